@@ -1,0 +1,53 @@
+/* Adds nodes to a graph. Each is checked, expanded or widened if need be, given shapes, and folded if it is constant.
+ *
+ * A builder remembers its first fault and from then on returns a placeholder, so calls nest without checks.
+ */
+#pragma once
+
+#include "graph/ir.h"
+
+typedef struct builder {
+    graph *graph;
+    block *block;
+    node *before;          /* where nodes go; NULL: at the end */
+    const char *name, *op; /* the file's node that they stand for */
+    clika_status status;
+    clika_error *error;
+} builder;
+
+/* One node with its outputs. attrs is the operator's struct, which is copied, or NULL for its defaults in the newest
+ * opset. An input may be NULL for absent. */
+void build_node(builder *b, const char *op, const void *attrs, value *const *inputs, int32_t input_count,
+                value **outputs, int32_t output_count);
+/* The same, returning the only output. */
+value *build_value(builder *b, const char *op, const void *attrs, value *const *inputs, int32_t input_count);
+/* A node like an existing one, on other inputs, of which there are as many. Returns its first output. */
+value *build_like(builder *b, const node *original, value *const *inputs);
+
+#define VALUE_LIST(...) \
+    (value *const[]){__VA_ARGS__}, (int32_t)(sizeof((value *const[]){__VA_ARGS__}) / sizeof(value *))
+/* BUILD(b, "Add", x, y) */
+#define BUILD(b, op, ...) build_value(b, op, NULL, VALUE_LIST(__VA_ARGS__))
+/* BUILD_WITH(b, "Flatten", &attrs, x) */
+#define BUILD_WITH(b, op, attrs, ...) build_value(b, op, attrs, VALUE_LIST(__VA_ARGS__))
+
+/* Small constants are interned: equal ones are the same value. The data is copied. */
+value *build_constant(builder *b, const tensor *contents);
+/* A scalar of any number type. */
+value *build_scalar(builder *b, clika_dtype dtype, double number);
+/* An i64 vector. */
+value *build_ints(builder *b, const int64_t *numbers, int32_t count);
+#define BUILD_INTS(b, ...) \
+    build_ints(b, (const int64_t[]){__VA_ARGS__}, (int32_t)(sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t)))
+
+/* The extent of one axis, negative from the end, as an i64 vector of one element. Works for any tensor. */
+value *build_dimension(builder *b, value *source, int32_t axis);
+/* An i64 vector of extents that do not depend on data; NULL if one does. */
+value *build_extents(builder *b, const extent *extents, int32_t count);
+/* source itself when it has that type already. */
+value *build_cast(builder *b, value *source, clika_dtype dtype);
+
+/* Records a fault, unless there is one already. */
+PRINTF_LIKE(3) void builder_fail(builder *b, clika_status status, const char *format, ...);
+/* Like require() in a shape rule, for expansions. A condition that depends on data is left to the nodes built. */
+void builder_require(builder *b, extent condition, const char *message, extent first, extent second);

@@ -1,0 +1,1 @@
+/* The tables of expansions: EXPANSIONS(table), in order of name. Each ends with an empty row. */

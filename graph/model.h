@@ -1,0 +1,67 @@
+/* A loaded model: the file's structure, checked for form and never changed. Names are not resolved yet. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "spec/attributes.h"
+
+typedef struct model_node {
+    const char *name; /* may be "" */
+    const char *op;   /* as op_schema names it */
+    int32_t opset;    /* the version of its domain that the model, or the function around it, imports */
+    int32_t input_count, output_count;
+    const char **inputs, **outputs; /* "" where an optional one is left out */
+    const attribute *attributes;
+    size_t attribute_count;
+} model_node;
+
+typedef struct model_initializer {
+    const char *name;
+    tensor value; /* its data is never NULL, and may be unaligned */
+} model_initializer;
+
+typedef struct model_graph {
+    /* As listed, so with inputs that have an initializer: see has_default. Where the file gives no type, the dtype is
+     * 0. */
+    const clika_port *inputs, *outputs;
+    size_t input_count, output_count;
+    const model_initializer *initializers;
+    size_t initializer_count;
+    const model_node *nodes; /* in the file's order, which may be any */
+    size_t node_count;
+} model_graph;
+
+typedef struct model_function {
+    const char *name; /* what model_node.op is for a call, overload included */
+    model_graph body; /* its ports have only names */
+    const attribute *defaults;
+    size_t default_count;
+} model_function;
+
+struct clika_model {
+    atomic_size_t references;
+    arena memory;
+    model_graph graph;
+    const model_function *functions;
+    size_t function_count;
+
+    const clika_port **ports; /* the inputs without an initializer */
+    size_t port_count;
+    const clika_metadata *metadata;
+    size_t metadata_count;
+    const clika_operator_use *operators;
+    size_t operator_count;
+    struct mapped_file *files;
+};
+
+/* Adds a reference, which clika_model_destroy drops. */
+clika_model *model_retain(const clika_model *model);
+
+/* NULL when the model defines none of that name. */
+const model_function *model_find_function(const clika_model *model, const char *name);
+
+/* Refuses a model with an opset that is too new, or with operators that cannot run, which it lists. */
+clika_status model_check_supported(const clika_model *model, clika_error *error);
+
+/* Gives the pages of this range back to the system if it lies in a mapped file. They can still be read. */
+void model_release_pages(const clika_model *model, const void *data, size_t bytes);

@@ -1,0 +1,12 @@
+/* Values in ONNX's test layout: one TensorProto, SequenceProto or OptionalProto to a file. */
+#pragma once
+
+#include "spec/arena.h"
+
+/* kind says which message the bytes hold. A tensor is returned as a sequence of one. The result is aligned, and lives
+ * in memory, which needs no guard. */
+clika_status value_proto_decode(arena *memory, const void *bytes, size_t size, clika_port_kind kind,
+                                clika_sequence *value, clika_error *error);
+
+clika_status value_proto_encode(arena *memory, const char *name, clika_port_kind kind, const clika_sequence *value,
+                                clika_string *bytes, clika_error *error);

@@ -1,0 +1,10 @@
+/* The tables of rewrite rules: RULES(stage, table). Stages run in order, each until no rule applies; within one, a node
+ * meets the tables in this order. See graph/optimize.c. */
+
+/* STAGE_SIMPLIFY: drop what does nothing, and put what remains in one form. */
+
+/* STAGE_FUSE: recognise what is spelled out. Quantized weights are still quantized. */
+
+/* STAGE_LOWER: choose kernels and layouts, and pack weights. */
+
+/* STAGE_EPILOGUE: fold what follows a kernel into it. */

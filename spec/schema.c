@@ -1,0 +1,37 @@
+#include "spec/schema.h"
+
+#include <string.h>
+
+#include "spec/integers.h"
+
+#define FAMILY(schemas, kernels) extern const op_schema schemas[];
+#include "spec/families.inc"
+#undef FAMILY
+
+static const op_schema *const families[] = {
+#define FAMILY(schemas, kernels) schemas,
+#include "spec/families.inc"
+#undef FAMILY
+};
+
+const op_schema *find_schema(const char *name)
+{
+    for (size_t family = 0; family < COUNT_OF(families); family++) {
+        for (const op_schema *schema = families[family]; schema->name; schema++) {
+            if (schema->name[0] == name[0] && strcmp(schema->name, name) == 0)
+                return schema;
+        }
+    }
+    return NULL;
+}
+
+const op_schema *schema_at(size_t index)
+{
+    for (size_t family = 0; family < COUNT_OF(families); family++) {
+        for (const op_schema *schema = families[family]; schema->name; schema++) {
+            if (index-- == 0)
+                return schema;
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,83 @@
+/* An operator's schema: what it accepts and what it gives. How it is computed is its row in kernels/, or in
+ * graph/expansions/ if it is made of other operators. */
+#pragma once
+
+#include "spec/attributes.h"
+#include "spec/shape_rule.h"
+
+/* The newest opset of the default domain. */
+enum { LATEST_OPSET = 26 };
+
+/* Types that a kernel leaves to the graph, which casts such inputs up and the outputs back. */
+typedef enum widening {
+    WIDEN_HALVES = 1,   /* f16 and bf16 become f32 */
+    WIDEN_FLOATS = 2,   /* f16, bf16 and f32 become f64 */
+    WIDEN_INTEGERS = 4, /* every integer type becomes i64; u64 keeps its bits */
+    WIDEN_PACKED = 8,   /* 2- and 4-bit types become i8, u8 or f32 */
+} widening;
+
+typedef enum operator_flag {
+    OP_VIEW = 1,        /* the output is the first input's data under another shape; there is no kernel */
+    OP_COMMUTATIVE = 2, /* patterns match its two inputs in either order */
+    OP_ELEMENTWISE = 4, /* each output element needs only the same position of the broadcast inputs */
+    OP_RANDOM = 8,      /* never folded or merged */
+    OP_FOLDS_LATE = 16, /* folded only after fusion has had its look, as DequantizeLinear is */
+    OP_PACKS = 32,      /* lays weights out for a kernel: always folded, whatever the size */
+    OP_ALLOCATES = 64,  /* its kernel uses kernel_call.heap, so a graph with it is not bounded */
+    OP_SHAPE_ONLY = 128 /* reads its inputs' shapes and not their values */
+} operator_flag;
+
+typedef struct op_schema {
+    /* "Conv" in the default domain, "com.microsoft.Gelu" in others. Files cannot use the domain "clika", which holds
+     * what rewrites make. */
+    const char *name;
+
+    /* Inputs, then outputs: "T, T, i64? -> T, i64?". Each is
+     *   T, U or V     a type from that set below, the same wherever the letter stands
+     *   f32, i64 ...  that type          index    i32 or i64
+     *   any           anything, containers too; as an output, the first input's type
+     *   seq(T)        a sequence of T    *        an output whose type output_dtype gives
+     * followed by ? when it may be absent, or by ... when it is the last and stands for one or more. */
+    const char *signature;
+    dtype_set t, u, v; /* 0: all */
+    /* inputs holds 0 for an absent one. A result of 0 refuses the types. */
+    clika_dtype (*output_dtype)(const void *attrs, const clika_dtype *inputs, int32_t output);
+
+    size_t attrs_size;
+    void (*read)(attribute_reader *reader, void *attrs); /* attrs starts zeroed */
+
+    /* NULL for an operator that always expands. */
+    clika_status (*shape)(shape_context *cx);
+
+    /* How small integer tensors are carried through the operator, if they can be; one of: */
+    uint32_t moves; /* a bit for each input whose elements it only selects or copies; bit 31 is all from there on */
+    extent (*combine)(const void *attrs, const extent *operands, int32_t count); /* one broadcast position */
+    bool (*carry)(shape_context *cx, extent *elements); /* all of the first output; false if it cannot */
+
+    uint32_t widen;
+    uint32_t unaligned; /* a bit for each input that its kernel can read unaligned, straight from the model's file */
+    uint32_t flags;
+} op_schema;
+
+#define ALL_INPUTS UINT32_MAX
+#define INPUT(index) ((uint32_t)1 << (index))
+#define ATTRS(type, reader) .attrs_size = sizeof(type), .read = (reader)
+
+static inline bool inputs_include(uint32_t inputs, int32_t index)
+{
+    return inputs >> (index < 31 ? index : 31) & 1;
+}
+
+/* NULL when there is none. */
+const op_schema *find_schema(const char *name);
+/* Every schema in turn; NULL past the end. */
+const op_schema *schema_at(size_t index);
+
+/* How many outputs the signature names, optional ones included. */
+int32_t schema_output_count(const op_schema *schema);
+/* Checks the input types (0: absent) against the signature, and gives the types of output_count outputs.
+ * inputs is padded with zeros up to MAX_NAMED_INPUTS. */
+clika_status schema_check_types(const op_schema *schema, const void *attrs, const clika_dtype *inputs,
+                                int32_t input_count, clika_dtype *outputs, int32_t output_count, clika_error *error);
+
+enum { MAX_NAMED_INPUTS = 16 };

@@ -1,0 +1,14 @@
+/* Finding the name that a user probably meant. */
+#pragma once
+
+#include <stddef.h>
+
+/* Start from {.wanted = the unknown name}, and offer each valid name. */
+typedef struct nearest_name {
+    const char *wanted;
+    const char *found; /* NULL until a name is offered */
+    size_t distance;
+} nearest_name;
+
+/* Never allocates. */
+void nearest_name_offer(nearest_name *search, const char *candidate);

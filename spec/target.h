@@ -1,0 +1,9 @@
+/* What graph/ needs to know about the kernels that will run a graph. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct target_traits {
+    bool tuned; /* has kernels for packed weights; otherwise products go to OpenBLAS */
+} target_traits;
