@@ -2,12 +2,83 @@
 
 #include <string.h>
 
-static const kernel_set openblas_set = {"openblas"};
+#include "kernels/elementwise_routines.h"
+
+extern const elementwise_routines elementwise_portable, elementwise_avx2, elementwise_avx512, elementwise_neon;
+
+// clang-format off
+/* From kernels/simd/. */
+#define COMMON_TABLES(isa) \
+    .elementwise = &elementwise_##isa, \
+
+/* From kernels/simd/tuned/. */
+#define TUNED_TABLES(isa) \
+    .traits.tuned = true,
+
+// clang-format on
+
+static const kernel_set openblas_set = {"openblas", COMMON_TABLES(portable)};
+
+enum { MAX_SETS = 3 };
+
+/* Each runnable_tuned_sets lists what this CPU runs, fastest first, and returns how many there are. */
+#if defined(__x86_64__)
+
+static const kernel_set avx512_set = {"avx512", COMMON_TABLES(avx512) TUNED_TABLES(avx512)};
+static const kernel_set avx2_set = {"avx2", COMMON_TABLES(avx2) TUNED_TABLES(avx2)};
+
+static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])
+{
+    __builtin_cpu_init();
+    /* Every CPU with these two has F16C, which clang cannot ask about. */
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    bool avx512 = avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    int count = 0;
+    if (avx512)
+        sets[count++] = &avx512_set;
+    if (avx2)
+        sets[count++] = &avx2_set;
+    return count;
+}
+
+#elif defined(__aarch64__)
+
+static const kernel_set neon_set = {"neon", COMMON_TABLES(neon) TUNED_TABLES(neon)};
+
+static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])
+{
+    sets[0] = &neon_set;
+    return 1;
+}
+
+#else
+
+static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])
+{
+    (void)sets;
+    return 0;
+}
+
+#endif
 
 clika_status find_kernel_set(const char *name, const kernel_set **found, clika_error *error)
 {
-    if (name && strcmp(name, openblas_set.name) != 0)
-        return error_set(error, CLIKA_UNSUPPORTED, "this build has no \"%s\" kernels", name);
-    *found = &openblas_set;
-    return CLIKA_OK;
+    const kernel_set *sets[MAX_SETS];
+    int count = runnable_tuned_sets(sets);
+    sets[count++] = &openblas_set;
+    for (int i = 0; i < count; i++) {
+        if (!name || strcmp(name, sets[i]->name) == 0) {
+            *found = sets[i];
+            return CLIKA_OK;
+        }
+    }
+
+    static const char *const tuned_names[] = {"avx512", "avx2", "neon"};
+    for (size_t i = 0; i < COUNT_OF(tuned_names); i++) {
+        if (strcmp(name, tuned_names[i]) == 0)
+            return error_set(error, CLIKA_UNSUPPORTED, "this CPU does not run the \"%s\" kernels", name);
+    }
+    return error_set(error, CLIKA_INVALID_ARGUMENT, "no kernels are named \"%s\": try avx512, avx2, neon or openblas",
+                     name);
 }

@@ -1,4 +1,8 @@
-/* The micro-kernels for one instruction set, chosen at run time. */
+/* The micro-kernels for one instruction set, chosen at run time.
+ *
+ * A file in kernels/simd/ is compiled once for each instruction set, and exports one table of routines as
+ * SIMD_NAME(name). Files in kernels/simd/tuned/ skip the portable build. To add a table, give it a field here, then
+ * declare and list it in kernel_set.c. */
 #pragma once
 
 #include "kernels/kernel.h"
@@ -7,6 +11,10 @@
 struct kernel_set {
     const char *name;
     target_traits traits;
+
+    const struct elementwise_routines *elementwise;
+
+    /* Tables from kernels/simd/tuned/ follow. They are NULL unless traits.tuned. */
 };
 
 /* name NULL gives the fastest that this CPU runs. An unknown name is an invalid argument, and one that this CPU or

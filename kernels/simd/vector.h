@@ -1,0 +1,118 @@
+/* Vectors of floats, for the instruction set that the including file is being compiled for.
+ *
+ * What GCC's vector extensions can say is written once, here. Each header in isa/ supplies the rest:
+ *
+ *   SIMD_NAME(name)                  name with the instruction set appended, for the table that a file exports
+ *   VEC_LANES, VEC_REGISTERS         floats in a vector, and vector registers; both are macros
+ *   vec, vec_mask                    a vector, and the result of a comparison
+ *   vec_splat(x)
+ *   vec_load_partial(p, count)       for 0 <= count <= VEC_LANES; other lanes are 0, and their memory is not touched
+ *   vec_store_partial(p, v, count)
+ *   vec_load_f16(p), vec_store_f16(p, v)
+ *   vec_fma(a, b, c)                 a * b + c; rounded once, except in the portable build
+ *   vec_fnma(a, b, c)                c - a * b
+ *   vec_min(a, b), vec_max(a, b)     a NaN in b comes through; one in a may not
+ *   vec_sqrt(v)
+ *   vec_round(v), vec_floor(v), vec_ceil(v)      vec_round takes ties to even
+ *   vec_less(a, b), vec_less_equal(a, b), vec_equal(a, b)      false for NaN
+ *   vec_select(mask, a, b)           a where the mask holds
+ *   vec_reduce_sum(v), vec_reduce_max(v), vec_reduce_min(v)    the last two may miss a NaN
+ *   vec_transpose(rows)              of VEC_LANES vectors, in place
+ */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#define SIMD_INLINE static inline __attribute__((always_inline))
+/* Goes before a loop over registers. gcc keeps an array in registers only if every index is a constant. */
+#define UNROLLED _Pragma("GCC unroll 32")
+
+#ifndef SIMD_ISA_HEADER
+#define SIMD_ISA_HEADER "kernels/simd/isa/portable.h"
+#endif
+#include SIMD_ISA_HEADER
+
+/* Casting between these and vec keeps the bits. */
+typedef int32_t vec_i32 __attribute__((vector_size(sizeof(vec))));
+typedef uint32_t vec_u32 __attribute__((vector_size(sizeof(vec))));
+
+/* A vector at any float's address. */
+typedef float unaligned_vec __attribute__((vector_size(sizeof(vec)), aligned(sizeof(float))));
+
+SIMD_INLINE vec vec_load(const float *from)
+{
+    return *(const unaligned_vec *)from;
+}
+
+SIMD_INLINE void vec_store(float *to, vec v)
+{
+    *(unaligned_vec *)to = v;
+}
+
+/* The first count lanes of v, and fill in the others. */
+SIMD_INLINE vec vec_first_lanes(vec v, int64_t count, vec fill)
+{
+    static const float lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vec_select(vec_less(vec_load(lane_numbers), vec_splat((float)count)), v, fill);
+}
+
+SIMD_INLINE vec vec_zero(void)
+{
+    return vec_splat(0.0F);
+}
+
+SIMD_INLINE vec vec_add(vec a, vec b)
+{
+    return a + b;
+}
+
+SIMD_INLINE vec vec_sub(vec a, vec b)
+{
+    return a - b;
+}
+
+SIMD_INLINE vec vec_mul(vec a, vec b)
+{
+    return a * b;
+}
+
+SIMD_INLINE vec vec_div(vec a, vec b)
+{
+    return a / b;
+}
+
+SIMD_INLINE vec vec_neg(vec v)
+{
+    return -v;
+}
+
+SIMD_INLINE vec vec_abs(vec v)
+{
+    return (vec)((vec_u32)v & 0x7fffffffU);
+}
+
+/* For a magnitude whose sign bit is clear. */
+SIMD_INLINE vec vec_with_sign_of(vec magnitude, vec sign)
+{
+    return (vec)((vec_u32)magnitude | ((vec_u32)sign & 0x80000000U));
+}
+
+/* Keeps a NaN in v. */
+SIMD_INLINE vec vec_clamp(vec v, vec low, vec high)
+{
+    return vec_min(high, vec_max(low, v));
+}
+
+/* 2 to the power of a whole n from -126 to 127; -127 gives 0 and 128 gives infinity. */
+SIMD_INLINE vec vec_power_of_two(vec n)
+{
+    return (vec)((vec_u32)(n + (0x1.8p23F + 127)) << 23);
+}
+
+/* v * 2^n, for a whole n from -252 to 254. */
+SIMD_INLINE vec vec_scale(vec v, vec n)
+{
+    vec half = vec_floor(n * 0.5F);
+    return v * vec_power_of_two(half) * vec_power_of_two(n - half);
+}
