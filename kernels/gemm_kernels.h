@@ -1,0 +1,52 @@
+/* The micro-kernels of matrix products, as each instruction set supplies them. Most callers want the drivers in
+ * kernels/gemm.h and kernels/packed.h. */
+#pragma once
+
+#include "spec/epilogue.h"
+#include "spec/weights.h"
+
+/* What happens to the sums on their way out, while they are still in cache. {0} does nothing. */
+typedef struct epilogue {
+    epilogue_attrs steps;
+    const float *bias;    /* one for each column, or NULL */
+    const float *operand; /* rows x columns, if the steps have a join; it does not overlap the output */
+    int64_t operand_stride;
+} epilogue;
+
+enum { TILE_ROWS = 6 };
+
+/* c = epilogue(a b), or epilogue(c + a b), for one panel of b. Each output is one chain of fused multiply-adds, in
+ * order of tap and depth. Strides and depth count 32-bit units: a float, or a pair of bf16. */
+typedef struct panel_product {
+    int64_t rows;    /* 1 or more; they are taken up to TILE_ROWS at a time */
+    int64_t columns; /* 1 to panel_width */
+    int64_t depth;   /* of one tap */
+
+    const void *a; /* row i, step k is at i * a_stride + k * a_step */
+    int64_t a_stride, a_step;
+    const float *const *a_table; /* if set, row i of tap t starts at a_table[i * a_stride + t] + a_offset instead */
+    int64_t taps, a_offset;      /* with a table */
+
+    const void *b; /* a row for each tap and step, read in whole vectors: up to PANEL_ALIGNMENT - 1 past columns */
+    int64_t b_stride;
+    const void *upcoming; /* to bring into cache meanwhile, at an even pace */
+    int64_t upcoming_bytes;
+
+    float *c;
+    int64_t c_stride;
+    bool accumulate;
+    epilogue epilogue; /* its pointers are at this panel's first row and column */
+} panel_product;
+
+typedef struct gemm_kernels {
+    int64_t panel_width; /* a multiple of PANEL_ALIGNMENT */
+    void (*multiply_panel)(const panel_product *product);
+
+    /* Both write depth rows of round_up(columns, PANEL_ALIGNMENT) floats, padded with zeros. source may be unaligned.
+     * Element (k, j) comes from k * stride + j, or for the transposed one, from j * stride + k. */
+    void (*pack_panel)(const void *source, int64_t stride, int64_t depth, int64_t columns, float *panel);
+    void (*pack_transposed_panel)(const void *source, int64_t stride, int64_t depth, int64_t columns, float *panel);
+
+    /* sums[i] is the dot product of x with the row at rows + i * stride. */
+    void (*dot_rows)(const float *x, const float *rows, int64_t stride, int64_t count, int64_t depth, float *sums);
+} gemm_kernels;
