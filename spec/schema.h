@@ -75,6 +75,9 @@ const op_schema *schema_at(size_t index);
 
 /* How many outputs the signature names, optional ones included. */
 int32_t schema_output_count(const op_schema *schema);
+bool schema_output_is_optional(const op_schema *schema, int32_t output);
+/* The type that the kernel takes in place of this one: see widening. */
+clika_dtype schema_widen(const op_schema *schema, clika_dtype dtype);
 /* Checks the input types (0: absent) against the signature, and gives the types of output_count outputs.
  * inputs is padded with zeros up to MAX_NAMED_INPUTS. */
 clika_status schema_check_types(const op_schema *schema, const void *attrs, const clika_dtype *inputs,
