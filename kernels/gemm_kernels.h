@@ -2,6 +2,8 @@
  * kernels/gemm.h and kernels/packed.h. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "spec/epilogue.h"
 #include "spec/weights.h"
 
@@ -13,7 +15,7 @@ typedef struct epilogue {
     int64_t operand_stride;
 } epilogue;
 
-enum { TILE_ROWS = 6 };
+enum { TILE_ROWS = 6, MAX_PANEL_WIDTH = 64 };
 
 /* c = epilogue(a b), or epilogue(c + a b), for one panel of b. Each output is one chain of fused multiply-adds, in
  * order of tap and depth. Strides and depth count 32-bit units: a float, or a pair of bf16. */
@@ -50,3 +52,11 @@ typedef struct gemm_kernels {
     /* sums[i] is the dot product of x with the row at rows + i * stride. */
     void (*dot_rows)(const float *x, const float *rows, int64_t stride, int64_t count, int64_t depth, float *sums);
 } gemm_kernels;
+
+/* For WEIGHTS_BF16, with the same panel width. Narrowing rounds to the nearest, and takes subnormals to 0. */
+typedef struct bf16_kernels {
+    void (*multiply_panel)(const panel_product *product);
+    void (*narrow_row)(const float *from, int64_t count, void *to);
+    /* Turns rows of an f32 panel into half as many rows of pairs. */
+    void (*pair_rows)(const float *panel, int64_t depth, int64_t width, float *pairs);
+} bf16_kernels;

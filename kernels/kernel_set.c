@@ -3,8 +3,11 @@
 #include <string.h>
 
 #include "kernels/elementwise_routines.h"
+#include "kernels/gemm_kernels.h"
 
 extern const elementwise_routines elementwise_portable, elementwise_avx2, elementwise_avx512, elementwise_neon;
+extern const gemm_kernels gemm_avx2, gemm_avx512, gemm_neon;
+extern const bf16_kernels bf16_gemm_avx512;
 
 // clang-format off
 /* From kernels/simd/. */
@@ -13,6 +16,7 @@ extern const elementwise_routines elementwise_portable, elementwise_avx2, elemen
 
 /* From kernels/simd/tuned/. */
 #define TUNED_TABLES(isa) \
+    .gemm = &gemm_##isa, \
     .traits.tuned = true,
 
 // clang-format on
@@ -25,6 +29,8 @@ enum { MAX_SETS = 3 };
 #if defined(__x86_64__)
 
 static const kernel_set avx512_set = {"avx512", COMMON_TABLES(avx512) TUNED_TABLES(avx512)};
+static const kernel_set avx512_bf16_set = {"avx512", .traits.bf16 = true, .bf16_gemm = &bf16_gemm_avx512,
+                                           COMMON_TABLES(avx512) TUNED_TABLES(avx512)};
 static const kernel_set avx2_set = {"avx2", COMMON_TABLES(avx2) TUNED_TABLES(avx2)};
 
 static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])
@@ -36,7 +42,7 @@ static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])
                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
     int count = 0;
     if (avx512)
-        sets[count++] = &avx512_set;
+        sets[count++] = __builtin_cpu_supports("avx512bf16") ? &avx512_bf16_set : &avx512_set;
     if (avx2)
         sets[count++] = &avx2_set;
     return count;

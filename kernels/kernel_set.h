@@ -15,6 +15,8 @@ struct kernel_set {
     const struct elementwise_routines *elementwise;
 
     /* Tables from kernels/simd/tuned/ follow. They are NULL unless traits.tuned. */
+    const struct gemm_kernels *gemm;
+    const struct bf16_kernels *bf16_gemm; /* NULL unless traits.bf16 */
 };
 
 /* name NULL gives the fastest that this CPU runs. An unknown name is an invalid argument, and one that this CPU or

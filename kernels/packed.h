@@ -50,7 +50,7 @@ enum { MAX_TAPS = 1024 };
 /* What a product of any size needs. A multiple of BUFFER_ALIGNMENT. An f32 product without a locator needs none. */
 enum { PACKED_SCRATCH_BYTES = 384 << 10 };
 
-/* Runs on the calling thread. It blocks for the caches, and prefetches the weights, and then what follows them. */
+/* Runs on the calling thread. It blocks for the caches, and prefetches the weights. */
 void packed_serial(const kernel_set *kernels, const packed_product *product, void *scratch);
 /* Uses the first PACKED_SCRATCH_BYTES of each worker's scratch. */
 void packed_parallel(const kernel_call *call, const packed_product *product);

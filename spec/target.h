@@ -6,4 +6,5 @@
 
 typedef struct target_traits {
     bool tuned; /* has kernels for packed weights; otherwise products go to OpenBLAS */
+    bool bf16;  /* and for WEIGHTS_BF16 */
 } target_traits;

@@ -1,0 +1,13 @@
+add_executable(clika-bench-gemm gemm.c)
+target_link_libraries(clika-bench-gemm PRIVATE clika_internal)
+
+# The ceiling is measured with the flags of each instruction set that has tuned kernels.
+foreach(isa avx512 avx2 neon)
+    if(TARGET clika_simd_${isa})
+        add_library(clika_ceiling_${isa} OBJECT ceiling.c)
+        foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES)
+            set_property(TARGET clika_ceiling_${isa} PROPERTY ${property} $<TARGET_PROPERTY:clika_simd_${isa},${property}>)
+        endforeach()
+        target_link_libraries(clika-bench-gemm PRIVATE clika_ceiling_${isa})
+    endif()
+endforeach()

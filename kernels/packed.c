@@ -1,0 +1,287 @@
+#include "kernels/packed.h"
+
+#include <string.h>
+
+#include "kernels/kernel_set.h"
+
+enum {
+    /* A block of one panel, the next as it arrives, and a block of a all fit in L2. */
+    MAX_BLOCK_DEPTH = 768,
+    MAX_BLOCK_ROWS = 384,
+    A_BLOCK_BYTES = 320 << 10,
+    TABLE_BYTES = PACKED_SCRATCH_BYTES - A_BLOCK_BYTES,
+};
+
+/* ---- Packing ---- */
+
+static void pack_f32(const gemm_kernels *kernels, matrix weights, int64_t k, int64_t column, int64_t depth,
+                     int64_t columns, float *to)
+{
+    int64_t first = k * weights.row_stride + column * weights.column_stride;
+    const char *from = (const char *)weights.data + first * (int64_t)sizeof(float);
+    if (weights.column_stride == 1)
+        kernels->pack_panel(from, weights.row_stride, depth, columns, to);
+    else
+        kernels->pack_transposed_panel(from, weights.column_stride, depth, columns, to);
+}
+
+void pack_weight_panel(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth, int64_t columns,
+                       int64_t first_column, void *packed)
+{
+    enum { STAGED_ROWS = 16 };
+    float *panel = (float *)packed + first_column * packed_depth(format, depth);
+    int64_t count = min_i64(kernels->gemm->panel_width, columns - first_column);
+    if (format == WEIGHTS_F32) {
+        pack_f32(kernels->gemm, weights, 0, first_column, depth, count, panel);
+        return;
+    }
+    int64_t width = round_up(count, PANEL_ALIGNMENT);
+    _Alignas(BUFFER_ALIGNMENT) float staged[STAGED_ROWS * MAX_PANEL_WIDTH];
+    for (int64_t k = 0; k < depth; k += STAGED_ROWS) {
+        int64_t rows = min_i64(STAGED_ROWS, depth - k);
+        pack_f32(kernels->gemm, weights, k, first_column, rows, count, staged);
+        kernels->bf16_gemm->pair_rows(staged, rows, width, panel + k / 2 * width);
+    }
+}
+
+void pack_weights(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth, int64_t columns,
+                  void *packed)
+{
+    for (int64_t column = 0; column < columns; column += kernels->gemm->panel_width)
+        pack_weight_panel(kernels, format, weights, depth, columns, column, packed);
+}
+
+/* ---- Blocks ---- */
+
+typedef struct span {
+    int64_t begin, end;
+} span;
+
+/* The size of the fewest equal parts that are no larger than limit, a multiple of unit. */
+static int64_t even_part(int64_t total, int64_t limit, int64_t unit)
+{
+    if (total <= limit)
+        return total;
+    return round_up(ceil_div(total, ceil_div(total, limit)), unit);
+}
+
+/* How a product is cut. The cuts of its depth decide its bits, so they depend on nothing else. */
+typedef struct blocking {
+    const kernel_set *kernels;
+    const packed_product *product;
+    int64_t taps;
+    int64_t packed_rows; /* of the weights */
+    int64_t tap_rows;    /* no block starts inside a tap and ends in another */
+    int64_t block_depth, block_rows;
+} blocking;
+
+static blocking choose_blocking(const kernel_set *kernels, const packed_product *p)
+{
+    blocking plan = {kernels, p, .taps = p->locate_rows ? p->taps : 1};
+    plan.packed_rows = packed_depth(p->format, plan.taps * p->depth);
+    plan.tap_rows = p->format == WEIGHTS_F32 ? p->depth : plan.packed_rows;
+    if (plan.tap_rows > MAX_BLOCK_DEPTH || plan.tap_rows == plan.packed_rows)
+        plan.block_depth = even_part(plan.tap_rows, MAX_BLOCK_DEPTH, 16);
+    else
+        plan.block_depth = even_part(plan.taps, MAX_BLOCK_DEPTH / plan.tap_rows, 1) * plan.tap_rows;
+
+    int64_t rows = min_i64(MAX_BLOCK_ROWS, A_BLOCK_BYTES / (int64_t)sizeof(float) / max_i64(plan.block_depth, 1));
+    if (p->format == WEIGHTS_F32)
+        rows = MAX_BLOCK_ROWS;
+    rows = min_i64(rows, TABLE_BYTES / (int64_t)sizeof(float *) / plan.taps);
+    plan.block_rows = rows / TILE_ROWS * TILE_ROWS;
+    return plan;
+}
+
+static span depth_block_at(const blocking *plan, int64_t begin)
+{
+    int64_t limit = plan->packed_rows;
+    if (plan->block_depth < plan->tap_rows)
+        limit = (begin / plan->tap_rows + 1) * plan->tap_rows;
+    return (span){begin, min_i64(begin + plan->block_depth, limit)};
+}
+
+/* Rounds a block of a to dense rows of bf16 pairs. */
+static void narrow_block(const blocking *plan, span rows, span depth, const float *const *table, uint16_t *to)
+{
+    const packed_product *p = plan->product;
+    int64_t begin = 2 * depth.begin;
+    int64_t end = min_i64(2 * depth.end, plan->taps * p->depth);
+    int64_t length = 2 * (depth.end - depth.begin);
+    int64_t first_tap = begin / p->depth;
+    for (int64_t row = rows.begin; row < rows.end; row++, to += length) {
+        to[length - 1] = 0;
+        for (int64_t k = begin, tap = first_tap; k < end; tap++) {
+            const float *run = table ? table[(row - rows.begin) * plan->taps + tap] : p->a + row * p->a_stride;
+            int64_t count = min_i64(end, (tap + 1) * p->depth) - k;
+            plan->kernels->bf16_gemm->narrow_row(run + (k - tap * p->depth), count, to + (k - begin));
+            k += count;
+        }
+    }
+}
+
+/* Fills in the part of a panel's product that describes a. */
+static panel_product supply_rows(const blocking *plan, span rows, span depth, const float *const *table, void *scratch)
+{
+    const packed_product *p = plan->product;
+    panel_product panel = {.rows = rows.end - rows.begin, .depth = depth.end - depth.begin, .a_step = 1};
+    if (panel.depth == 0) {
+        panel.a = p->c;
+    } else if (p->format == WEIGHTS_BF16) {
+        narrow_block(plan, rows, depth, table, scratch);
+        panel.a = scratch;
+        panel.a_stride = panel.depth;
+    } else if (table) {
+        panel.a_table = table + depth.begin / p->depth;
+        panel.a_stride = plan->taps;
+        panel.a_offset = depth.begin % p->depth;
+        panel.taps = ceil_div(panel.depth, p->depth);
+        panel.depth /= panel.taps;
+    } else {
+        panel.a = p->a + rows.begin * p->a_stride + depth.begin;
+        panel.a_stride = p->a_stride;
+    }
+    return panel;
+}
+
+static int64_t panel_stride(const blocking *plan, int64_t column)
+{
+    return min_i64(plan->kernels->gemm->panel_width, round_up(plan->product->columns - column, PANEL_ALIGNMENT));
+}
+
+static const float *weights_at(const blocking *plan, int64_t column, int64_t k)
+{
+    return (const float *)plan->product->weights + column * plan->packed_rows + k * panel_stride(plan, column);
+}
+
+static epilogue epilogue_at(const epilogue *whole, int64_t row, int64_t column)
+{
+    epilogue part = *whole;
+    if (part.bias)
+        part.bias += column;
+    if (part.steps.join != JOIN_NONE)
+        part.operand += row * part.operand_stride + column;
+    return part;
+}
+
+/* Names the block of weights that is needed after this one. */
+static void look_ahead(const blocking *plan, span columns, span depth, int64_t column, panel_product *panel)
+{
+    int64_t next = column + plan->kernels->gemm->panel_width;
+    if (next >= columns.end && depth.end < plan->packed_rows) {
+        next = columns.begin;
+        depth = depth_block_at(plan, depth.end);
+    } else if (next >= columns.end) {
+        panel->upcoming_bytes = 0;
+        return;
+    }
+    panel->upcoming = weights_at(plan, next, depth.begin);
+    panel->upcoming_bytes = (depth.end - depth.begin) * panel_stride(plan, next) * (int64_t)sizeof(float);
+}
+
+static void multiply_row_block(const blocking *plan, span rows, span columns, void *scratch)
+{
+    const packed_product *p = plan->product;
+    const kernel_set *kernels = plan->kernels;
+    const float **table = NULL;
+    if (p->locate_rows) {
+        table = (const float **)((char *)scratch + A_BLOCK_BYTES);
+        p->locate_rows(p->locator_context, rows.begin, rows.end - rows.begin, table);
+    }
+    span depth = {0};
+    do {
+        depth = depth_block_at(plan, depth.end);
+        panel_product panel = supply_rows(plan, rows, depth, table, scratch);
+        panel.c_stride = p->c_stride;
+        panel.accumulate = depth.begin > 0;
+        for (int64_t column = columns.begin; column < columns.end; column += kernels->gemm->panel_width) {
+            panel.columns = min_i64(kernels->gemm->panel_width, columns.end - column);
+            panel.b = weights_at(plan, column, depth.begin);
+            panel.b_stride = panel_stride(plan, column);
+            panel.c = p->c + rows.begin * p->c_stride + column;
+            if (depth.end == plan->packed_rows)
+                panel.epilogue = epilogue_at(&p->epilogue, rows.begin, column);
+            look_ahead(plan, columns, depth, column, &panel);
+            if (p->format == WEIGHTS_BF16)
+                kernels->bf16_gemm->multiply_panel(&panel);
+            else
+                kernels->gemm->multiply_panel(&panel);
+        }
+    } while (depth.end < plan->packed_rows);
+}
+
+static void multiply_region(const blocking *plan, span rows, span columns, void *scratch)
+{
+    if (columns.begin >= columns.end)
+        return;
+    int64_t step = even_part(rows.end - rows.begin, plan->block_rows, TILE_ROWS);
+    for (int64_t row = rows.begin; row < rows.end; row += step)
+        multiply_row_block(plan, (span){row, min_i64(row + step, rows.end)}, columns, scratch);
+}
+
+void packed_serial(const kernel_set *kernels, const packed_product *product, void *scratch)
+{
+    blocking plan = choose_blocking(kernels, product);
+    multiply_region(&plan, (span){0, product->rows}, (span){0, product->columns}, scratch);
+}
+
+/* ---- Threads ---- */
+
+typedef struct packed_job {
+    const kernel_call *call;
+    blocking plan;
+    int64_t row_parts, column_parts;
+} packed_job;
+
+/* One of parts nearly equal spans that start at multiples of unit. */
+static span part_of(int64_t total, int64_t unit, int64_t parts, int64_t index)
+{
+    int64_t units = ceil_div(total, unit);
+    return (span){units * index / parts * unit, min_i64(units * (index + 1) / parts * unit, total)};
+}
+
+static void packed_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    const packed_job *job = context;
+    const packed_product *p = job->plan.product;
+    int64_t width = job->plan.kernels->gemm->panel_width;
+    for (int64_t part = begin; part < end; part++) {
+        span rows = part_of(p->rows, 1, job->row_parts, part / job->column_parts);
+        span columns = part_of(p->columns, width, job->column_parts, part % job->column_parts);
+        multiply_region(&job->plan, rows, columns, worker_scratch(job->call, worker));
+    }
+}
+
+/* Gives each thread one region: the cut whose largest region takes least time. */
+static void choose_parts(packed_job *job, int64_t threads)
+{
+    /* Fetching a weight or an input from another cache costs about as much as this many multiplications. */
+    enum { FETCH_COST = 8 };
+    const packed_product *p = job->plan.product;
+    int64_t width = job->plan.kernels->gemm->panel_width;
+    int64_t panels = ceil_div(p->columns, width);
+    int64_t least = INT64_MAX;
+    for (int64_t column_parts = min_i64(threads, panels); column_parts > 0; column_parts--) {
+        int64_t row_parts = min_i64(threads / column_parts, ceil_div(p->rows, TILE_ROWS));
+        int64_t rows = ceil_div(p->rows, row_parts);
+        int64_t columns = min_i64(ceil_div(panels, column_parts) * width, p->columns);
+        int64_t cost = rows * columns + FETCH_COST * (rows + columns);
+        if (cost < least) {
+            least = cost;
+            job->row_parts = row_parts;
+            job->column_parts = column_parts;
+        }
+    }
+}
+
+void packed_parallel(const kernel_call *call, const packed_product *product)
+{
+    if (product->rows == 0 || product->columns == 0)
+        return;
+    packed_job job = {call, choose_blocking(call->kernels, product)};
+    choose_parts(&job, call->workers->count);
+    int64_t parts = job.row_parts * job.column_parts;
+    /* Fewer rows than a tile take as long as a tile, waiting for the weights. */
+    int64_t outputs = max_i64(product->rows, TILE_ROWS) * product->columns;
+    parallel_for(call, parts, saturating_mul(outputs, job.plan.packed_rows + 1) / 16 / parts, packed_task, &job);
+}

@@ -1,0 +1,41 @@
+/* Products of bf16 pairs, for AVX512-BF16. */
+#include "kernels/simd/vector.h"
+
+SIMD_INLINE vec multiply_add(vec a, vec b, vec sum)
+{
+    return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);
+}
+
+#include "kernels/simd/tuned/tile.h"
+
+static void narrow_row(const float *from, int64_t count, void *to)
+{
+    uint16_t *halves = to;
+    int64_t i = 0;
+    for (; i + 2 * VEC_LANES <= count; i += 2 * VEC_LANES)
+        _mm512_storeu_si512(halves + i,
+                            (__m512i)_mm512_cvtne2ps_pbh(vec_load(from + i + VEC_LANES), vec_load(from + i)));
+    for (; i < count; i += VEC_LANES) {
+        int64_t lanes = min_i64(VEC_LANES, count - i);
+        __m256i narrowed = (__m256i)_mm512_cvtneps_pbh(vec_load_partial(from + i, lanes));
+        _mm256_mask_storeu_epi16(halves + i, first_lanes_mask(lanes), narrowed);
+    }
+}
+
+SIMD_INLINE vec_u32 narrow_in_lanes(vec v)
+{
+    return (vec_u32)_mm512_cvtepu16_epi32((__m256i)_mm512_cvtneps_pbh(v));
+}
+
+static void pair_rows(const float *panel, int64_t depth, int64_t width, float *pairs)
+{
+    for (int64_t k = 0; k < depth; k += 2) {
+        for (int64_t j = 0; j < width; j += VEC_LANES) {
+            vec even = vec_load(panel + k * width + j);
+            vec odd = k + 1 < depth ? vec_load(panel + (k + 1) * width + j) : vec_zero();
+            vec_store(pairs + k / 2 * width + j, (vec)(narrow_in_lanes(even) | narrow_in_lanes(odd) << 16));
+        }
+    }
+}
+
+const bf16_kernels SIMD_NAME(bf16_gemm) = {multiply_panel, narrow_row, pair_rows};

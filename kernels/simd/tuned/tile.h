@@ -1,0 +1,217 @@
+/* The register tile behind gemm_kernels.multiply_panel, for any instruction set and weight format.
+ *
+ * The including file first defines multiply_add(a, b, sum), for a vector of 32-bit units of its format. */
+#pragma once
+
+#include "kernels/gemm_kernels.h"
+#include "kernels/simd/vector.h"
+
+enum {
+    /* Six rows of these, a row of b and one element of a fill the registers. */
+    TILE_VECTORS = VEC_REGISTERS / 8,
+    PANEL_WIDTH = TILE_VECTORS * VEC_LANES,
+    STEPS_PER_ROUND = 4,
+    CACHE_LINE = 64,
+};
+
+/* Applies the activation and whatever follows it to finished rows of c. */
+void SIMD_NAME(activate_tile)(const panel_product *p, int64_t first_row, int64_t rows);
+
+/* Where the walk down a panel has got to. */
+typedef struct panel_walk {
+    int64_t row;
+    uintptr_t upcoming, upcoming_end; /* numbers, since prefetching may run past the end of an array */
+    int64_t bytes_per_round;
+} panel_walk;
+
+/* rows and vectors are constants wherever a tile is used, so that the sums stay in registers. */
+typedef struct tile {
+    int rows, vectors;
+    int64_t last_lanes; /* columns in the last vector */
+    vec sums[TILE_ROWS][TILE_VECTORS];
+} tile;
+
+SIMD_INLINE void tile_step(tile *t, const float *const *a, int64_t offset, const float *b)
+{
+    vec weights[TILE_VECTORS];
+    UNROLLED
+    for (int j = 0; j < t->vectors; j++)
+        weights[j] = vec_load(b + j * VEC_LANES);
+    UNROLLED
+    for (int i = 0; i < t->rows; i++) {
+        vec factor = vec_splat(a[i][offset]);
+        UNROLLED
+        for (int j = 0; j < t->vectors; j++)
+            t->sums[i][j] = multiply_add(factor, weights[j], t->sums[i][j]);
+    }
+}
+
+SIMD_INLINE void tile_sum(tile *t, const panel_product *p, panel_walk *walk)
+{
+    const float *b = p->b;
+    int64_t taps = p->a_table ? p->taps : 1;
+    uintptr_t upcoming = walk->upcoming;
+    int64_t bytes_per_round = upcoming < walk->upcoming_end ? walk->bytes_per_round : 0;
+    for (int64_t tap = 0; tap < taps; tap++) {
+        const float *a[TILE_ROWS];
+        UNROLLED
+        for (int i = 0; i < t->rows; i++) {
+            int64_t at = (walk->row + i) * p->a_stride;
+            a[i] = p->a_table ? p->a_table[at + tap] + p->a_offset : (const float *)p->a + at;
+        }
+        int64_t offset = 0;
+        int64_t left = p->depth;
+        for (; left >= STEPS_PER_ROUND; left -= STEPS_PER_ROUND) {
+            for (uintptr_t end = upcoming + (uintptr_t)bytes_per_round; upcoming < end; upcoming += CACHE_LINE)
+                __builtin_prefetch((const void *)upcoming, 0, 2); // NOLINT(performance-no-int-to-ptr)
+            UNROLLED
+            for (int step = 0; step < STEPS_PER_ROUND; step++, offset += p->a_step, b += p->b_stride)
+                tile_step(t, a, offset, b);
+        }
+        for (; left > 0; left--, offset += p->a_step, b += p->b_stride)
+            tile_step(t, a, offset, b);
+    }
+    walk->upcoming = upcoming;
+}
+
+SIMD_INLINE bool is_whole_vector(const tile *t, int j)
+{
+    return j < t->vectors - 1 || t->last_lanes == VEC_LANES;
+}
+
+/* A stride of 0 adds the same row to all. */
+SIMD_INLINE void tile_add(tile *t, const float *from, int64_t stride)
+{
+    UNROLLED
+    for (int i = 0; i < t->rows; i++) {
+        UNROLLED
+        for (int j = 0; j < t->vectors; j++) {
+            const float *at = from + i * stride + j * VEC_LANES;
+            t->sums[i][j] += is_whole_vector(t, j) ? vec_load(at) : vec_load_partial(at, t->last_lanes);
+        }
+    }
+}
+
+SIMD_INLINE void tile_clamp(tile *t, float low, float high)
+{
+    UNROLLED
+    for (int i = 0; i < t->rows; i++) {
+        UNROLLED
+        for (int j = 0; j < t->vectors; j++)
+            t->sums[i][j] = vec_clamp(t->sums[i][j], vec_splat(low), vec_splat(high));
+    }
+}
+
+SIMD_INLINE void tile_store(const tile *t, float *to, int64_t stride)
+{
+    UNROLLED
+    for (int i = 0; i < t->rows; i++) {
+        UNROLLED
+        for (int j = 0; j < t->vectors; j++) {
+            if (is_whole_vector(t, j))
+                vec_store(to + i * stride + j * VEC_LANES, t->sums[i][j]);
+            else
+                vec_store_partial(to + i * stride + j * VEC_LANES, t->sums[i][j], t->last_lanes);
+        }
+    }
+}
+
+SIMD_INLINE void tile_prefetch(const tile *t, const float *from, int64_t stride)
+{
+    UNROLLED
+    for (int i = 0; i < t->rows; i++) {
+        UNROLLED
+        for (int j = 0; j < t->vectors * VEC_LANES; j += CACHE_LINE / sizeof(float))
+            __builtin_prefetch(from + i * stride + j);
+    }
+}
+
+/* What costs next to nothing is done in registers; the rest on the stored tile, which keeps the variants small. */
+SIMD_INLINE void tile_finish(tile *t, const panel_product *p, int64_t row)
+{
+    const epilogue *last = &p->epilogue;
+    activation function = last->steps.activation;
+    epilogue_join join = last->steps.join;
+    bool adds_operand = join == JOIN_ADD_BEFORE || (join == JOIN_ADD_AFTER && function.kind == ACTIVATION_NONE);
+    bool joins_later = join != JOIN_NONE && !adds_operand;
+    bool clamps = !joins_later && (function.kind == ACTIVATION_RELU || function.kind == ACTIVATION_CLIP);
+
+    float *c = p->c + row * p->c_stride;
+    if (p->accumulate)
+        tile_add(t, c, p->c_stride);
+    if (last->bias)
+        tile_add(t, last->bias, 0);
+    if (adds_operand)
+        tile_add(t, last->operand + row * last->operand_stride, last->operand_stride);
+    if (clamps)
+        tile_clamp(t, function.alpha, function.kind == ACTIVATION_CLIP ? function.beta : __builtin_inff());
+    tile_store(t, c, p->c_stride);
+    if (joins_later || (!clamps && function.kind != ACTIVATION_NONE))
+        SIMD_NAME(activate_tile)(p, row, t->rows);
+}
+
+SIMD_INLINE void multiply_tiles(const panel_product *p, panel_walk *walk, int64_t count, int rows, int vectors)
+{
+    for (; count > 0; count--, walk->row += rows) {
+        tile t = {rows, vectors, p->columns - (vectors - 1) * VEC_LANES};
+        tile_prefetch(&t, p->c + walk->row * p->c_stride, p->c_stride);
+        if (p->epilogue.steps.join != JOIN_NONE)
+            tile_prefetch(&t, p->epilogue.operand + walk->row * p->epilogue.operand_stride, p->epilogue.operand_stride);
+        tile_sum(&t, p, walk);
+        tile_finish(&t, p, walk->row);
+    }
+}
+
+SIMD_INLINE void multiply_tiles_of_height(const panel_product *p, panel_walk *walk, int64_t count, int rows)
+{
+    int64_t vectors = ceil_div(p->columns, VEC_LANES);
+    if (vectors == TILE_VECTORS)
+        multiply_tiles(p, walk, count, rows, TILE_VECTORS);
+    else if (TILE_VECTORS > 2 && vectors == 3)
+        multiply_tiles(p, walk, count, rows, TILE_VECTORS - 1);
+    else if (TILE_VECTORS > 2 && vectors == 2)
+        multiply_tiles(p, walk, count, rows, 2);
+    else
+        multiply_tiles(p, walk, count, rows, 1);
+}
+
+static void multiply_equal_tiles(const panel_product *p, panel_walk *walk, int64_t count, int64_t rows)
+{
+    switch (rows) {
+    case 1:
+        multiply_tiles_of_height(p, walk, count, 1);
+        break;
+    case 2:
+        multiply_tiles_of_height(p, walk, count, 2);
+        break;
+    case 3:
+        multiply_tiles_of_height(p, walk, count, 3);
+        break;
+    case 4:
+        multiply_tiles_of_height(p, walk, count, 4);
+        break;
+    case 5:
+        multiply_tiles_of_height(p, walk, count, 5);
+        break;
+    default:
+        multiply_tiles_of_height(p, walk, count, TILE_ROWS);
+        break;
+    }
+}
+
+static void multiply_panel(const panel_product *p)
+{
+    int64_t tiles = ceil_div(p->rows, TILE_ROWS);
+    int64_t rounds = tiles * (p->a_table ? p->taps : 1) * (p->depth / STEPS_PER_ROUND);
+    panel_walk walk = {.upcoming = (uintptr_t)p->upcoming};
+    if (p->upcoming_bytes > 0 && rounds > 0) {
+        walk.upcoming_end = walk.upcoming + (uintptr_t)p->upcoming_bytes;
+        walk.bytes_per_round = ceil_div(p->upcoming_bytes, rounds * CACHE_LINE) * CACHE_LINE;
+    }
+    /* Heights differ by at most one, since a tile of one or two rows would wait on its loads. */
+    int64_t height = p->rows / tiles;
+    int64_t taller = p->rows % tiles;
+    if (taller > 0)
+        multiply_equal_tiles(p, &walk, taller, height + 1);
+    multiply_equal_tiles(p, &walk, tiles - taller, height);
+}

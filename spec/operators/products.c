@@ -1,0 +1,125 @@
+#include "spec/operators/products.h"
+
+#include <string.h>
+
+/* ---- MatMul and Gemm ---- */
+
+static tensor_type with_last_axes_swapped(const tensor_type *type, bool swap)
+{
+    tensor_type result = *type;
+    if (swap && type->rank >= 2) {
+        result.shape[type->rank - 2] = type->shape[type->rank - 1];
+        result.shape[type->rank - 1] = type->shape[type->rank - 2];
+    }
+    return result;
+}
+
+static clika_status product_output(shape_context *cx, const tensor_type *a, const tensor_type *b)
+{
+    if (a->rank == 0 || b->rank == 0)
+        return shape_error(cx, "a scalar has no matrix product");
+    TRY(require_equal(cx, a->shape[a->rank - 1], b->shape[b->rank > 1 ? b->rank - 2 : 0], "inner dimensions"));
+
+    extent shape[CLIKA_MAX_RANK];
+    int32_t rank = a->rank > 2 ? a->rank - 2 : 0;
+    memcpy(shape, a->shape, sizeof shape);
+    TRY(shape_broadcast(cx, &rank, shape, b->rank > 2 ? b->rank - 2 : 0, b->shape));
+    if (a->rank > 1)
+        shape[rank++] = a->shape[a->rank - 2];
+    if (b->rank > 1)
+        shape[rank++] = b->shape[b->rank - 1];
+    return set_output(cx, 0, rank, shape);
+}
+
+clika_status matmul_output(shape_context *cx, int32_t a, int32_t b)
+{
+    return product_output(cx, input_type(cx, a), input_type(cx, b));
+}
+
+static clika_status matmul_shape(shape_context *cx)
+{
+    return matmul_output(cx, 0, 1);
+}
+
+static clika_status transposing_matmul_shape(shape_context *cx)
+{
+    const gemm_attrs *attrs = cx->attrs;
+    tensor_type a = with_last_axes_swapped(input_type(cx, 0), attrs->transpose_a);
+    tensor_type b = with_last_axes_swapped(input_type(cx, 1), attrs->transpose_b);
+    return product_output(cx, &a, &b);
+}
+
+static void gemm_read(attribute_reader *reader, void *attrs)
+{
+    *(gemm_attrs *)attrs = (gemm_attrs){
+        .alpha = read_float(reader, "alpha", 1),
+        .beta = read_float(reader, "beta", 1),
+        .transpose_a = read_int(reader, "transA", 0) != 0,
+        .transpose_b = read_int(reader, "transB", 0) != 0,
+    };
+}
+
+static clika_status gemm_shape(shape_context *cx)
+{
+    TRY(require_rank(cx, 0, 2, 2));
+    TRY(require_rank(cx, 1, 2, 2));
+    TRY(transposing_matmul_shape(cx));
+    return require_broadcasts_to(cx, 2, 2, cx->outputs[0].shape);
+}
+
+static void fused_matmul_read(attribute_reader *reader, void *attrs)
+{
+    fused_matmul_attrs *fused = attrs;
+    gemm_read(reader, &fused->product);
+    fused->transpose_batch_a = read_int(reader, "transBatchA", 0) != 0;
+    fused->transpose_batch_b = read_int(reader, "transBatchB", 0) != 0;
+}
+
+/* ---- Packed weights ---- */
+
+static extent packed_depth_extent(weight_format format, extent depth)
+{
+    return format == WEIGHTS_BF16 ? extent_ceil_div(depth, extent_of(2)) : depth;
+}
+
+static clika_status pack_weights_shape(shape_context *cx)
+{
+    const pack_weights_attrs *attrs = cx->attrs;
+    TRY(require_rank(cx, 0, 2, CLIKA_MAX_RANK));
+    tensor_type packed = with_last_axes_swapped(input_type(cx, 0), attrs->transposed);
+    extent *last = &packed.shape[packed.rank - 2];
+    last[0] = packed_depth_extent(attrs->format, last[0]);
+    last[1] = extent_round_up(last[1], PANEL_ALIGNMENT);
+    return set_output(cx, 0, packed.rank, packed.shape);
+}
+
+static clika_status dense_shape(shape_context *cx)
+{
+    const dense_attrs *attrs = cx->attrs;
+    extent columns = extent_of(attrs->columns);
+    extent packed[] = {extent_of(packed_depth(attrs->format, attrs->depth)), extent_round_up(columns, PANEL_ALIGNMENT)};
+    TRY(require_rank(cx, DENSE_INPUT, 1, CLIKA_MAX_RANK));
+    TRY(require_shape(cx, DENSE_WEIGHTS, 2, packed));
+    TRY(require_shape(cx, DENSE_BIAS, 1, &columns));
+
+    tensor_type result = *input_type(cx, DENSE_INPUT);
+    TRY(require_equal(cx, result.shape[result.rank - 1], extent_of(attrs->depth), "inner dimensions"));
+    result.shape[result.rank - 1] = columns;
+    TRY(require_shape(cx, DENSE_OPERAND, result.rank, result.shape));
+    return set_output(cx, 0, result.rank, result.shape);
+}
+
+#define TYPES_PRODUCT (TYPES_FLOAT | TYPE(I32) | TYPE(I64) | TYPE(U32) | TYPE(U64))
+
+const op_schema product_schemas[] = {
+    {"Gemm", "T, T, T? -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, gemm_read), .shape = gemm_shape,
+     .widen = WIDEN_HALVES | WIDEN_INTEGERS},
+    {"MatMul", "T, T -> T", TYPES_PRODUCT, .shape = matmul_shape, .widen = WIDEN_HALVES | WIDEN_INTEGERS},
+    {"clika.Dense", "f32, f32, f32?, f32? -> f32", .attrs_size = sizeof(dense_attrs), .shape = dense_shape},
+    {"clika.MatMul", "T, T -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, gemm_read), .shape = transposing_matmul_shape,
+     .widen = WIDEN_HALVES | WIDEN_INTEGERS},
+    {"clika.PackWeights", "f32 -> f32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_weights_shape,
+     .unaligned = INPUT(0), .flags = OP_PACKS},
+    {"com.microsoft.FusedMatMul", "T, T -> T", TYPES_FLOAT, ATTRS(fused_matmul_attrs, fused_matmul_read)},
+    {0},
+};

@@ -1,0 +1,36 @@
+/* Matrix products. */
+#pragma once
+
+#include "spec/epilogue.h"
+#include "spec/schema.h"
+#include "spec/weights.h"
+
+/* Of Gemm, and of clika.MatMul(a, b), which is MatMul with these and no beta. MatMul itself has none. */
+typedef struct gemm_attrs {
+    float alpha, beta;
+    int32_t transpose_a, transpose_b; /* the last two axes; nothing for a vector */
+} gemm_attrs;
+
+typedef struct fused_matmul_attrs {
+    gemm_attrs product;
+    int32_t transpose_batch_a, transpose_batch_b; /* the first axis moves to just before the last */
+} fused_matmul_attrs;
+
+/* clika.PackWeights(w) packs f32 matrices [..., depth, columns], each by itself, as kernels/packed.h describes. The
+ * result is f32 [..., packed depth, padded columns]: those extents give its size, not its order. */
+typedef struct pack_weights_attrs {
+    weight_format format;
+    int32_t transposed; /* w is [..., columns, depth] */
+} pack_weights_attrs;
+
+/* clika.Dense(x, packed, bias?, operand?) takes x [..., depth] to [..., columns]. bias is [columns]. */
+typedef struct dense_attrs {
+    int64_t depth, columns;
+    weight_format format;
+    epilogue_attrs epilogue;
+} dense_attrs;
+
+enum { DENSE_INPUT, DENSE_WEIGHTS, DENSE_BIAS, DENSE_OPERAND, DENSE_INPUT_COUNT };
+
+/* Sets output 0 to the shape that MatMul gives for two of the inputs. */
+clika_status matmul_output(shape_context *cx, int32_t a, int32_t b);
