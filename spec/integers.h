@@ -15,9 +15,9 @@ static inline int64_t max_i64(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-static inline int64_t clamp_i64(int64_t value, int64_t low, int64_t high)
+static inline int64_t clamp_i64(int64_t number, int64_t low, int64_t high)
 {
-    return min_i64(max_i64(value, low), high);
+    return min_i64(max_i64(number, low), high);
 }
 
 /* For count >= 0 and size > 0. */

@@ -1,2 +1,3 @@
 /* The tables of expansions: EXPANSIONS(table), in order of name. Each ends with an empty row. */
+EXPANSIONS(elementwise_expansions)
 EXPANSIONS(product_expansions)

@@ -2,8 +2,10 @@
  * meets the tables in this order. See graph/optimize.c. */
 
 /* STAGE_SIMPLIFY: drop what does nothing, and put what remains in one form. */
+RULES(STAGE_SIMPLIFY, arithmetic_rules)
 
 /* STAGE_FUSE: recognise what is spelled out. Quantized weights are still quantized. */
+RULES(STAGE_FUSE, activation_rules)
 
 /* STAGE_LOWER: choose kernels and layouts, and pack weights. */
 

@@ -1,5 +1,7 @@
 #include "kernels/elementwise_routines.h"
-#include "kernels/simd/math.h"
+#include "kernels/simd/elementary.h"
+
+/* ---- One operand ---- */
 
 SIMD_INLINE void activate_as(activation_kind kind, const activation *given, const float *x, float *y, int64_t count)
 {
@@ -51,4 +53,164 @@ static void activate(const activation *function, const float *x, float *y, int64
     }
 }
 
-const elementwise_routines SIMD_NAME(elementwise) = {.activate = activate};
+static vec apply_unary(unary_kind kind, float alpha, float beta, vec x)
+{
+    switch (kind) {
+    case UNARY_NONE:
+        return x;
+    case UNARY_ABS:
+        return vec_abs(x);
+    case UNARY_CEIL:
+        return vec_ceil(x);
+    case UNARY_COS:
+        return vec_cos(x);
+    case UNARY_ELU:
+        return beta * vec_elu(x, alpha);
+    case UNARY_ERF:
+        return vec_erf(x);
+    case UNARY_EXP:
+        return vec_exp_gradual(x);
+    case UNARY_FLOOR:
+        return vec_floor(x);
+    case UNARY_LOG:
+        return vec_log(x);
+    case UNARY_MISH:
+        return vec_mish(x);
+    case UNARY_NEG:
+        return -x;
+    case UNARY_RECIPROCAL:
+        return 1.0F / x;
+    case UNARY_ROUND:
+        return vec_round(x);
+    case UNARY_SIN:
+        return vec_sin(x);
+    case UNARY_SOFTPLUS:
+        return vec_softplus(x);
+    case UNARY_SQRT:
+        return vec_sqrt(x);
+    }
+    return x;
+}
+
+static void unary(unary_kind kind, float alpha, float beta, const float *x, float *y, int64_t count)
+{
+    int64_t i = 0;
+    for (; i + VEC_LANES <= count; i += VEC_LANES)
+        vec_store(y + i, apply_unary(kind, alpha, beta, vec_load(x + i)));
+    if (i < count)
+        vec_store_partial(y + i, apply_unary(kind, alpha, beta, vec_load_partial(x + i, count - i)), count - i);
+}
+
+/* ---- Two operands ---- */
+
+SIMD_INLINE vec apply_binary(binary_kind kind, vec a, vec b)
+{
+    switch (kind) {
+    case BINARY_NONE:
+        return a;
+    case BINARY_ADD:
+        return a + b;
+    case BINARY_DIV:
+        return a / b;
+    case BINARY_MAX:
+        return vec_select(vec_equal(a, a), vec_max(a, b), a);
+    case BINARY_MIN:
+        return vec_select(vec_equal(a, a), vec_min(a, b), a);
+    case BINARY_MUL:
+        return a * b;
+    case BINARY_PRELU:
+        return vec_leaky_relu(a, b);
+    case BINARY_SUB:
+        return a - b;
+    }
+    return a;
+}
+
+SIMD_INLINE void binary_rows(binary_kind kind, bool a_runs, bool b_runs, broadcast_tile tile)
+{
+    int64_t rest = tile.columns % VEC_LANES;
+    int64_t whole = tile.columns - rest;
+    for (int64_t row = 0; row < tile.rows; row++) {
+        const float *a = (const float *)tile.inputs[0].data + row * tile.inputs[0].row_step;
+        const float *b = (const float *)tile.inputs[1].data + row * tile.inputs[1].row_step;
+        float *y = (float *)tile.output + row * tile.columns;
+        vec left = vec_splat(*a);
+        vec right = vec_splat(*b);
+        for (int64_t i = 0; i < whole; i += VEC_LANES)
+            vec_store(y + i, apply_binary(kind, a_runs ? vec_load(a + i) : left, b_runs ? vec_load(b + i) : right));
+        if (rest > 0) {
+            left = a_runs ? vec_load_partial(a + whole, rest) : left;
+            right = b_runs ? vec_load_partial(b + whole, rest) : right;
+            vec_store_partial(y + whole, apply_binary(kind, left, right), rest);
+        }
+    }
+}
+
+SIMD_INLINE void binary_as(binary_kind kind, const broadcast_tile *tile)
+{
+    if (tile->inputs[0].step == 0)
+        binary_rows(kind, false, true, *tile);
+    else if (tile->inputs[1].step == 0)
+        binary_rows(kind, true, false, *tile);
+    else
+        binary_rows(kind, true, true, *tile);
+}
+
+static void binary(binary_kind kind, const broadcast_tile *tile)
+{
+    switch (kind) {
+    case BINARY_NONE:
+        break;
+    case BINARY_ADD:
+        binary_as(BINARY_ADD, tile);
+        break;
+    case BINARY_DIV:
+        binary_as(BINARY_DIV, tile);
+        break;
+    case BINARY_MAX:
+        binary_as(BINARY_MAX, tile);
+        break;
+    case BINARY_MIN:
+        binary_as(BINARY_MIN, tile);
+        break;
+    case BINARY_MUL:
+        binary_as(BINARY_MUL, tile);
+        break;
+    case BINARY_PRELU:
+        binary_as(BINARY_PRELU, tile);
+        break;
+    case BINARY_SUB:
+        binary_as(BINARY_SUB, tile);
+        break;
+    }
+}
+
+/* ---- Halves ---- */
+
+static void from_f16(const uint16_t *x, float *y, int64_t count)
+{
+    int64_t i = 0;
+    for (; i + VEC_LANES <= count; i += VEC_LANES)
+        vec_store(y + i, vec_load_f16(x + i));
+    uint16_t rest[VEC_LANES] = {0};
+    memcpy(rest, x + i, (size_t)(count - i) * sizeof *x);
+    vec_store_partial(y + i, vec_load_f16(rest), count - i);
+}
+
+static void to_f16(const float *x, uint16_t *y, int64_t count)
+{
+    int64_t i = 0;
+    for (; i + VEC_LANES <= count; i += VEC_LANES)
+        vec_store_f16(y + i, vec_load(x + i));
+    uint16_t rest[VEC_LANES];
+    vec_store_f16(rest, vec_load_partial(x + i, count - i));
+    memcpy(y + i, rest, (size_t)(count - i) * sizeof *y);
+}
+
+const elementwise_routines SIMD_NAME(elementwise) = {
+    .activate = activate,
+    .unary = unary,
+    .binary = binary,
+    .from_f16 = from_f16,
+    .to_f16 = to_f16,
+};

@@ -1,0 +1,30 @@
+/* Walks the first output of an elementwise operator together with the inputs that broadcast to it. */
+#pragma once
+
+#include "kernels/kernel.h"
+
+enum { MAX_OPERANDS = 3 };
+
+/* Steps are in elements. */
+typedef struct tile_operand {
+    const void *data;
+    int64_t step;     /* from column to column: 1, or 0 where it is broadcast */
+    int64_t row_step; /* from row to row */
+} tile_operand;
+
+/* A dense stretch of the output. The operand of a unary operator always has a step of 1. */
+typedef struct broadcast_tile {
+    int64_t rows, columns;
+    tile_operand inputs[MAX_OPERANDS];
+    void *output;
+} broadcast_tile;
+
+typedef void (*tile_loop)(const kernel_call *call, const broadcast_tile *tile);
+
+/* Covers the output with tiles, on several threads if that pays. cost is roughly the CPU cycles of 16 elements. */
+void for_each_tile(const kernel_call *call, int64_t cost, tile_loop loop);
+
+/* The same for a loop that takes one row at a time, and only these types; 0 is whichever a tensor has.
+ * Tensors of other types are converted, a block at a time. */
+void for_each_row(const kernel_call *call, int64_t cost, clika_dtype input_dtype, clika_dtype output_dtype,
+                  tile_loop loop);
