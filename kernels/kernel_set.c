@@ -4,15 +4,18 @@
 
 #include "kernels/elementwise_routines.h"
 #include "kernels/gemm_kernels.h"
+#include "kernels/transpose_routines.h"
 
 extern const elementwise_routines elementwise_portable, elementwise_avx2, elementwise_avx512, elementwise_neon;
 extern const gemm_kernels gemm_avx2, gemm_avx512, gemm_neon;
 extern const bf16_kernels bf16_gemm_avx512;
+extern const transpose_routines transpose_portable, transpose_avx2, transpose_avx512, transpose_neon;
 
 // clang-format off
 /* From kernels/simd/. */
 #define COMMON_TABLES(isa) \
     .elementwise = &elementwise_##isa, \
+    .transpose = &transpose_##isa, \
 
 /* From kernels/simd/tuned/. */
 #define TUNED_TABLES(isa) \

@@ -13,6 +13,7 @@ struct kernel_set {
     target_traits traits;
 
     const struct elementwise_routines *elementwise;
+    const struct transpose_routines *transpose;
 
     /* Tables from kernels/simd/tuned/ follow. They are NULL unless traits.tuned. */
     const struct gemm_kernels *gemm;

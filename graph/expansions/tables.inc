@@ -1,3 +1,4 @@
 /* The tables of expansions: EXPANSIONS(table), in order of name. Each ends with an empty row. */
 EXPANSIONS(elementwise_expansions)
 EXPANSIONS(product_expansions)
+EXPANSIONS(movement_expansions)

@@ -3,10 +3,13 @@
 
 /* STAGE_SIMPLIFY: drop what does nothing, and put what remains in one form. */
 RULES(STAGE_SIMPLIFY, arithmetic_rules)
+RULES(STAGE_SIMPLIFY, movement_rules)
 
 /* STAGE_FUSE: recognise what is spelled out. Quantized weights are still quantized. */
 RULES(STAGE_FUSE, activation_rules)
 
 /* STAGE_LOWER: choose kernels and layouts, and pack weights. */
+RULES(STAGE_LOWER, movement_rules)
 
 /* STAGE_EPILOGUE: fold what follows a kernel into it. */
+RULES(STAGE_EPILOGUE, movement_rules)

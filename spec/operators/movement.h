@@ -4,6 +4,9 @@
 
 #include "spec/schema.h"
 
+/* Like input_axes, for an attribute. */
+clika_status check_axes(shape_context *cx, const int_list *listed, int32_t rank, axis_list *axes);
+
 /* ---- movement ---- */
 
 typedef struct transpose_attrs {
@@ -39,18 +42,11 @@ typedef struct trilu_attrs {
     bool upper;
 } trilu_attrs;
 
-typedef struct col2im_attrs {
-    int_list dilations, pads, strides; /* empty: 1, 0 and 1 */
-} col2im_attrs;
-
 /* ---- slicing ---- */
-
-/* The first position that Slice reads on an axis of this size, given that it reads any. */
-int64_t slice_first_position(int64_t size, int64_t start, int64_t step);
 
 typedef enum pad_mode { PAD_CONSTANT, PAD_REFLECT, PAD_EDGE, PAD_WRAP } pad_mode;
 
-/* The inputs are data, pads, value and axes. The value may be an f32 whatever the data's float type. */
+/* The inputs are data, pads, value and axes. Once the node is built, the value has the data's type. */
 typedef struct pad_attrs {
     pad_mode mode;
 } pad_attrs;
@@ -82,6 +78,19 @@ typedef struct tensor_scatter_attrs {
     int64_t axis;
     bool circular;
 } tensor_scatter_attrs;
+
+typedef struct col2im_attrs {
+    int_list dilations, pads, strides; /* empty: 1, 0 and 1 */
+} col2im_attrs;
+
+typedef struct col2im_axis {
+    int64_t dilation, stride, pad_before, pad_after;
+} col2im_axis;
+
+/* One of the image's count axes. */
+col2im_axis col2im_axis_of(const col2im_attrs *attrs, int32_t axis, int32_t count);
+/* How many blocks lie along it. */
+extent col2im_block_count(col2im_axis axis, extent image, extent block);
 
 /* ---- generators ---- */
 

@@ -1,0 +1,348 @@
+/* Every index is checked first, so the loops that follow cannot fail. Scatters keep to one thread, since indices may
+ * repeat and the order of updates decides the result. */
+#include <inttypes.h>
+
+#include "kernels/scatter_update.h"
+#include "kernels/strided_copy.h"
+#include "spec/coordinates.h"
+
+/* ---- Indices ---- */
+
+static inline int64_t raw_index(const tensor *indices, int64_t i)
+{
+    return indices->dtype == CLIKA_I64 ? ((const int64_t *)indices->data)[i] : ((const int32_t *)indices->data)[i];
+}
+
+static inline int64_t wrapped_index(const tensor *indices, int64_t i, int64_t size)
+{
+    int64_t index = raw_index(indices, i);
+    return index < 0 ? index + size : index;
+}
+
+/* The second input holds groups of length numbers, one for each of these extents. */
+static clika_status check_indices(kernel_call *call, const int64_t *sizes, int64_t length)
+{
+    const tensor *indices = call->inputs[1];
+    int64_t count = tensor_count(indices);
+    for (int64_t member = 0; member < length; member++) {
+        int64_t size = sizes[member];
+        for (int64_t i = member; i < count; i += length) {
+            int64_t index = raw_index(indices, i);
+            if (index < -size || index >= size)
+                return kernel_error(call, "index %" PRId64 " is out of range for an extent of %" PRId64, index, size);
+        }
+    }
+    return CLIKA_OK;
+}
+
+/* ---- Gather ---- */
+
+typedef struct gather_job {
+    const tensor *indices;
+    const char *table;
+    char *target;
+    int64_t index_count, size, slice_bytes;
+} gather_job;
+
+static void gather_slices(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const gather_job job = *(const gather_job *)context;
+    const tensor indices = *job.indices;
+    const char *table = job.table + begin / job.index_count * job.size * job.slice_bytes;
+    int64_t i = begin % job.index_count;
+    for (int64_t slice = begin; slice < end; slice++) {
+        copy_element(job.target + slice * job.slice_bytes,
+                     table + wrapped_index(&indices, i, job.size) * job.slice_bytes, (size_t)job.slice_bytes);
+        if (++i == job.index_count) {
+            i = 0;
+            table += job.size * job.slice_bytes;
+        }
+    }
+}
+
+static clika_status gather_run(kernel_call *call)
+{
+    const tensor *data = call->inputs[0];
+    int32_t axis = wrap_axis(((const gather_attrs *)call->attrs)->axis, data->rank);
+    TRY(check_indices(call, &data->shape[axis], 1));
+    gather_job job = {
+        .indices = call->inputs[1],
+        .table = data->data,
+        .target = call->outputs[0]->data,
+        .index_count = tensor_count(call->inputs[1]),
+        .size = data->shape[axis],
+        .slice_bytes = dtype_bytes(data->dtype, shape_product(data->shape, axis + 1, data->rank)),
+    };
+    int64_t slices = shape_product(data->shape, 0, axis) * job.index_count;
+    parallel_for(call, slices, 3 + job.slice_bytes / 8, gather_slices, &job);
+    return CLIKA_OK;
+}
+
+/* ---- GatherElements and ScatterElements ---- */
+
+/* How the rows of the indices map to the data. Strides are in bytes. */
+typedef struct element_walk {
+    const kernel_call *call;
+    int64_t strides[CLIKA_MAX_RANK]; /* 0 on the indexed axis */
+    int64_t size, index_stride;      /* of the indexed axis */
+    int64_t row_count, row_length;
+} element_walk;
+
+static clika_status start_element_walk(kernel_call *call, int64_t indexed_axis, element_walk *walk)
+{
+    const tensor *data = call->inputs[0];
+    const tensor *indices = call->inputs[1];
+    int32_t indexed = wrap_axis(indexed_axis, data->rank);
+    *walk = (element_walk){
+        .call = call,
+        .size = data->shape[indexed],
+        .row_count = shape_product(indices->shape, 0, indices->rank - 1),
+        .row_length = indices->shape[indices->rank - 1],
+    };
+    shape_strides(data->rank, data->shape, walk->strides);
+    for (int32_t axis = 0; axis < data->rank; axis++)
+        walk->strides[axis] *= (int64_t)dtype_size(data->dtype);
+    walk->index_stride = walk->strides[indexed];
+    walk->strides[indexed] = 0;
+    return check_indices(call, &walk->size, 1);
+}
+
+static void gather_element_rows(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const element_walk walk = *(const element_walk *)context;
+    const tensor *data = walk.call->inputs[0];
+    const tensor indices = *walk.call->inputs[1];
+    size_t size = dtype_size(data->dtype);
+    int64_t step = walk.strides[data->rank - 1];
+    char *target = (char *)walk.call->outputs[0]->data + (size_t)(begin * walk.row_length) * size;
+    clika_coordinates position = coordinates_at(indices.rank - 1, indices.shape, begin);
+    for (int64_t row = begin; row < end; row++) {
+        const char *source = (const char *)data->data + coordinates_offset(&position, walk.strides);
+        for (int64_t i = 0; i < walk.row_length; i++, target += size) {
+            int64_t index = wrapped_index(&indices, row * walk.row_length + i, walk.size);
+            copy_element(target, source + i * step + index * walk.index_stride, size);
+        }
+        coordinates_next(&position, indices.shape);
+    }
+}
+
+static clika_status gather_elements_run(kernel_call *call)
+{
+    element_walk walk;
+    TRY(start_element_walk(call, ((const gather_attrs *)call->attrs)->axis, &walk));
+    parallel_for(call, walk.row_count, 3 * walk.row_length, gather_element_rows, &walk);
+    return CLIKA_OK;
+}
+
+/* Starts the output as the first input, unless the runtime has placed it there. */
+static void copy_first_input(const kernel_call *call)
+{
+    const tensor *data = call->inputs[0];
+    if (call->outputs[0]->data != data->data)
+        copy_bytes(call, call->outputs[0]->data, data->data, tensor_bytes(data));
+}
+
+static clika_status scatter_elements_run(kernel_call *call)
+{
+    const scatter_attrs *attrs = call->attrs;
+    const tensor *indices = call->inputs[1];
+    const tensor *result = call->outputs[0];
+    element_walk walk;
+    TRY(start_element_walk(call, attrs->axis, &walk));
+    copy_first_input(call);
+
+    size_t size = dtype_size(result->dtype);
+    int64_t step = walk.strides[result->rank - 1];
+    const char *update = call->inputs[2]->data;
+    clika_coordinates position = {.size = indices->rank - 1};
+    for (int64_t row = 0; row < walk.row_count; row++) {
+        char *target = (char *)result->data + coordinates_offset(&position, walk.strides);
+        for (int64_t i = 0; i < walk.row_length; i++, update += size) {
+            int64_t index = wrapped_index(indices, row * walk.row_length + i, walk.size);
+            apply_updates(result->dtype, attrs->reduction, target + i * step + index * walk.index_stride, 1, update, 1);
+        }
+        coordinates_next(&position, indices->shape);
+    }
+    return CLIKA_OK;
+}
+
+/* ---- GatherND and ScatterND ---- */
+
+typedef struct slice_walk {
+    const kernel_call *call;
+    const int64_t *sizes; /* of the indexed axes */
+    int64_t index_length;
+    int64_t slice_count, slices_per_batch;
+    int64_t slice_length, slice_bytes;
+} slice_walk;
+
+static clika_status start_slice_walk(kernel_call *call, int32_t batch_axes, slice_walk *walk)
+{
+    const tensor *data = call->inputs[0];
+    const tensor *indices = call->inputs[1];
+    int32_t last = indices->rank - 1;
+    *walk = (slice_walk){
+        .call = call,
+        .sizes = data->shape + batch_axes,
+        .index_length = indices->shape[last],
+        .slice_count = shape_product(indices->shape, 0, last),
+        .slices_per_batch = shape_product(indices->shape, batch_axes, last),
+        .slice_length = shape_product(data->shape, batch_axes + (int32_t)indices->shape[last], data->rank),
+    };
+    walk->slice_bytes = dtype_bytes(data->dtype, walk->slice_length);
+    return check_indices(call, walk->sizes, walk->index_length);
+}
+
+/* Where a slice lies in the data, in bytes. */
+static int64_t slice_offset(const slice_walk *walk, int64_t slice)
+{
+    int64_t position = slice / walk->slices_per_batch;
+    for (int64_t i = 0; i < walk->index_length; i++) {
+        int64_t size = walk->sizes[i];
+        position = position * size + wrapped_index(walk->call->inputs[1], slice * walk->index_length + i, size);
+    }
+    return position * walk->slice_bytes;
+}
+
+static void gather_nd_slices(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const slice_walk *walk = context;
+    const char *source = walk->call->inputs[0]->data;
+    char *target = walk->call->outputs[0]->data;
+    for (int64_t slice = begin; slice < end; slice++)
+        copy_element(target + slice * walk->slice_bytes, source + slice_offset(walk, slice), (size_t)walk->slice_bytes);
+}
+
+static clika_status gather_nd_run(kernel_call *call)
+{
+    slice_walk walk;
+    TRY(start_slice_walk(call, (int32_t)((const gather_nd_attrs *)call->attrs)->batch_dims, &walk));
+    parallel_for(call, walk.slice_count, 15 + walk.slice_bytes / 8, gather_nd_slices, &walk);
+    return CLIKA_OK;
+}
+
+static clika_status scatter_nd_run(kernel_call *call)
+{
+    const scatter_attrs *attrs = call->attrs;
+    const tensor *result = call->outputs[0];
+    const char *updates = call->inputs[2]->data;
+    slice_walk walk;
+    TRY(start_slice_walk(call, 0, &walk));
+    copy_first_input(call);
+    for (int64_t slice = 0; slice < walk.slice_count; slice++)
+        apply_updates(result->dtype, attrs->reduction, (char *)result->data + slice_offset(&walk, slice), 1,
+                      updates + slice * walk.slice_bytes, walk.slice_length);
+    return CLIKA_OK;
+}
+
+/* ---- TensorScatter ---- */
+
+static clika_status tensor_scatter_run(kernel_call *call)
+{
+    const tensor_scatter_attrs *attrs = call->attrs;
+    const tensor *update = call->inputs[1];
+    const tensor *starts = kernel_input(call, 2);
+    const tensor *cache = call->outputs[0];
+    int32_t axis = wrap_axis(attrs->axis, cache->rank);
+    int64_t capacity = cache->shape[axis];
+    int64_t length = update->shape[axis];
+    for (int64_t batch = 0; starts && !attrs->circular && batch < cache->shape[0]; batch++) {
+        int64_t start = tensor_integer(starts, batch);
+        if (start < 0 || start > capacity - length)
+            return kernel_error(call, "write index %" PRId64 " is outside 0..%" PRId64, start, capacity - length);
+    }
+    copy_first_input(call);
+
+    int64_t rows_per_batch = shape_product(cache->shape, 1, axis);
+    int64_t step_bytes = dtype_bytes(cache->dtype, shape_product(cache->shape, axis + 1, cache->rank));
+    for (int64_t row = 0; row < cache->shape[0] * rows_per_batch; row++) {
+        int64_t start = starts ? (tensor_integer(starts, row / rows_per_batch) % capacity + capacity) % capacity : 0;
+        int64_t before_wrap = min_i64(length, capacity - start);
+        char *target = (char *)cache->data + row * capacity * step_bytes;
+        const char *source = (const char *)update->data + row * length * step_bytes;
+        memcpy(target + start * step_bytes, source, (size_t)(before_wrap * step_bytes));
+        memcpy(target, source + before_wrap * step_bytes, (size_t)((length - before_wrap) * step_bytes));
+    }
+    return CLIKA_OK;
+}
+
+/* ---- Col2Im ---- */
+
+typedef struct col2im_job {
+    const kernel_call *call;
+    int32_t rank; /* of the image */
+    col2im_axis axes[CLIKA_MAX_RANK];
+    int64_t block[CLIKA_MAX_RANK], block_counts[CLIKA_MAX_RANK];
+    const int64_t *image;
+} col2im_job;
+
+/* Adds one position of every block to the image, from this axis inward. */
+static void add_block_position(const col2im_job *job, const clika_coordinates *tap, int32_t axis, char *image,
+                               const char *columns)
+{
+    clika_dtype dtype = job->call->inputs[0]->dtype;
+    col2im_axis window = job->axes[axis];
+    int64_t image_stride = dtype_bytes(dtype, shape_product(job->image, axis + 1, job->rank));
+    int64_t column_stride = dtype_bytes(dtype, shape_product(job->block_counts, axis + 1, job->rank));
+    int64_t origin = tap->at[axis] * window.dilation - window.pad_before;
+    int64_t begin = ceil_div(max_i64(-origin, 0), window.stride);
+    int64_t end = min_i64(ceil_div(max_i64(job->image[axis] - origin, 0), window.stride), job->block_counts[axis]);
+    for (int64_t block = begin; block < end; block++) {
+        char *target = image + (origin + block * window.stride) * image_stride;
+        const char *source = columns + block * column_stride;
+        if (axis == job->rank - 1) {
+            apply_updates(dtype, SCATTER_ADD, target, window.stride, source, end - begin);
+            return;
+        }
+        add_block_position(job, tap, axis + 1, target, source);
+    }
+}
+
+static void col2im_planes(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const col2im_job *job = context;
+    const tensor *data = job->call->inputs[0];
+    int64_t plane_bytes = dtype_bytes(data->dtype, shape_product(job->image, 0, job->rank));
+    int64_t row_bytes = dtype_bytes(data->dtype, data->shape[2]);
+    const char *columns = (const char *)data->data + begin * shape_product(job->block, 0, job->rank) * row_bytes;
+    for (int64_t plane = begin; plane < end; plane++) {
+        char *image = (char *)job->call->outputs[0]->data + plane * plane_bytes;
+        memset(image, 0, (size_t)plane_bytes);
+        clika_coordinates tap = {.size = job->rank};
+        do {
+            add_block_position(job, &tap, 0, image, columns);
+            columns += row_bytes;
+        } while (coordinates_next(&tap, job->block));
+    }
+}
+
+static clika_status col2im_run(kernel_call *call)
+{
+    const tensor *result = call->outputs[0];
+    col2im_job job = {.call = call, .rank = result->rank - 2, .image = result->shape + 2};
+    for (int32_t axis = 0; axis < job.rank; axis++) {
+        job.axes[axis] = col2im_axis_of(call->attrs, axis, job.rank);
+        job.block[axis] = tensor_integer(call->inputs[2], axis);
+        job.block_counts[axis] =
+            col2im_block_count(job.axes[axis], extent_of(job.image[axis]), extent_of(job.block[axis])).constant;
+    }
+    int64_t planes = result->shape[0] * result->shape[1];
+    parallel_for(call, planes, tensor_count(call->inputs[0]) / planes, col2im_planes, &job);
+    return CLIKA_OK;
+}
+
+const op_kernel indexing_kernels[] = {
+    {"Col2Im", col2im_run},
+    {"Gather", gather_run},
+    {"GatherElements", gather_elements_run},
+    {"GatherND", gather_nd_run},
+    {"Scatter", scatter_elements_run},
+    {"ScatterElements", scatter_elements_run},
+    {"ScatterND", scatter_nd_run},
+    {"TensorScatter", tensor_scatter_run},
+    {0},
+};

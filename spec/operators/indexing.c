@@ -1,0 +1,279 @@
+/* Operators that read or write the positions that a tensor of indices names. */
+#include <inttypes.h>
+
+#include "spec/integers.h"
+#include "spec/operators/movement.h"
+
+/* Has room for the axes of two tensors, so that set_output is the one to refuse too many. */
+static void append_axes(extent_list *shape, const tensor_type *source, int32_t begin, int32_t end)
+{
+    for (int32_t axis = begin; axis < end; axis++)
+        shape->at[shape->count++] = source->shape[axis];
+}
+
+/* ---- Gather ---- */
+
+static void gather_read(attribute_reader *reader, void *attrs)
+{
+    *(gather_attrs *)attrs = (gather_attrs){.axis = read_int(reader, "axis", 0)};
+}
+
+static clika_status require_index(shape_context *cx, extent index, extent size)
+{
+    extent inside = extent_and(extent_less_equal(extent_times(size, -1), index), extent_less(index, size));
+    return require(cx, inside, "index {} is out of range for an extent of {}", index, size);
+}
+
+/* Lets a plan refuse the indices that are known before the run. The kernel checks the others. */
+static clika_status require_known_indices(shape_context *cx, extent size)
+{
+    const tensor_type *indices = input_type(cx, 1);
+    extent count = type_count(indices);
+    if (!cx->pool || !extent_is_constant(count) || count.constant == 0)
+        return CLIKA_OK;
+    if (indices->data) {
+        interval used = {INT64_MAX, INT64_MIN};
+        for (int64_t i = 0; i < count.constant; i++) {
+            int64_t index = element_as_integer(indices->dtype, indices->data, i);
+            used = (interval){min_i64(used.min, index), max_i64(used.max, index)};
+        }
+        TRY(require_index(cx, extent_of(used.max), size));
+        return used.min < 0 ? require_index(cx, extent_of(used.min), size) : CLIKA_OK;
+    }
+    if (indices->elements && count.constant == 1 && !extent_depends_on_data(indices->elements[0]))
+        return require_index(cx, indices->elements[0], size);
+    return CLIKA_OK;
+}
+
+static clika_status gather_shape(shape_context *cx)
+{
+    const gather_attrs *attrs = cx->attrs;
+    const tensor_type *data = input_type(cx, 0);
+    const tensor_type *indices = input_type(cx, 1);
+    int32_t axis;
+    TRY(check_axis(cx, attrs->axis, data->rank, &axis));
+    if (!extent_depends_on_data(data->shape[axis]))
+        TRY(require_known_indices(cx, data->shape[axis]));
+    extent_list shape = {0};
+    append_axes(&shape, data, 0, axis);
+    append_axes(&shape, indices, 0, indices->rank);
+    append_axes(&shape, data, axis + 1, data->rank);
+    return set_output(cx, 0, shape.count, shape.at);
+}
+
+/* ---- GatherElements and ScatterElements ---- */
+
+static clika_status check_element_indices(shape_context *cx, int64_t indexed_axis)
+{
+    const tensor_type *data = input_type(cx, 0);
+    const tensor_type *indices = input_type(cx, 1);
+    int32_t indexed;
+    TRY(check_axis(cx, indexed_axis, data->rank, &indexed));
+    TRY(require_rank(cx, 1, data->rank, data->rank));
+    for (int32_t axis = 0; axis < data->rank; axis++) {
+        if (axis != indexed)
+            TRY(require(cx, extent_less_equal(indices->shape[axis], data->shape[axis]),
+                        "the indices have an extent of {} where the data has {}", indices->shape[axis],
+                        data->shape[axis]));
+    }
+    return CLIKA_OK;
+}
+
+static clika_status gather_elements_shape(shape_context *cx)
+{
+    TRY(check_element_indices(cx, ((const gather_attrs *)cx->attrs)->axis));
+    return output_like_input(cx, 0, 1);
+}
+
+static void scatter_read(attribute_reader *reader, void *attrs)
+{
+    static const char *const reductions[] = {"none", "add", "mul", "max", "min", NULL};
+    scatter_attrs *scatter = attrs;
+    scatter->axis = read_int(reader, "axis", 0);
+    scatter->reduction = (scatter_reduction)read_choice(reader, "reduction", reductions);
+}
+
+/* Only numbers and bools can be reduced. */
+static clika_dtype scatter_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)
+{
+    (void)output;
+    bool reduces = ((const scatter_attrs *)attrs)->reduction != SCATTER_NONE;
+    return !reduces || dtype_in(inputs[0], TYPES_NUMBER | TYPE(BOOL)) ? inputs[0] : 0;
+}
+
+static clika_status scatter_elements_shape(shape_context *cx)
+{
+    const tensor_type *indices = input_type(cx, 1);
+    TRY(check_element_indices(cx, ((const scatter_attrs *)cx->attrs)->axis));
+    TRY(require_shape(cx, 2, indices->rank, indices->shape));
+    return output_like_input(cx, 0, 0);
+}
+
+/* ---- GatherND and ScatterND ---- */
+
+/* The shape of the slices that the indices name. Its count is -1 while the length of an index is not constant. */
+static clika_status indexed_slices_shape(shape_context *cx, int32_t batch_axes, extent_list *shape)
+{
+    const tensor_type *data = input_type(cx, 0);
+    const tensor_type *indices = input_type(cx, 1);
+    *shape = (extent_list){.count = -1};
+    TRY(require_rank(cx, 0, batch_axes + 1, CLIKA_MAX_RANK));
+    TRY(require_rank(cx, 1, batch_axes + 1, CLIKA_MAX_RANK));
+    for (int32_t axis = 0; axis < batch_axes; axis++)
+        TRY(require_equal(cx, data->shape[axis], indices->shape[axis], "batch extents"));
+    extent length = indices->shape[indices->rank - 1];
+    if (!extent_is_constant(length))
+        return CLIKA_OK;
+    if (length.constant > data->rank - batch_axes)
+        return shape_error(cx, "an index has %" PRId64 " numbers for %d axes", length.constant,
+                           data->rank - batch_axes);
+    shape->count = 0;
+    append_axes(shape, indices, 0, indices->rank - 1);
+    append_axes(shape, data, batch_axes + (int32_t)length.constant, data->rank);
+    return CLIKA_OK;
+}
+
+static void gather_nd_read(attribute_reader *reader, void *attrs)
+{
+    ((gather_nd_attrs *)attrs)->batch_dims = read_int_within(reader, "batch_dims", 0, 0, CLIKA_MAX_RANK - 1);
+}
+
+static clika_status gather_nd_shape(shape_context *cx)
+{
+    extent_list shape;
+    TRY(indexed_slices_shape(cx, (int32_t)((const gather_nd_attrs *)cx->attrs)->batch_dims, &shape));
+    return shape.count < 0 ? CLIKA_OK : set_output(cx, 0, shape.count, shape.at);
+}
+
+static clika_status scatter_nd_shape(shape_context *cx)
+{
+    extent_list updates;
+    TRY(indexed_slices_shape(cx, 0, &updates));
+    if (updates.count < 0)
+        cx->needs_data = true;
+    else
+        TRY(require_shape(cx, 2, updates.count, updates.at));
+    return output_like_input(cx, 0, 0);
+}
+
+/* ---- TensorScatter ---- */
+
+static void tensor_scatter_read(attribute_reader *reader, void *attrs)
+{
+    tensor_scatter_attrs *scatter = attrs;
+    scatter->axis = read_int(reader, "axis", -2);
+    scatter->circular = read_choice(reader, "mode", (const char *const[]){"linear", "circular", NULL}) == 1;
+}
+
+static clika_status tensor_scatter_shape(shape_context *cx)
+{
+    tensor_type update = *input_type(cx, 0);
+    int32_t axis;
+    TRY(check_axis(cx, ((const tensor_scatter_attrs *)cx->attrs)->axis, update.rank, &axis));
+    if (axis == 0)
+        return shape_error(cx, "the sequence axis cannot be the batch axis");
+    TRY(require_rank(cx, 1, update.rank, update.rank));
+    extent capacity = update.shape[axis];
+    update.shape[axis] = input_type(cx, 1)->shape[axis];
+    TRY(require(cx, extent_less_equal(update.shape[axis], capacity), "an update of {} does not fit a cache of {}",
+                update.shape[axis], capacity));
+    TRY(require_shape(cx, 1, update.rank, update.shape));
+    TRY(require_shape(cx, 2, 1, update.shape));
+    return output_like_input(cx, 0, 0);
+}
+
+/* ---- Col2Im ---- */
+
+static int_list read_ints_from(attribute_reader *reader, const char *name, int64_t least)
+{
+    int_list list = read_ints(reader, name);
+    for (int64_t i = 0; i < list.count; i++) {
+        if (list.at[i] < least || list.at[i] > INT32_MAX)
+            reject_attributes(reader, CLIKA_INVALID_MODEL, "attribute \"%s\" cannot hold %" PRId64, name, list.at[i]);
+    }
+    return list;
+}
+
+static void col2im_read(attribute_reader *reader, void *attrs)
+{
+    col2im_attrs *window = attrs;
+    window->dilations = read_ints_from(reader, "dilations", 1);
+    window->pads = read_ints_from(reader, "pads", 0);
+    window->strides = read_ints_from(reader, "strides", 1);
+}
+
+col2im_axis col2im_axis_of(const col2im_attrs *attrs, int32_t axis, int32_t count)
+{
+    return (col2im_axis){
+        .dilation = attrs->dilations.count ? attrs->dilations.at[axis] : 1,
+        .stride = attrs->strides.count ? attrs->strides.at[axis] : 1,
+        .pad_before = attrs->pads.at[axis],
+        .pad_after = attrs->pads.at[count + axis],
+    };
+}
+
+extent col2im_block_count(col2im_axis axis, extent image, extent block)
+{
+    extent padded = extent_plus(image, axis.pad_before + axis.pad_after);
+    extent slack = extent_sub(extent_plus(padded, -1), extent_times(extent_plus(block, -1), axis.dilation));
+    return extent_plus(extent_floor_div(slack, extent_of(axis.stride)), 1);
+}
+
+static bool is_empty_or_has(const int_list *list, int64_t count)
+{
+    return list->count == 0 || list->count == count;
+}
+
+static clika_status col2im_shape(shape_context *cx)
+{
+    const col2im_attrs *attrs = cx->attrs;
+    const extent *columns = input_type(cx, 0)->shape;
+    TRY(require_rank(cx, 0, 3, 3));
+    extent_list image;
+    TRY(input_list(cx, 1, &image));
+    if (image.count < 0)
+        return CLIKA_OK;
+    TRY(require_equal(cx, extent_of(image.count), type_count(input_type(cx, 2)),
+                      "the ranks of the image and the block"));
+    if (image.count < 1 || image.count > CLIKA_MAX_RANK - 2 || !is_empty_or_has(&attrs->dilations, image.count) ||
+        !is_empty_or_has(&attrs->strides, image.count) || !is_empty_or_has(&attrs->pads, 2 * (int64_t)image.count))
+        return shape_error(cx, "the dilations, pads and strides do not suit an image of rank %d", image.count);
+
+    extent shape[CLIKA_MAX_RANK] = {columns[0]};
+    extent block_size = extent_of(1);
+    extent block_count = extent_of(1);
+    for (int32_t axis = 0; axis < image.count; axis++) {
+        extent block = input_element(cx, 2, axis);
+        extent count = col2im_block_count(col2im_axis_of(attrs, axis, image.count), image.at[axis], block);
+        TRY(require(cx, extent_and(extent_less(extent_of(0), block), extent_less(extent_of(0), count)),
+                    "a block of {} does not fit an image of {}", block, image.at[axis]));
+        block_size = extent_mul(block_size, block);
+        block_count = extent_mul(block_count, count);
+        shape[2 + axis] = image.at[axis];
+    }
+    TRY(require_same(cx, columns[2], block_count, "there are {} columns for {} blocks"));
+    TRY(require(cx, extent_equal(extent_mod(columns[1], block_size), extent_of(0)),
+                "a column of {} does not hold whole blocks of {}", columns[1], block_size));
+    shape[1] = extent_floor_div(columns[1], block_size);
+    return set_output(cx, 0, image.count + 2, shape);
+}
+
+const op_schema indexing_schemas[] = {
+    {"Gather", "T, index -> T", ATTRS(gather_attrs, gather_read), .shape = gather_shape, .moves = INPUT(0),
+     .widen = WIDEN_PACKED, .unaligned = INPUT(0)},
+    {"GatherElements", "T, index -> T", ATTRS(gather_attrs, gather_read), .shape = gather_elements_shape,
+     .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = INPUT(0)},
+    {"GatherND", "T, index -> T", ATTRS(gather_nd_attrs, gather_nd_read), .shape = gather_nd_shape, .moves = INPUT(0),
+     .widen = WIDEN_PACKED, .unaligned = INPUT(0)},
+    {"Col2Im", "T, i64, i64 -> T", .t = TYPES_NUMBER | TYPE(BOOL), ATTRS(col2im_attrs, col2im_read),
+     .shape = col2im_shape, .widen = WIDEN_HALVES},
+    {"Scatter", "T, index, T -> *", .output_dtype = scatter_dtype, ATTRS(scatter_attrs, scatter_read),
+     .shape = scatter_elements_shape, .widen = WIDEN_PACKED},
+    {"ScatterElements", "T, index, T -> *", .output_dtype = scatter_dtype, ATTRS(scatter_attrs, scatter_read),
+     .shape = scatter_elements_shape, .widen = WIDEN_PACKED},
+    {"ScatterND", "T, index, T -> *", .output_dtype = scatter_dtype, ATTRS(scatter_attrs, scatter_read),
+     .shape = scatter_nd_shape, .widen = WIDEN_PACKED},
+    {"TensorScatter", "T, T, i64? -> T", ATTRS(tensor_scatter_attrs, tensor_scatter_read),
+     .shape = tensor_scatter_shape, .widen = WIDEN_PACKED},
+    {0},
+};
