@@ -13,6 +13,7 @@ typedef struct epilogue {
     const float *bias;    /* one for each column, or NULL */
     const float *operand; /* rows x columns, if the steps have a join; it does not overlap the output */
     int64_t operand_stride;
+    const float *scale; /* one for each column, or NULL; it comes between the bias and the steps */
 } epilogue;
 
 enum { TILE_ROWS = 6, MAX_PANEL_WIDTH = 64 };

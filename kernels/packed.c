@@ -159,6 +159,8 @@ static epilogue epilogue_at(const epilogue *whole, int64_t row, int64_t column)
     epilogue part = *whole;
     if (part.bias)
         part.bias += column;
+    if (part.scale)
+        part.scale += column;
     if (part.steps.join != JOIN_NONE)
         part.operand += row * part.operand_stride + column;
     return part;

@@ -10,6 +10,8 @@ RULES(STAGE_FUSE, activation_rules)
 
 /* STAGE_LOWER: choose kernels and layouts, and pack weights. */
 RULES(STAGE_LOWER, movement_rules)
+RULES(STAGE_LOWER, product_lowering_rules)
 
 /* STAGE_EPILOGUE: fold what follows a kernel into it. */
 RULES(STAGE_EPILOGUE, movement_rules)
+RULES(STAGE_EPILOGUE, product_epilogue_rules)

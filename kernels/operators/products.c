@@ -172,7 +172,8 @@ static clika_status dense_run(kernel_call *call)
         .c = call->outputs[0]->data,
         .c_stride = attrs->columns,
         .epilogue = {attrs->epilogue, floats_of(kernel_input(call, DENSE_BIAS)),
-                     floats_of(kernel_input(call, DENSE_OPERAND)), attrs->columns},
+                     floats_of(kernel_input(call, DENSE_OPERAND)), attrs->columns,
+                     floats_of(kernel_input(call, DENSE_SCALE))},
     };
     packed_parallel(call, &product);
     kernel_report(call, attrs->format == WEIGHTS_BF16 ? "packed bf16" : "packed",

@@ -101,6 +101,7 @@ static clika_status dense_shape(shape_context *cx)
     TRY(require_rank(cx, DENSE_INPUT, 1, CLIKA_MAX_RANK));
     TRY(require_shape(cx, DENSE_WEIGHTS, 2, packed));
     TRY(require_shape(cx, DENSE_BIAS, 1, &columns));
+    TRY(require_shape(cx, DENSE_SCALE, 1, &columns));
 
     tensor_type result = *input_type(cx, DENSE_INPUT);
     TRY(require_equal(cx, result.shape[result.rank - 1], extent_of(attrs->depth), "inner dimensions"));
@@ -115,7 +116,7 @@ const op_schema product_schemas[] = {
     {"Gemm", "T, T, T? -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, gemm_read), .shape = gemm_shape,
      .widen = WIDEN_HALVES | WIDEN_INTEGERS},
     {"MatMul", "T, T -> T", TYPES_PRODUCT, .shape = matmul_shape, .widen = WIDEN_HALVES | WIDEN_INTEGERS},
-    {"clika.Dense", "f32, f32, f32?, f32? -> f32", .attrs_size = sizeof(dense_attrs), .shape = dense_shape},
+    {"clika.Dense", "f32, f32, f32?, f32?, f32? -> f32", .attrs_size = sizeof(dense_attrs), .shape = dense_shape},
     {"clika.MatMul", "T, T -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, gemm_read), .shape = transposing_matmul_shape,
      .widen = WIDEN_HALVES | WIDEN_INTEGERS},
     {"clika.PackWeights", "f32 -> f32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_weights_shape,

@@ -23,14 +23,15 @@ typedef struct pack_weights_attrs {
     int32_t transposed; /* w is [..., columns, depth] */
 } pack_weights_attrs;
 
-/* clika.Dense(x, packed, bias?, operand?) takes x [..., depth] to [..., columns]. bias is [columns]. */
+/* clika.Dense(x, packed, bias?, scale?, operand?) takes x [..., depth] to [..., columns]. It is the epilogue of
+ * (x w + bias) * scale, where those two are [columns]. */
 typedef struct dense_attrs {
     int64_t depth, columns;
     weight_format format;
     epilogue_attrs epilogue;
 } dense_attrs;
 
-enum { DENSE_INPUT, DENSE_WEIGHTS, DENSE_BIAS, DENSE_OPERAND, DENSE_INPUT_COUNT };
+enum { DENSE_INPUT, DENSE_WEIGHTS, DENSE_BIAS, DENSE_SCALE, DENSE_OPERAND, DENSE_INPUT_COUNT };
 
 /* Sets output 0 to the shape that MatMul gives for two of the inputs. */
 clika_status matmul_output(shape_context *cx, int32_t a, int32_t b);

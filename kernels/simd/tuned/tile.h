@@ -79,16 +79,30 @@ SIMD_INLINE bool is_whole_vector(const tile *t, int j)
     return j < t->vectors - 1 || t->last_lanes == VEC_LANES;
 }
 
+SIMD_INLINE vec tile_load(const tile *t, const float *row, int j)
+{
+    return is_whole_vector(t, j) ? vec_load(row + j * VEC_LANES) : vec_load_partial(row + j * VEC_LANES, t->last_lanes);
+}
+
 /* A stride of 0 adds the same row to all. */
 SIMD_INLINE void tile_add(tile *t, const float *from, int64_t stride)
 {
     UNROLLED
     for (int i = 0; i < t->rows; i++) {
         UNROLLED
-        for (int j = 0; j < t->vectors; j++) {
-            const float *at = from + i * stride + j * VEC_LANES;
-            t->sums[i][j] += is_whole_vector(t, j) ? vec_load(at) : vec_load_partial(at, t->last_lanes);
-        }
+        for (int j = 0; j < t->vectors; j++)
+            t->sums[i][j] += tile_load(t, from + i * stride, j);
+    }
+}
+
+SIMD_INLINE void tile_scale(tile *t, const float *factors)
+{
+    UNROLLED
+    for (int j = 0; j < t->vectors; j++) {
+        vec factor = tile_load(t, factors, j);
+        UNROLLED
+        for (int i = 0; i < t->rows; i++)
+            t->sums[i][j] *= factor;
     }
 }
 
@@ -141,6 +155,8 @@ SIMD_INLINE void tile_finish(tile *t, const panel_product *p, int64_t row)
         tile_add(t, c, p->c_stride);
     if (last->bias)
         tile_add(t, last->bias, 0);
+    if (last->scale)
+        tile_scale(t, last->scale);
     if (adds_operand)
         tile_add(t, last->operand + row * last->operand_stride, last->operand_stride);
     if (clamps)

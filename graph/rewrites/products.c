@@ -1,0 +1,197 @@
+/* Products with constant weights become clika.Dense, which then takes in what follows it. */
+#include "graph/rewrites/products.h"
+
+#include "graph/rewrite.h"
+#include "graph/rewrites/activations.h"
+#include "spec/operators/movement.h"
+#include "spec/operators/products.h"
+#include "spec/operators/views.h"
+
+/* ---- Lowering ---- */
+
+weight_format choose_weight_format(const graph *owner, int64_t depth)
+{
+    /* A short sum gains nothing, and is more likely geometry, such as rotary angles, than a layer's weights. */
+    enum { MIN_BF16_DEPTH = 16 };
+    bool narrow = owner->precision == CLIKA_PRECISION_BF16 && owner->target.bf16 && depth >= MIN_BF16_DEPTH;
+    return narrow ? WEIGHTS_BF16 : WEIGHTS_F32;
+}
+
+/* NULL for weights that are better left as they are. */
+static value *build_dense(builder *b, value *x, value *weights, bool transposed)
+{
+    const tensor_type *type = &weights->type;
+    if (!b->graph->target.tuned || type->dtype != CLIKA_F32 || type->rank != 2)
+        return NULL;
+    dense_attrs dense = {.depth = type->shape[transposed].constant, .columns = type->shape[!transposed].constant};
+    if (dense.depth == 0 || dense.columns < 2)
+        return NULL;
+    dense.format = choose_weight_format(b->graph, dense.depth);
+    pack_weights_attrs packing = {dense.format, transposed};
+    return BUILD_WITH(b, "clika.Dense", &dense, x, BUILD_WITH(b, "clika.PackWeights", &packing, weights));
+}
+
+static value *lower_matmul(builder *b, const match *m)
+{
+    return build_dense(b, matched(m, "x"), matched(m, "w"), false);
+}
+
+static value *build_scaled(builder *b, value *source, float factor)
+{
+    return factor == 1 ? source : BUILD(b, "Mul", source, build_scalar(b, CLIKA_F32, factor));
+}
+
+static value *lower_gemm(builder *b, const match *m)
+{
+    const gemm_attrs *attrs = match_root(m)->attrs;
+    /* Only the Gemm itself would refuse such shapes, as the Add below broadcasts both ways. */
+    if (match_root(m)->deferred)
+        return NULL;
+    value *x = matched(m, "x");
+    value *addend = matched(m, "c");
+    value *product =
+        build_dense(b, attrs->transpose_a ? BUILD(b, "Transpose", x) : x, matched(m, "w"), attrs->transpose_b);
+    if (!product)
+        return NULL;
+    product = build_scaled(b, product, attrs->alpha);
+    return addend && attrs->beta != 0 ? BUILD(b, "Add", product, build_scaled(b, addend, attrs->beta)) : product;
+}
+
+const rewrite_rule product_lowering_rules[] = {
+    {"pack-matmul", "MatMul(x, #w)", .build = lower_matmul},
+    {"pack-gemm", "Gemm(x, #w, c?)", .build = lower_gemm},
+    {0},
+};
+
+/* ---- Epilogues ---- */
+
+/* A copy of the matched clika.Dense, to change and build. */
+typedef struct dense_draft {
+    dense_attrs attrs;
+    value *inputs[DENSE_INPUT_COUNT];
+    const tensor_type *output;
+} dense_draft;
+
+static dense_draft draft_of(const match *m)
+{
+    const node *dense = matched_node(m, "d");
+    dense_draft draft = {*(const dense_attrs *)dense->attrs, .output = &dense->outputs[0]->type};
+    for (int32_t input = 0; input < DENSE_INPUT_COUNT; input++)
+        draft.inputs[input] = dense->inputs[input];
+    return draft;
+}
+
+static value *build_draft(builder *b, const dense_draft *draft)
+{
+    return build_value(b, "clika.Dense", &draft->attrs, draft->inputs, DENSE_INPUT_COUNT);
+}
+
+static bool has_steps(const dense_draft *draft)
+{
+    return draft->attrs.epilogue.activation.kind != ACTIVATION_NONE || draft->attrs.epilogue.join != JOIN_NONE;
+}
+
+/* A constant that varies along the output's last axis at most, as a vector; otherwise NULL. */
+static value *build_per_column(builder *b, const dense_draft *draft, value *constant)
+{
+    const tensor_type *type = &constant->type;
+    int32_t output_rank = draft->output->rank == RANK_UNKNOWN ? 1 : draft->output->rank;
+    if (type->rank > output_rank)
+        return NULL;
+    int64_t count = type_count(type).constant;
+    if (count == 1)
+        return BUILD(b, "Expand", BUILD(b, "Reshape", constant, BUILD_INTS(b, 1)), BUILD_INTS(b, draft->attrs.columns));
+    if (count != draft->attrs.columns || !extent_is(type->shape[type->rank - 1], count))
+        return NULL;
+    return type->rank == 1 ? constant : BUILD(b, "Reshape", constant, BUILD_INTS(b, count));
+}
+
+static value *fold_per_column(builder *b, const match *m)
+{
+    dense_draft draft = draft_of(m);
+    int32_t input = node_is(match_root(m), "Add") ? DENSE_BIAS : DENSE_SCALE;
+    if (has_steps(&draft) || draft.inputs[input] || draft.inputs[DENSE_SCALE])
+        return NULL;
+    draft.inputs[input] = build_per_column(b, &draft, matched(m, "c"));
+    return draft.inputs[input] ? build_draft(b, &draft) : NULL;
+}
+
+static value *fold_activation(builder *b, const match *m)
+{
+    dense_draft draft = draft_of(m);
+    epilogue_attrs *steps = &draft.attrs.epilogue;
+    if (steps->activation.kind != ACTIVATION_NONE || steps->join == JOIN_MULTIPLY_AFTER)
+        return NULL;
+    return activation_of(match_root(m), &steps->activation) ? build_draft(b, &draft) : NULL;
+}
+
+static value *fold_operand(builder *b, const match *m)
+{
+    dense_draft draft = draft_of(m);
+    epilogue_attrs *steps = &draft.attrs.epilogue;
+    value *operand = matched(m, "other");
+    if (steps->join != JOIN_NONE || !type_same_shape(draft.output, &operand->type))
+        return NULL;
+    if (node_is(match_root(m), "Mul"))
+        steps->join = JOIN_MULTIPLY_AFTER;
+    else
+        steps->join = steps->activation.kind == ACTIVATION_NONE ? JOIN_ADD_BEFORE : JOIN_ADD_AFTER;
+    draft.inputs[DENSE_OPERAND] = operand;
+    return build_draft(b, &draft);
+}
+
+/* Exporters flatten around Gemm. Regrouping the rows beforehand instead lets the product meet what follows. */
+static value *hoist_reshape(builder *b, const match *m)
+{
+    dense_draft draft = draft_of(m);
+    tensor_type wanted = match_root(m)->outputs[0]->type;
+    if (draft.inputs[DENSE_OPERAND] || match_root(m)->deferred || wanted.rank < 1 ||
+        !extent_is(wanted.shape[wanted.rank - 1], draft.attrs.columns))
+        return NULL;
+    wanted.shape[wanted.rank - 1] = extent_of(draft.attrs.depth);
+    value *shape = build_extents(b, wanted.shape, wanted.rank);
+    if (!shape)
+        return NULL;
+    reshape_attrs literal = {.allow_zero = true};
+    draft.inputs[DENSE_INPUT] = BUILD_WITH(b, "Reshape", &literal, draft.inputs[DENSE_INPUT], shape);
+    return build_draft(b, &draft);
+}
+
+/* ---- Transposed factors ---- */
+
+/* Replaces a factor that is a Transpose of the last two axes by its source, and toggles the flag. */
+static bool absorb_transpose(value **factor, int32_t *transposed)
+{
+    const node *transpose = produced_by(*factor, "Transpose");
+    int32_t rank = (*factor)->type.rank;
+    if (!transpose || rank < 2)
+        return false;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        int32_t swapped = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+        if (transpose_source_axis(transpose->attrs, rank, axis) != swapped)
+            return false;
+    }
+    *factor = transpose->inputs[0];
+    *transposed = !*transposed;
+    return true;
+}
+
+static value *fold_transposes(builder *b, const match *m)
+{
+    const node *product = match_root(m);
+    gemm_attrs attrs = node_is(product, "MatMul") ? (gemm_attrs){.alpha = 1} : *(const gemm_attrs *)product->attrs;
+    value *left = product->inputs[0];
+    value *right = product->inputs[1];
+    if (!absorb_transpose(&left, &attrs.transpose_a) && !absorb_transpose(&right, &attrs.transpose_b))
+        return NULL;
+    return BUILD_WITH(b, "clika.MatMul", &attrs, left, right);
+}
+
+const rewrite_rule product_epilogue_rules[] = {
+    {"dense-per-column", "Add|Mul(d:clika.Dense(...), #c)", .build = fold_per_column},
+    {"dense-operand", "Add|Mul(d:clika.Dense(...), other)", .build = fold_operand},
+    {"dense-activation", "*(d:clika.Dense(...), ...)", .build = fold_activation},
+    {"dense-reshape", "Reshape(d:clika.Dense(...), _)", .build = hoist_reshape},
+    {"matmul-transposes", "MatMul|clika.MatMul(_, _)", .build = fold_transposes},
+    {0},
+};
