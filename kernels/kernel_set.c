@@ -2,11 +2,18 @@
 
 #include <string.h>
 
+#include "kernels/attention_routines.h"
 #include "kernels/elementwise_routines.h"
 #include "kernels/gemm_kernels.h"
+#include "kernels/normalization_routines.h"
+#include "kernels/reduction_routines.h"
 #include "kernels/transpose_routines.h"
 
 extern const elementwise_routines elementwise_portable, elementwise_avx2, elementwise_avx512, elementwise_neon;
+extern const attention_routines attention_portable, attention_avx2, attention_avx512, attention_neon;
+extern const normalization_routines normalization_portable, normalization_avx2, normalization_avx512,
+    normalization_neon;
+extern const reduction_routines reduction_portable, reduction_avx2, reduction_avx512, reduction_neon;
 extern const gemm_kernels gemm_avx2, gemm_avx512, gemm_neon;
 extern const bf16_kernels bf16_gemm_avx512;
 extern const transpose_routines transpose_portable, transpose_avx2, transpose_avx512, transpose_neon;
@@ -16,6 +23,9 @@ extern const transpose_routines transpose_portable, transpose_avx2, transpose_av
 #define COMMON_TABLES(isa) \
     .elementwise = &elementwise_##isa, \
     .transpose = &transpose_##isa, \
+    .attention = &attention_##isa, \
+    .normalization = &normalization_##isa, \
+    .reduction = &reduction_##isa, \
 
 /* From kernels/simd/tuned/. */
 #define TUNED_TABLES(isa) \

@@ -14,6 +14,9 @@ struct kernel_set {
 
     const struct elementwise_routines *elementwise;
     const struct transpose_routines *transpose;
+    const struct attention_routines *attention;
+    const struct normalization_routines *normalization;
+    const struct reduction_routines *reduction;
 
     /* Tables from kernels/simd/tuned/ follow. They are NULL unless traits.tuned. */
     const struct gemm_kernels *gemm;

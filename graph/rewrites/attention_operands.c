@@ -1,0 +1,173 @@
+/* Absorbs into clika.Attention the nodes around it that only scale, move, select or repeat heads. */
+#include <math.h>
+
+#include "graph/rewrite.h"
+#include "graph/rewrites/last_axis.h"
+#include "spec/operators/attention.h"
+#include "spec/operators/movement.h"
+#include "spec/operators/views.h"
+
+/* A node in the making. */
+typedef struct attention_draft {
+    attention_attrs attrs;
+    value *inputs[ATTENTION_INPUT_COUNT];
+} attention_draft;
+
+static attention_draft draft_of(const node *attention)
+{
+    attention_draft draft = {.attrs = *(const attention_attrs *)attention->attrs};
+    for (int32_t input = 0; input < ATTENTION_INPUT_COUNT; input++)
+        draft.inputs[input] = attention->inputs[input];
+    return draft;
+}
+
+static value *build_draft(builder *b, const attention_draft *draft)
+{
+    return build_value(b, "clika.Attention", &draft->attrs, draft->inputs, ATTENTION_INPUT_COUNT);
+}
+
+static bool keeps_heads_innermost(const node *transpose)
+{
+    return transpose && transpose->inputs[0]->type.rank == HEADS_RANK &&
+           transpose_source_axis(transpose->attrs, HEADS_RANK, HEAD_SIZE_AXIS) == HEAD_SIZE_AXIS;
+}
+
+static bool absorb_transpose(attention_draft *draft, int32_t input)
+{
+    const node *transpose = produced_by(draft->inputs[input], "Transpose");
+    if (!keeps_heads_innermost(transpose))
+        return false;
+    head_layout *layout = &draft->attrs.operands[input];
+    for (int role = 0; role < ROLE_COUNT; role++)
+        layout->axis[role] = transpose_source_axis(transpose->attrs, HEADS_RANK, layout->axis[role]);
+    draft->inputs[input] = transpose->inputs[0];
+    return true;
+}
+
+static bool absorb_factor(builder *b, attention_draft *draft, int32_t input)
+{
+    const node *reshape = produced_by(draft->inputs[input], "Reshape");
+    const value *scaled = reshape ? reshape->inputs[0] : draft->inputs[input];
+    const node *op = scaled->producer;
+    const bool divides = node_is(op, "Div");
+    if (draft->attrs.default_scale || !(divides || node_is(op, "Mul")))
+        return false;
+    for (int32_t from = 0; from < (divides ? 1 : 2); from++) {
+        double factor;
+        if (!constant_scalar(op->inputs[1 - from], &factor) || !type_same_shape(&op->inputs[from]->type, &scaled->type))
+            continue;
+        float scale = (float)(divides ? draft->attrs.scale / factor : draft->attrs.scale * factor);
+        if (!isnormal(scale))
+            return false;
+        draft->attrs.scale = scale;
+        draft->inputs[input] =
+            reshape ? build_like(b, reshape, (value *[]){op->inputs[from], reshape->inputs[1]}) : op->inputs[from];
+        return true;
+    }
+    return false;
+}
+
+/* For heads that are some columns of a wider projection, as when one product makes queries, keys and values. */
+static bool absorb_columns(builder *b, attention_draft *draft, int32_t input)
+{
+    const value *operand = draft->inputs[input];
+    const node *reshape = produced_by(operand, "Reshape");
+    head_layout *layout = &draft->attrs.operands[input];
+    if (!reshape || layout->head_count || layout->axis[ROLE_HEAD] != HEAD_SIZE_AXIS - 1)
+        return false;
+    const part columns = find_part(reshape->inputs[0]);
+    const int64_t size = last_extent(operand);
+    if (!columns.whole || columns.step != 1 || columns.count <= 0 || size <= 0 || columns.first % size != 0)
+        return false;
+    const int64_t width = last_extent(columns.whole);
+    const extent *shape = operand->type.shape;
+    if (width <= 0 || width > INT32_MAX || width % size != 0 || columns.count % size != 0 ||
+        !extent_is(shape[2], columns.count / size))
+        return false;
+    value *target = build_extents(b, (extent[]){shape[0], shape[1], extent_of(width / size), shape[3]}, HEADS_RANK);
+    if (!target)
+        return false;
+    draft->inputs[input] = BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, columns.whole, target);
+    layout->first_head = (int32_t)(columns.first / size);
+    layout->head_count = (int32_t)(columns.count / size);
+    return true;
+}
+
+/* Whether two shapes of one rank are equal but for one axis. */
+static bool same_apart_from(const tensor_type *a, const tensor_type *b, int32_t axis)
+{
+    tensor_type patched = *a;
+    patched.shape[axis] = b->shape[axis];
+    return type_same_shape(&patched, b);
+}
+
+/* The heads that an operand repeats, each several times in a row, or NULL. */
+static value *distinct_heads(builder *b, const attention_draft *draft, int32_t input)
+{
+    const value *operand = draft->inputs[input];
+    const head_layout *layout = &draft->attrs.operands[input];
+    const int32_t heads = layout->axis[ROLE_HEAD];
+    const node *merge = produced_by(operand, "Reshape");
+    const node *expand = produced_by(merge ? merge->inputs[0] : operand, "Expand");
+    const int32_t copies = merge ? heads + 1 : heads;
+    if (!expand || layout->head_count)
+        return NULL;
+    value *source = expand->inputs[0];
+    const tensor_type *repeated = &expand->outputs[0]->type;
+    if (source->type.rank != HEADS_RANK + (merge != NULL) || !extent_is(source->type.shape[copies], 1) ||
+        !same_apart_from(&source->type, repeated, copies))
+        return NULL;
+    if (!merge)
+        return source;
+
+    value *squeezed = BUILD(b, "Squeeze", source, BUILD_INTS(b, copies));
+    const node *view = source->producer;
+    if (view && view->schema->flags & OP_VIEW && type_same_shape(&view->inputs[0]->type, &squeezed->type))
+        squeezed = view->inputs[0];
+    return same_apart_from(&squeezed->type, &operand->type, heads) ? squeezed : NULL;
+}
+
+static bool absorb_repeats(builder *b, attention_draft *draft)
+{
+    value *keys = distinct_heads(b, draft, ATTENTION_KEY);
+    value *values = keys ? distinct_heads(b, draft, ATTENTION_VALUE) : NULL;
+    if (!values || !extent_same(keys->type.shape[draft->attrs.operands[ATTENTION_KEY].axis[ROLE_HEAD]],
+                                values->type.shape[draft->attrs.operands[ATTENTION_VALUE].axis[ROLE_HEAD]]))
+        return false;
+    draft->inputs[ATTENTION_KEY] = keys;
+    draft->inputs[ATTENTION_VALUE] = values;
+    return true;
+}
+
+static value *absorb_operands(builder *b, const match *m)
+{
+    attention_draft draft = draft_of(match_root(m));
+    bool changed = absorb_repeats(b, &draft);
+    for (int32_t input = ATTENTION_QUERY; input <= ATTENTION_VALUE; input++) {
+        changed |= absorb_transpose(&draft, input);
+        changed |= absorb_columns(b, &draft, input);
+        if (input != ATTENTION_VALUE)
+            changed |= absorb_factor(b, &draft, input);
+    }
+    return changed ? build_draft(b, &draft) : NULL;
+}
+
+static value *absorb_output_transpose(builder *b, const match *m)
+{
+    const node *transpose = match_root(m);
+    if (!keeps_heads_innermost(transpose))
+        return NULL;
+    attention_draft draft = draft_of(matched_node(m, "attention"));
+    int32_t destination[HEADS_RANK] = {0};
+    for (int32_t axis = 0; axis < HEADS_RANK; axis++)
+        destination[transpose_source_axis(transpose->attrs, HEADS_RANK, axis)] = axis;
+    for (int role = 0; role < ROLE_COUNT; role++)
+        draft.attrs.output.axis[role] = destination[draft.attrs.output.axis[role]];
+    return build_draft(b, &draft);
+}
+
+const rewrite_rule attention_operand_rules[] = {
+    {"attention-operands", "clika.Attention(...)", .build = absorb_operands},
+    {"attention-transpose", "Transpose(attention:clika.Attention(...))", .build = absorb_output_transpose},
+    {0},
+};

@@ -1,0 +1,52 @@
+/* Vector loops for attention and rotary embedding: kernel_set.attention. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "spec/operators/attention.h"
+
+/* The most queries in a block, and the keys that meet them at a time. */
+enum { MAX_BLOCK_ROWS = 64, KEY_TILE = 64 };
+
+typedef struct key_range {
+    int64_t begin, end;
+} key_range;
+
+/* One query of one head. */
+typedef struct attention_row {
+    const float *query;
+    const float *mask; /* NULL for all rows or for none */
+    float *output;
+    key_range visible;
+    float sink; /* minus infinity: none */
+} attention_row;
+
+/* Queries that attend to the same head of keys and values. */
+typedef struct attention_block {
+    attention_row rows[MAX_BLOCK_ROWS];
+    int64_t row_count;
+    const float *keys, *values;
+    int64_t key_stride, value_stride; /* from one token to the next */
+    int64_t key_size, value_size;
+    key_range needed; /* no other key has any weight for any row */
+    key_range open;   /* visible to all rows */
+    bool one_mask;    /* all rows share it */
+    float scale, softcap;
+    zeroed_rows zeroed;
+} attention_block;
+
+/* A block needs this many lines of MAX_BLOCK_ROWS floats as scratch, plus one for each element of a key or value. */
+enum { ATTENTION_SPARE_LINES = KEY_TILE + 32 };
+
+typedef struct attention_routines {
+    int64_t block_rows;
+    int64_t streamed_rows; /* stream beats attend up to this many */
+    void (*attend)(const attention_block *block, float *scratch);
+    void (*stream)(const attention_block *block, float *scratch);
+    /* Leaves out the keys at either end whose mask is so low that no score could give them weight beside the others.
+     * If all are that low, it leaves them all in. */
+    key_range (*trim_masked)(const float *mask, key_range keys);
+    /* One head of clika.Rotary, as far as its tables reach. */
+    void (*rotate)(const float *x, const float *cosines, const float *sines, float *y, int64_t width, bool interleaved);
+} attention_routines;

@@ -1,0 +1,269 @@
+#include "spec/operators/attention.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "kernels/attention_routines.h"
+#include "kernels/kernel_set.h"
+#include "spec/coordinates.h"
+
+/* The strides of an operand as it broadcasts to a higher rank. */
+static void find_broadcast_strides(const tensor *operand, int32_t rank, int64_t *strides)
+{
+    int64_t stride = 1;
+    for (int32_t axis = rank - 1, own = operand->rank - 1; axis >= 0; axis--, own--) {
+        int64_t size = own >= 0 ? operand->shape[own] : 1;
+        strides[axis] = size == 1 ? 0 : stride;
+        stride *= size;
+    }
+}
+
+/* ---- clika.Attention ---- */
+
+typedef struct heads {
+    float *data;
+    int64_t count[ROLE_COUNT], stride[ROLE_COUNT];
+    int64_t size;
+} heads;
+
+typedef struct attention_job {
+    const kernel_call *call;
+    const attention_routines *routines;
+    heads queries, keys, values, outputs;
+    const tensor *mask, *ends, *sinks;
+    int64_t mask_stride[HEADS_RANK], end_stride[2];
+    int64_t group;  /* query heads for each key head */
+    int64_t rows;   /* for each key head: the group's first queries, then its second ones, and so on */
+    int64_t blocks; /* for each key head */
+    float scale;
+} attention_job;
+
+static heads find_heads(const tensor *operand, const head_layout *layout)
+{
+    int64_t strides[HEADS_RANK];
+    shape_strides(HEADS_RANK, operand->shape, strides);
+    heads found = {.data = operand->data, .size = operand->shape[HEAD_SIZE_AXIS]};
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        found.count[role] = operand->shape[layout->axis[role]];
+        found.stride[role] = strides[layout->axis[role]];
+    }
+    if (layout->head_count) {
+        found.data += layout->first_head * found.stride[ROLE_HEAD];
+        found.count[ROLE_HEAD] = layout->head_count;
+    }
+    return found;
+}
+
+static int64_t offset_of(const int64_t *stride, int64_t batch, int64_t head, int64_t token)
+{
+    return batch * stride[ROLE_BATCH] + head * stride[ROLE_HEAD] + token * stride[ROLE_TOKEN];
+}
+
+static attention_row find_row(const attention_job *job, int64_t batch, int64_t head, int64_t token)
+{
+    const attention_attrs *attrs = job->call->attrs;
+    const int64_t keys = job->keys.count[ROLE_TOKEN];
+    attention_row row = {.query = job->queries.data + offset_of(job->queries.stride, batch, head, token),
+                         .output = job->outputs.data + offset_of(job->outputs.stride, batch, head, token),
+                         .visible = {0, keys},
+                         .sink = job->sinks ? ((const float *)job->sinks->data)[head] : -INFINITY};
+    if (job->mask)
+        row.mask = (const float *)job->mask->data + offset_of(job->mask_stride, batch, head, token);
+    if (job->ends) {
+        int64_t end = ((const int64_t *)job->ends->data)[batch * job->end_stride[0] + token * job->end_stride[1]];
+        row.visible.end = clamp_i64(end, 0, keys);
+        if (attrs->window)
+            row.visible.begin = clamp_i64(saturating_add(end, -attrs->window), 0, keys);
+    }
+    return row;
+}
+
+static void find_key_ranges(const attention_job *job, attention_block *block)
+{
+    block->needed = (key_range){INT64_MAX, 0};
+    block->open = (key_range){0, INT64_MAX};
+    block->one_mask = true;
+    for (int64_t i = 0; i < block->row_count; i++) {
+        const attention_row *row = &block->rows[i];
+        if (i > 0 && row->mask == row[-1].mask && memcmp(&row->visible, &row[-1].visible, sizeof(key_range)) == 0)
+            continue;
+        block->one_mask &= row->mask == block->rows[0].mask;
+        block->open.begin = max_i64(block->open.begin, row->visible.begin);
+        block->open.end = min_i64(block->open.end, row->visible.end);
+        key_range weighty = row->mask ? job->routines->trim_masked(row->mask, row->visible) : row->visible;
+        block->needed.begin = min_i64(block->needed.begin, weighty.begin);
+        block->needed.end = max_i64(block->needed.end, weighty.end);
+    }
+}
+
+static void find_block(const attention_job *job, int64_t item, attention_block *block)
+{
+    const int64_t batch = item / job->blocks / job->keys.count[ROLE_HEAD];
+    const int64_t key_head = item / job->blocks % job->keys.count[ROLE_HEAD];
+    /* Under a causal mask the last queries cost the most, and starting with them evens out the threads. */
+    const int64_t first_row = (job->blocks - 1 - item % job->blocks) * job->routines->block_rows;
+    block->row_count = min_i64(job->rows - first_row, job->routines->block_rows);
+    block->keys = job->keys.data + offset_of(job->keys.stride, batch, key_head, 0);
+    block->values = job->values.data + offset_of(job->values.stride, batch, key_head, 0);
+
+    int64_t token = first_row / job->group;
+    int64_t member = first_row % job->group;
+    for (int64_t i = 0; i < block->row_count; i++) {
+        block->rows[i] = find_row(job, batch, key_head * job->group + member, token);
+        if (++member == job->group) {
+            member = 0;
+            token++;
+        }
+    }
+    find_key_ranges(job, block);
+}
+
+static void attend_blocks(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    const attention_job *job = context;
+    const attention_attrs *attrs = job->call->attrs;
+    attention_block block = {.key_stride = job->keys.stride[ROLE_TOKEN],
+                             .value_stride = job->values.stride[ROLE_TOKEN],
+                             .key_size = job->keys.size,
+                             .value_size = job->values.size,
+                             .scale = job->scale,
+                             .softcap = attrs->softcap,
+                             .zeroed = attrs->zeroed};
+    for (int64_t item = begin; item < end; item++) {
+        find_block(job, item, &block);
+        if (block.row_count <= job->routines->streamed_rows)
+            job->routines->stream(&block, worker_scratch(job->call, worker));
+        else
+            job->routines->attend(&block, worker_scratch(job->call, worker));
+    }
+}
+
+static clika_status attention_run(kernel_call *call)
+{
+    const attention_attrs *attrs = call->attrs;
+    attention_job job = {.call = call,
+                         .routines = call->kernels->attention,
+                         .queries = find_heads(call->inputs[ATTENTION_QUERY], &attrs->operands[ATTENTION_QUERY]),
+                         .keys = find_heads(call->inputs[ATTENTION_KEY], &attrs->operands[ATTENTION_KEY]),
+                         .values = find_heads(call->inputs[ATTENTION_VALUE], &attrs->operands[ATTENTION_VALUE]),
+                         .outputs = find_heads(call->outputs[0], &attrs->output),
+                         .mask = kernel_input(call, ATTENTION_MASK),
+                         .ends = kernel_input(call, ATTENTION_ENDS),
+                         .sinks = kernel_input(call, ATTENTION_SINKS)};
+    const int64_t keys = job.keys.count[ROLE_TOKEN];
+    if (keys == 0) {
+        memset(call->outputs[0]->data, 0, tensor_bytes(call->outputs[0]));
+        return CLIKA_OK;
+    }
+    if (job.mask)
+        find_broadcast_strides(job.mask, HEADS_RANK, job.mask_stride);
+    if (job.ends)
+        find_broadcast_strides(job.ends, 2, job.end_stride);
+    job.scale = attrs->default_scale ? (float)(1 / sqrt((double)max_i64(job.keys.size, 1))) : attrs->scale;
+    job.group = job.queries.count[ROLE_HEAD] / job.keys.count[ROLE_HEAD];
+    job.rows = job.group * job.queries.count[ROLE_TOKEN];
+    job.blocks = ceil_div(job.rows, job.routines->block_rows);
+
+    int64_t key_heads = job.keys.count[ROLE_BATCH] * job.keys.count[ROLE_HEAD];
+    int64_t row_products = saturating_mul(keys, job.keys.size + job.values.size);
+    int64_t block_cost = saturating_mul(row_products, clamp_i64(job.rows, 8, job.routines->block_rows)) / 16;
+    parallel_for(call, key_heads * job.blocks, block_cost, attend_blocks, &job);
+    kernel_report(call, job.rows <= job.routines->streamed_rows ? "streamed" : "tiled",
+                  2 * (double)key_heads * (double)job.rows * (double)row_products);
+    return CLIKA_OK;
+}
+
+static scratch_need attention_scratch(const kernel_site *site)
+{
+    extent sizes = extent_add(site->inputs[ATTENTION_KEY]->shape[HEAD_SIZE_AXIS],
+                              site->inputs[ATTENTION_VALUE]->shape[HEAD_SIZE_AXIS]);
+    return (scratch_need){.per_worker =
+                              extent_times(extent_plus(sizes, ATTENTION_SPARE_LINES), MAX_BLOCK_ROWS * sizeof(float))};
+}
+
+/* ---- clika.WriteCache ---- */
+
+static int64_t cache_tokens(const tensor *cache)
+{
+    return cache ? cache->shape[ROLE_TOKEN] : 0;
+}
+
+static void write_cache_heads(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const kernel_call *call = context;
+    const tensor *past = call->inputs[CACHE_PAST];
+    const tensor *added = call->inputs[CACHE_ADDED];
+    const tensor *cache = call->outputs[0];
+    const int64_t token_bytes = dtype_bytes(cache->dtype, cache->shape[HEAD_SIZE_AXIS]);
+    const int64_t added_bytes = cache_tokens(added) * token_bytes;
+    const int64_t head_bytes = cache_tokens(cache) * token_bytes;
+    for (int64_t head = begin; head < end; head++) {
+        int64_t kept_bytes = tensor_integer(call->inputs[CACHE_STARTS], head / cache->shape[ROLE_HEAD]) * token_bytes;
+        char *to = (char *)cache->data + head * head_bytes;
+        if (past)
+            memcpy(to, (const char *)past->data + head * cache_tokens(past) * token_bytes, (size_t)kept_bytes);
+        memcpy(to + kept_bytes, (const char *)added->data + head * added_bytes, (size_t)added_bytes);
+        memset(to + kept_bytes + added_bytes, 0, (size_t)(head_bytes - kept_bytes - added_bytes));
+    }
+}
+
+static clika_status write_cache_run(kernel_call *call)
+{
+    const tensor *cache = call->outputs[0];
+    const int64_t added = cache_tokens(call->inputs[CACHE_ADDED]);
+    const int64_t last_start = min_i64(cache_tokens(call->inputs[CACHE_PAST]), cache_tokens(cache) - added);
+    for (int64_t batch = 0; batch < cache->shape[ROLE_BATCH]; batch++) {
+        int64_t start = tensor_integer(call->inputs[CACHE_STARTS], batch);
+        if (start < 0 || start > last_start)
+            return kernel_error(call, "sequence %lld claims %lld past tokens, but the cache allows 0..%lld",
+                                (long long)batch, (long long)start, (long long)last_start);
+    }
+    parallel_for(call, shape_product(cache->shape, 0, ROLE_TOKEN),
+                 shape_product(cache->shape, ROLE_TOKEN, HEADS_RANK) / 2, write_cache_heads, call);
+    return CLIKA_OK;
+}
+
+/* ---- clika.Rotary ---- */
+
+static void rotate_heads(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const kernel_call *call = context;
+    const rotary_attrs *attrs = call->attrs;
+    const tensor *data = call->inputs[0];
+    const tensor *cosines = call->inputs[1];
+    const int64_t size = data->shape[data->rank - 1];
+    const int64_t width = cosines->shape[cosines->rank - 1];
+    int64_t table_strides[CLIKA_MAX_RANK];
+    find_broadcast_strides(cosines, data->rank, table_strides);
+
+    clika_coordinates position = coordinates_at(data->rank - 1, data->shape, begin);
+    for (int64_t head = begin; head < end; head++, coordinates_next(&position, data->shape)) {
+        const float *x = (const float *)data->data + head * size;
+        float *y = (float *)call->outputs[0]->data + head * size;
+        int64_t entry = coordinates_offset(&position, table_strides);
+        call->kernels->attention->rotate(x, (const float *)cosines->data + entry,
+                                         (const float *)call->inputs[2]->data + entry, y, width, attrs->interleaved);
+        if (width < size)
+            memcpy(y + width, x + width, (size_t)(size - width) * sizeof(float));
+    }
+}
+
+static clika_status rotary_run(kernel_call *call)
+{
+    const tensor *data = call->inputs[0];
+    parallel_for(call, shape_product(data->shape, 0, data->rank - 1), data->shape[data->rank - 1] / 4 + 15,
+                 rotate_heads, call);
+    return CLIKA_OK;
+}
+
+/* The published operators all expand. */
+const op_kernel transformer_kernels[] = {{0}};
+
+const op_kernel attention_kernels[] = {
+    {"clika.Attention", attention_run, attention_scratch},
+    {"clika.Rotary", rotary_run},
+    {"clika.WriteCache", write_cache_run},
+    {0},
+};

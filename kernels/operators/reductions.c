@@ -1,0 +1,381 @@
+#include "spec/operators/reductions.h"
+
+#include <string.h>
+
+#include "kernels/kernel_set.h"
+#include "kernels/lines.h"
+#include "kernels/reduction_routines.h"
+#include "spec/coordinates.h"
+
+/* Folds in f32 stop at this many neighbours or rows, and go on in f64. */
+enum { RUN_BLOCK = 4096, ROW_BLOCK = 128 };
+/* The columns of one task, and the cycles that an element costs outside the vector loops. */
+enum { STRIP = 64, SCALAR_COST = 4 };
+
+/* ---- Reduce operators ---- */
+
+typedef enum last_step { KEEP_TOTAL, TAKE_MEAN, TAKE_ROOT, TAKE_LOGARITHM } last_step;
+
+typedef struct reducer {
+    fold_kind fold;
+    last_step finish;
+} reducer;
+
+/* Some of the input's axes, with neighbours merged. The innermost is set apart. */
+typedef struct axis_group {
+    int32_t rank;
+    int64_t shape[CLIKA_MAX_RANK], strides[CLIKA_MAX_RANK];
+    int64_t length, stride;
+} axis_group;
+
+typedef struct reduction {
+    reducer how;
+    const reduction_routines *routines;
+    const tensor *input;
+    tensor *output;
+    axis_group kept, folded;
+    int64_t terms; /* of each result */
+} reduction;
+
+static axis_group group_axes(const tensor *data, uint32_t axes)
+{
+    int64_t strides[CLIKA_MAX_RANK];
+    shape_strides(data->rank, data->shape, strides);
+    axis_group group = {.length = 1};
+    for (int32_t axis = 0; axis < data->rank; axis++) {
+        if (!(axes >> axis & 1) || data->shape[axis] == 1)
+            continue;
+        if (group.length != 1 && group.stride != strides[axis] * data->shape[axis]) {
+            group.shape[group.rank] = group.length;
+            group.strides[group.rank++] = group.stride;
+            group.length = 1;
+        }
+        group.length *= data->shape[axis];
+        group.stride = strides[axis];
+    }
+    return group;
+}
+
+/* Where the terms of a result start in the input. */
+static int64_t first_term(const reduction *job, int64_t result)
+{
+    const axis_group *kept = &job->kept;
+    if (kept->rank == 0)
+        return result * kept->stride;
+    clika_coordinates position = coordinates_at(kept->rank, kept->shape, result / kept->length);
+    return coordinates_offset(&position, kept->strides) + result % kept->length * kept->stride;
+}
+
+static double finish(const reduction *job, double total)
+{
+    switch (job->how.finish) {
+    case TAKE_MEAN:
+        return total / (double)job->terms;
+    case TAKE_ROOT:
+        return sqrt(total);
+    case TAKE_LOGARITHM:
+        return log(total);
+    default:
+        return total;
+    }
+}
+
+/* For f32 whose innermost axis is folded. */
+static void reduce_runs(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const reduction *job = context;
+    const axis_group *folded = &job->folded;
+    const fold_kind fold = job->how.fold;
+    clika_coordinates position = {.size = folded->rank};
+    for (int64_t result = begin; result < end; result++) {
+        const float *terms = (const float *)job->input->data + first_term(job, result);
+        double total = fold_identity(fold);
+        do {
+            const float *run = terms + coordinates_offset(&position, folded->strides);
+            for (int64_t i = 0; i < folded->length; i += RUN_BLOCK)
+                total = fold_join(fold, total,
+                                  job->routines->fold_run(fold, run + i, min_i64(folded->length - i, RUN_BLOCK)));
+        } while (coordinates_next(&position, folded->shape));
+        ((float *)job->output->data)[result] = (float)finish(job, total);
+    }
+}
+
+static void reduce_strip(const reduction *job, int64_t first_result, int64_t columns)
+{
+    const axis_group *folded = &job->folded;
+    const fold_kind fold = job->how.fold;
+    double totals[STRIP];
+    for (int64_t column = 0; column < columns; column++)
+        totals[column] = fold_identity(fold);
+
+    const float *terms = (const float *)job->input->data + first_term(job, first_result);
+    float *results = (float *)job->output->data + first_result;
+    clika_coordinates position = {.size = folded->rank};
+    do {
+        const float *rows = terms + coordinates_offset(&position, folded->strides);
+        for (int64_t row = 0; row < folded->length; row += ROW_BLOCK) {
+            job->routines->fold_columns(fold, rows + row * folded->stride, min_i64(folded->length - row, ROW_BLOCK),
+                                        folded->stride, columns, results);
+            for (int64_t column = 0; column < columns; column++)
+                totals[column] = fold_join(fold, totals[column], results[column]);
+        }
+    } while (coordinates_next(&position, folded->shape));
+    for (int64_t column = 0; column < columns; column++)
+        results[column] = (float)finish(job, totals[column]);
+}
+
+/* For f32 whose innermost axis is kept. */
+static void reduce_strips(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const reduction *job = context;
+    const int64_t width = job->kept.length;
+    const int64_t strips = ceil_div(width, STRIP);
+    for (int64_t strip = begin; strip < end; strip++) {
+        int64_t column = strip % strips * STRIP;
+        reduce_strip(job, strip / strips * width + column, min_i64(width - column, STRIP));
+    }
+}
+
+/* Both are kept, since an integer's root or logarithm is taken of a total that does not wrap. */
+typedef struct running_total {
+    double real;
+    uint64_t integer;
+} running_total;
+
+static double take_real(fold_kind fold, double total, double term)
+{
+    if (fold == FOLD_SQUARES)
+        return total + term * term;
+    return fold_join(fold, total, fold == FOLD_MAGNITUDES ? fabs(term) : term);
+}
+
+static uint64_t take_integer(fold_kind fold, uint64_t total, uint64_t term, bool is_signed)
+{
+    bool larger = is_signed ? (int64_t)term > (int64_t)total : term > total;
+    switch (fold) {
+    case FOLD_MAGNITUDES:
+        return is_signed && (int64_t)term < 0 ? total - term : total + term;
+    case FOLD_SQUARES:
+        return total + term * term;
+    case FOLD_PRODUCT:
+        return total * term;
+    case FOLD_MAX:
+        return larger ? term : total;
+    case FOLD_MIN:
+        return larger ? total : term;
+    default:
+        return total + term;
+    }
+}
+
+static uint64_t integer_identity(fold_kind fold, clika_dtype dtype)
+{
+    bool is_signed = dtype_in(dtype, TYPES_SIGNED);
+    uint64_t largest = dtype == CLIKA_BOOL ? 1 : UINT64_MAX >> (64 - dtype_bits(dtype) + is_signed);
+    if (fold == FOLD_MAX)
+        return is_signed ? ~largest : 0;
+    return fold == FOLD_MIN ? largest : fold == FOLD_PRODUCT;
+}
+
+static uint64_t finish_integer(const reduction *job, running_total total, bool is_signed)
+{
+    if (job->how.finish == KEEP_TOTAL || job->terms == 0)
+        return total.integer;
+    if (job->how.finish == TAKE_MEAN)
+        return is_signed ? (uint64_t)((int64_t)total.integer / job->terms) : total.integer / (uint64_t)job->terms;
+    double result = finish(job, total.real);
+    return result > 0 && result < 0x1p64 ? (uint64_t)result : 0;
+}
+
+static running_total fold_terms(const reduction *job, int64_t first, running_total total)
+{
+    const axis_group *folded = &job->folded;
+    const bool is_float = dtype_in(job->input->dtype, TYPES_FLOAT);
+    const bool is_signed = dtype_in(job->input->dtype, TYPES_SIGNED);
+    const bool needs_real = is_float || job->how.finish == TAKE_ROOT || job->how.finish == TAKE_LOGARITHM;
+    clika_coordinates position = {.size = folded->rank};
+    do {
+        int64_t at = first + coordinates_offset(&position, folded->strides);
+        for (int64_t i = 0; i < folded->length; i++, at += folded->stride) {
+            if (needs_real)
+                total.real = take_real(job->how.fold, total.real, tensor_number(job->input, at));
+            else
+                total.integer =
+                    take_integer(job->how.fold, total.integer, (uint64_t)tensor_integer(job->input, at), is_signed);
+        }
+    } while (coordinates_next(&position, folded->shape));
+    return total;
+}
+
+/* For every type, and for empty inputs. */
+static void reduce_plainly(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const reduction *job = context;
+    const clika_dtype dtype = job->input->dtype;
+    const size_t size = dtype_size(dtype);
+    for (int64_t result = begin; result < end; result++) {
+        running_total total = {fold_identity(job->how.fold), integer_identity(job->how.fold, dtype)};
+        if (job->terms > 0)
+            total = fold_terms(job, first_term(job, result), total);
+        if (dtype == CLIKA_F32) {
+            ((float *)job->output->data)[result] = (float)finish(job, total.real);
+        } else if (dtype == CLIKA_F64) {
+            ((double *)job->output->data)[result] = finish(job, total.real);
+        } else {
+            uint64_t bits = finish_integer(job, total, dtype_in(dtype, TYPES_SIGNED));
+            memcpy((char *)job->output->data + (size_t)result * size, &bits, size);
+        }
+    }
+}
+
+static clika_status reduce_run(kernel_call *call)
+{
+    const tensor *data = call->inputs[0];
+    const tensor *axes = kernel_input(call, 1);
+    uint32_t listed = 0;
+    for (int64_t i = 0; axes && i < tensor_count(axes); i++)
+        listed |= (uint32_t)1 << wrap_axis(tensor_integer(axes, i), data->rank);
+    uint32_t folded = reduced_axes(call->attrs, listed, data->rank);
+
+    int64_t results = tensor_count(call->outputs[0]);
+    reduction job = {.how = *(const reducer *)call->row_data,
+                     .routines = call->kernels->reduction,
+                     .input = data,
+                     .output = call->outputs[0],
+                     .kept = group_axes(data, ~folded),
+                     .folded = group_axes(data, folded),
+                     .terms = tensor_count(data) / results};
+    if (data->dtype != CLIKA_F32 || job.terms == 0)
+        parallel_for(call, results, job.terms * SCALAR_COST, reduce_plainly, &job);
+    else if (job.kept.stride == 1)
+        parallel_for(call, results / job.kept.length * ceil_div(job.kept.length, STRIP),
+                     job.terms * min_i64(job.kept.length, STRIP) / 4 + STRIP, reduce_strips, &job);
+    else
+        parallel_for(call, results, job.terms / 4 + 20, reduce_runs, &job);
+    return CLIKA_OK;
+}
+
+/* ---- ArgMax and ArgMin ---- */
+
+typedef struct arg_job {
+    const tensor *data;
+    lines lines;
+    extreme_search search;
+    int64_t *found;
+} arg_job;
+
+static void find_extremes(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const arg_job *job = context;
+    for (int64_t line = begin; line < end; line++)
+        job->found[line] = find_extreme(job->data, &job->lines, line, job->search);
+}
+
+static clika_status arg_run(kernel_call *call)
+{
+    const arg_attrs *attrs = call->attrs;
+    const tensor *data = call->inputs[0];
+    const fold_kind *wanted = call->row_data;
+    int32_t axis = wrap_axis(attrs->axis, data->rank);
+    arg_job job = {data,
+                   lines_along(data, axis, axis + 1),
+                   {*wanted == FOLD_MIN, attrs->select_last_index},
+                   call->outputs[0]->data};
+    parallel_for(call, job.lines.outer * job.lines.inner, job.lines.length * 2, find_extremes, &job);
+    return CLIKA_OK;
+}
+
+/* ---- CumSum and CumProd ---- */
+
+typedef struct cumulative_job {
+    const kernel_call *call;
+    lines lines;
+    bool multiplies;
+} cumulative_job;
+
+/* Sets count results from to on: each is a result from previous on, joined with an input from term on. */
+static void accumulate(const cumulative_job *job, int64_t to, int64_t previous, int64_t term, int64_t count)
+{
+    const tensor *data = job->call->inputs[0];
+    void *results = job->call->outputs[0]->data;
+    if (data->dtype == CLIKA_F32) {
+        const float *x = data->data;
+        float *y = results;
+        for (int64_t i = 0; i < count; i++)
+            y[to + i] = job->multiplies ? y[previous + i] * x[term + i] : y[previous + i] + x[term + i];
+    } else if (data->dtype == CLIKA_F64) {
+        const double *x = data->data;
+        double *y = results;
+        for (int64_t i = 0; i < count; i++)
+            y[to + i] = job->multiplies ? y[previous + i] * x[term + i] : y[previous + i] + x[term + i];
+    } else {
+        const uint64_t *x = data->data;
+        uint64_t *y = results;
+        for (int64_t i = 0; i < count; i++)
+            y[to + i] = job->multiplies ? y[previous + i] * x[term + i] : y[previous + i] + x[term + i];
+    }
+}
+
+static void set_identities(const cumulative_job *job, int64_t to, int64_t count)
+{
+    const tensor *output = job->call->outputs[0];
+    for (int64_t i = to; i < to + count; i++) {
+        if (output->dtype == CLIKA_F32)
+            ((float *)output->data)[i] = job->multiplies;
+        else if (output->dtype == CLIKA_F64)
+            ((double *)output->data)[i] = job->multiplies;
+        else
+            ((uint64_t *)output->data)[i] = job->multiplies;
+    }
+}
+
+static void accumulate_planes(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const cumulative_job *job = context;
+    const cumulative_attrs *attrs = job->call->attrs;
+    const int64_t length = job->lines.length;
+    const int64_t width = job->lines.inner;
+    const int64_t step = attrs->reverse ? -width : width;
+    for (int64_t plane = begin; plane < end; plane++) {
+        int64_t at = (plane * length + (attrs->reverse ? length - 1 : 0)) * width;
+        set_identities(job, at, width);
+        if (!attrs->exclusive)
+            accumulate(job, at, at, at, width);
+        for (int64_t i = 1; i < length; i++, at += step)
+            accumulate(job, at + step, at, attrs->exclusive ? at : at + step, width);
+    }
+}
+
+static clika_status cumulative_run(kernel_call *call)
+{
+    const tensor *data = call->inputs[0];
+    int64_t given = tensor_integer(call->inputs[1], 0);
+    if (given < -data->rank || given >= data->rank)
+        return kernel_error(call, "axis %lld is outside a tensor of rank %d", (long long)given, data->rank);
+    int32_t axis = wrap_axis(given, data->rank);
+    cumulative_job job = {call, lines_along(data, axis, axis + 1), *(const fold_kind *)call->row_data == FOLD_PRODUCT};
+    parallel_for(call, job.lines.outer, job.lines.length * (job.lines.inner + SCALAR_COST), accumulate_planes, &job);
+    return CLIKA_OK;
+}
+
+const op_kernel reduction_kernels[] = {
+    {"ArgMax", arg_run, .data = &(const fold_kind){FOLD_MAX}},
+    {"ArgMin", arg_run, .data = &(const fold_kind){FOLD_MIN}},
+    {"CumProd", cumulative_run, .data = &(const fold_kind){FOLD_PRODUCT}},
+    {"CumSum", cumulative_run, .data = &(const fold_kind){FOLD_SUM}},
+    {"ReduceL1", reduce_run, .data = &(const reducer){FOLD_MAGNITUDES}},
+    {"ReduceL2", reduce_run, .data = &(const reducer){FOLD_SQUARES, TAKE_ROOT}},
+    {"ReduceLogSum", reduce_run, .data = &(const reducer){FOLD_SUM, TAKE_LOGARITHM}},
+    {"ReduceMax", reduce_run, .data = &(const reducer){FOLD_MAX}},
+    {"ReduceMean", reduce_run, .data = &(const reducer){FOLD_SUM, TAKE_MEAN}},
+    {"ReduceMin", reduce_run, .data = &(const reducer){FOLD_MIN}},
+    {"ReduceProd", reduce_run, .data = &(const reducer){FOLD_PRODUCT}},
+    {"ReduceSum", reduce_run, .data = &(const reducer){FOLD_SUM}},
+    {"ReduceSumSquare", reduce_run, .data = &(const reducer){FOLD_SQUARES}},
+    {0},
+};

@@ -1,0 +1,500 @@
+/* Softmax(Q K' + mask) V, a tile of keys at a time, with a running maximum and sum for each query. */
+#include <float.h>
+#include <math.h>
+
+#include "kernels/attention_routines.h"
+#include "kernels/simd/math.h"
+
+/* Masks at or below this differ from any above by far more than a score can make up. */
+#define RULED_OUT (-1e30F)
+
+SIMD_INLINE vec apply_softcap(vec scores, float cap)
+{
+    return vec_tanh(scores * (1 / cap)) * cap;
+}
+
+/* The running maximum starts finite, so that scores of minus infinity get a weight of 0 and not NaN. */
+static float first_maximum(const attention_row *row)
+{
+    return row->sink > -FLT_MAX ? row->sink : -FLT_MAX;
+}
+
+static float first_sum(const attention_row *row)
+{
+    return row->sink > -FLT_MAX ? 1.0F : 0.0F;
+}
+
+SIMD_INLINE vec divide_by_sums(const attention_block *block, vec totals, vec sums, vec inverses)
+{
+    vec quotients = totals * inverses;
+    if (block->zeroed == ZERO_NAN_ROWS)
+        return vec_select(vec_less(vec_zero(), sums), quotients, vec_zero());
+    if (block->zeroed == ZERO_MASKED_ROWS)
+        return vec_select(vec_equal(vec_zero(), sums), vec_zero(), quotients);
+    return quotients;
+}
+
+/* ---- Many queries: each takes one lane ----
+ *
+ * Queries, scores and totals are kept transposed, in lines of LINE floats. Keys and values are then read in place, an
+ * element at a time, whatever their strides, and the softmax needs no step across lanes. */
+
+enum { LINE_VECTORS = VEC_REGISTERS >= 32 ? 4 : 3, LINE = LINE_VECTORS * VEC_LANES, MAX_TILE_LINES = 8 };
+
+typedef struct lane_state {
+    const attention_block *block;
+    int64_t vectors; /* of each line that are in use */
+    float *queries, *scores, *totals;
+    vec maxima[LINE_VECTORS], sums[LINE_VECTORS];
+    vec decay[LINE_VECTORS]; /* of the totals so far, under the latest maxima */
+} lane_state;
+
+/* Line i of result becomes, or with decay also keeps, the sum over k of factor(i, k) times line k of terms. */
+typedef struct line_product {
+    float *result;
+    const float *terms, *factors;
+    int64_t lines, depth;
+    int64_t line_stride, depth_stride; /* of factors */
+    const vec *decay;
+} line_product;
+
+/* Lines past the last repeat it, into scratch that is there to spare. */
+SIMD_INLINE void multiply_tile(const line_product *product, int64_t first, int64_t lines, int64_t vectors)
+{
+    const float *factors[MAX_TILE_LINES];
+    vec sums[MAX_TILE_LINES][LINE_VECTORS];
+    float *result = product->result + first * LINE;
+    UNROLLED
+    for (int64_t i = 0; i < lines; i++) {
+        factors[i] = product->factors + min_i64(first + i, product->lines - 1) * product->line_stride;
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++) {
+            sums[i][v] = vec_zero();
+            if (product->decay)
+                sums[i][v] = vec_load(result + i * LINE + v * VEC_LANES) * product->decay[v];
+        }
+    }
+    const float *terms = product->terms;
+    const int64_t step = product->depth_stride;
+    for (int64_t left = product->depth, at = 0; left > 0; left--, at += step, terms += LINE) {
+        vec term[LINE_VECTORS];
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++)
+            term[v] = vec_load(terms + v * VEC_LANES);
+        UNROLLED
+        for (int64_t i = 0; i < lines; i++) {
+            vec factor = vec_splat(factors[i][at]);
+            UNROLLED
+            for (int64_t v = 0; v < vectors; v++)
+                sums[i][v] = vec_fma(factor, term[v], sums[i][v]);
+        }
+    }
+    UNROLLED
+    for (int64_t i = 0; i < lines; i++) {
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++)
+            vec_store(result + i * LINE + v * VEC_LANES, sums[i][v]);
+    }
+}
+
+SIMD_INLINE void multiply_tiles(const line_product *product, int64_t vectors)
+{
+    const int64_t lines = vectors == 1 ? MAX_TILE_LINES : 4;
+    for (int64_t first = 0; first < product->lines; first += lines)
+        multiply_tile(product, first, lines, vectors);
+}
+
+static __attribute__((noinline)) void multiply_lines(const line_product *product, int64_t vectors)
+{
+    if (vectors == LINE_VECTORS)
+        multiply_tiles(product, LINE_VECTORS);
+    else if (vectors == 1)
+        multiply_tiles(product, 1);
+    else if (vectors == 2)
+        multiply_tiles(product, 2);
+    else
+        multiply_tiles(product, 3);
+}
+
+/* The row of a lane. Lanes past the last row repeat it. */
+static const attention_row *lane_row(const attention_block *block, int64_t vector, int64_t lane)
+{
+    return &block->rows[min_i64(vector * VEC_LANES + lane, block->row_count - 1)];
+}
+
+static void load_queries(lane_state *state)
+{
+    const attention_block *block = state->block;
+    for (int64_t v = 0; v < state->vectors; v++) {
+        for (int64_t lane = 0; lane < VEC_LANES; lane++) {
+            state->maxima[v][lane] = first_maximum(lane_row(block, v, lane));
+            state->sums[v][lane] = first_sum(lane_row(block, v, lane));
+        }
+        for (int64_t at = 0; at < block->key_size; at += VEC_LANES) {
+            vec square[VEC_LANES];
+            UNROLLED
+            for (int64_t lane = 0; lane < VEC_LANES; lane++)
+                square[lane] =
+                    vec_load_partial(lane_row(block, v, lane)->query + at, min_i64(block->key_size - at, VEC_LANES));
+            vec_transpose(square);
+            UNROLLED
+            for (int64_t i = 0; i < VEC_LANES; i++)
+                vec_store(state->queries + (at + i) * LINE + v * VEC_LANES, square[i] * block->scale);
+        }
+    }
+}
+
+static void store_outputs(const lane_state *state)
+{
+    const attention_block *block = state->block;
+    for (int64_t v = 0; v < state->vectors; v++) {
+        const vec sums = state->sums[v];
+        const vec inverses = 1.0F / sums;
+        for (int64_t at = 0; at < block->value_size; at += VEC_LANES) {
+            int64_t count = min_i64(block->value_size - at, VEC_LANES);
+            vec square[VEC_LANES];
+            UNROLLED
+            for (int64_t i = 0; i < VEC_LANES; i++) {
+                vec totals = vec_load(state->totals + (at + min_i64(i, count - 1)) * LINE + v * VEC_LANES);
+                square[i] = divide_by_sums(block, totals, sums, inverses);
+            }
+            vec_transpose(square);
+            UNROLLED
+            for (int64_t lane = 0; lane < VEC_LANES; lane++)
+                vec_store_partial(lane_row(block, v, lane)->output + at, square[lane], count);
+        }
+    }
+}
+
+static void add_row_masks(const lane_state *state, int64_t v, int64_t first_key, int64_t keys)
+{
+    for (int64_t key = 0; key < keys; key += VEC_LANES) {
+        int64_t count = min_i64(keys - key, VEC_LANES);
+        vec square[VEC_LANES];
+        UNROLLED
+        for (int64_t lane = 0; lane < VEC_LANES; lane++)
+            square[lane] = vec_load_partial(lane_row(state->block, v, lane)->mask + first_key + key, count);
+        vec_transpose(square);
+        float *scores = state->scores + key * LINE + v * VEC_LANES;
+        UNROLLED
+        for (int64_t i = 0; i < VEC_LANES; i++) {
+            if (i < count)
+                vec_store(scores + i * LINE, vec_load(scores + i * LINE) + square[i]);
+        }
+    }
+}
+
+static void hide_unseen_keys(const lane_state *state, int64_t v, int64_t first_key, int64_t keys)
+{
+    vec begins = vec_zero();
+    vec ends = vec_zero();
+    for (int64_t lane = 0; lane < VEC_LANES; lane++) {
+        key_range visible = lane_row(state->block, v, lane)->visible;
+        begins[lane] = (float)(visible.begin - first_key);
+        ends[lane] = (float)(visible.end - first_key);
+    }
+    const vec hidden = vec_splat(-INFINITY);
+    float *scores = state->scores + v * VEC_LANES;
+    for (int64_t key = 0; key < keys; key++, scores += LINE) {
+        vec position = vec_splat((float)key);
+        vec below_end = vec_select(vec_less(position, ends), vec_load(scores), hidden);
+        vec_store(scores, vec_select(vec_less(position, begins), hidden, below_end));
+    }
+}
+
+static void adjust_scores(const lane_state *state, int64_t v, int64_t first_key, int64_t keys)
+{
+    const attention_block *block = state->block;
+    float *scores = state->scores + v * VEC_LANES;
+    for (int64_t key = 0; block->softcap != 0 && key < keys; key++)
+        vec_store(scores + key * LINE, apply_softcap(vec_load(scores + key * LINE), block->softcap));
+    if (block->rows[0].mask && !block->one_mask)
+        add_row_masks(state, v, first_key, keys);
+    if (first_key < block->open.begin || first_key + keys > block->open.end)
+        hide_unseen_keys(state, v, first_key, keys);
+}
+
+/* Turns scores into weights. shared_mask is added on the way, which spares it a pass of its own. */
+SIMD_INLINE void weigh_scores(lane_state *state, const float *shared_mask, int64_t keys, int64_t vectors)
+{
+    float *scores = state->scores;
+    vec maxima[LINE_VECTORS];
+    vec sums[LINE_VECTORS];
+    UNROLLED
+    for (int64_t v = 0; v < vectors; v++)
+        maxima[v] = state->maxima[v];
+    for (int64_t key = 0; key < keys; key++) {
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++)
+            maxima[v] = vec_max(maxima[v], vec_load(scores + key * LINE + v * VEC_LANES) + shared_mask[key]);
+    }
+    UNROLLED
+    for (int64_t v = 0; v < vectors; v++) {
+        state->decay[v] = vec_exp_no_overflow(state->maxima[v] - maxima[v]);
+        state->maxima[v] = maxima[v];
+        sums[v] = vec_zero();
+    }
+    for (int64_t key = 0; key < keys; key++) {
+        const float mask = shared_mask[key];
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++) {
+            float *at = scores + key * LINE + v * VEC_LANES;
+            vec weight = vec_exp_no_overflow(vec_load(at) + mask - maxima[v]);
+            vec_store(at, weight);
+            sums[v] += weight;
+        }
+    }
+    UNROLLED
+    for (int64_t v = 0; v < vectors; v++)
+        state->sums[v] = vec_fma(state->sums[v], state->decay[v], sums[v]);
+}
+
+static void weigh_tile(lane_state *state, int64_t first_key, int64_t keys)
+{
+    static const float no_mask[KEY_TILE];
+    const attention_block *block = state->block;
+    const float *mask = block->rows[0].mask && block->one_mask ? block->rows[0].mask + first_key : no_mask;
+    for (int64_t v = 0; v < state->vectors; v++)
+        adjust_scores(state, v, first_key, keys);
+    if (state->vectors == LINE_VECTORS)
+        weigh_scores(state, mask, keys, LINE_VECTORS);
+    else if (state->vectors == 1)
+        weigh_scores(state, mask, keys, 1);
+    else if (state->vectors == 2)
+        weigh_scores(state, mask, keys, 2);
+    else
+        weigh_scores(state, mask, keys, 3);
+}
+
+static void attend(const attention_block *block, float *scratch)
+{
+    lane_state state = {.block = block, .vectors = ceil_div(block->row_count, VEC_LANES)};
+    state.scores = scratch;
+    state.queries = state.scores + (int64_t)KEY_TILE * LINE;
+    state.totals = state.queries + round_up(block->key_size, VEC_LANES) * LINE;
+    load_queries(&state);
+    if (block->needed.begin >= block->needed.end)
+        memset(state.totals, 0, (size_t)block->value_size * LINE * sizeof(float));
+
+    for (int64_t key = block->needed.begin; key < block->needed.end; key += KEY_TILE) {
+        int64_t keys = min_i64(block->needed.end - key, KEY_TILE);
+        line_product scoring = {.result = state.scores,
+                                .terms = state.queries,
+                                .factors = block->keys + key * block->key_stride,
+                                .lines = keys,
+                                .depth = block->key_size,
+                                .line_stride = block->key_stride,
+                                .depth_stride = 1};
+        multiply_lines(&scoring, state.vectors);
+        weigh_tile(&state, key, keys);
+        line_product mixing = {.result = state.totals,
+                               .terms = state.scores,
+                               .factors = block->values + key * block->value_stride,
+                               .lines = block->value_size,
+                               .depth = keys,
+                               .line_stride = 1,
+                               .depth_stride = block->value_stride,
+                               .decay = key == block->needed.begin ? NULL : state.decay};
+        multiply_lines(&mixing, state.vectors);
+    }
+    store_outputs(&state);
+}
+
+/* ---- Few queries: the elements of a head take the lanes ----
+ *
+ * This is bound by memory. Each group of keys or values serves all the rows, while those needed next are fetched. */
+
+enum { STREAMED_ROWS = VEC_LANES / 2, STREAM_TILE = 32, GROUP = 4, CACHE_LINE_FLOATS = 16 };
+
+typedef struct stream_state {
+    const attention_block *block;
+    float *scores; /* STREAM_TILE for each row */
+    float *totals; /* total_stride for each row */
+    int64_t total_stride;
+    float maxima[STREAMED_ROWS], sums[STREAMED_ROWS];
+} stream_state;
+
+/* The GROUP tokens from first on. Those past the last repeat it. */
+SIMD_INLINE void find_group(const float *tokens[GROUP], const float *head, int64_t stride, int64_t first, int64_t end)
+{
+    UNROLLED
+    for (int64_t i = 0; i < GROUP; i++)
+        tokens[i] = head + min_i64(first + i, end - 1) * stride;
+}
+
+SIMD_INLINE void fetch_group(const float *head, int64_t stride, int64_t size, int64_t first, int64_t end)
+{
+    for (int64_t token = first; token < min_i64(first + GROUP, end); token++) {
+        for (int64_t at = 0; at < size; at += CACHE_LINE_FLOATS)
+            __builtin_prefetch(head + token * stride + at);
+    }
+}
+
+SIMD_INLINE void score_group(const float *query, const float *const keys[GROUP], int64_t size, float *scores)
+{
+    vec sums[GROUP] = {0};
+    int64_t at = 0;
+    for (; at + VEC_LANES <= size; at += VEC_LANES) {
+        UNROLLED
+        for (int64_t i = 0; i < GROUP; i++)
+            sums[i] = vec_fma(vec_load(query + at), vec_load(keys[i] + at), sums[i]);
+    }
+    UNROLLED
+    for (int64_t i = 0; i < GROUP; i++) {
+        if (at < size)
+            sums[i] =
+                vec_fma(vec_load_partial(query + at, size - at), vec_load_partial(keys[i] + at, size - at), sums[i]);
+        scores[i] = vec_reduce_sum(sums[i]);
+    }
+}
+
+SIMD_INLINE void mix_group(const float *weights, const float *const values[GROUP], int64_t size, float *totals)
+{
+    const vec weight[GROUP] = {vec_splat(weights[0]), vec_splat(weights[1]), vec_splat(weights[2]),
+                               vec_splat(weights[3])};
+    for (int64_t at = 0; at < size; at += VEC_LANES) {
+        vec total = vec_load(totals + at);
+        UNROLLED
+        for (int64_t i = 0; i < GROUP; i++) {
+            vec part = at + VEC_LANES <= size ? vec_load(values[i] + at) : vec_load_partial(values[i] + at, size - at);
+            total = vec_fma(weight[i], part, total);
+        }
+        vec_store(totals + at, total);
+    }
+}
+
+/* Turns one row's scores into weights, which are 0 past the last key. */
+static void weigh_row(stream_state *state, int64_t index, int64_t first_key, int64_t keys)
+{
+    const attention_block *block = state->block;
+    const attention_row *row = &block->rows[index];
+    const vec hidden = vec_splat(-INFINITY);
+    float *scores = state->scores + index * STREAM_TILE;
+    vec maxima = vec_splat(state->maxima[index]);
+    for (int64_t key = 0; key < keys; key += VEC_LANES) {
+        int64_t count = min_i64(keys - key, VEC_LANES);
+        vec score = vec_load_partial(scores + key, count) * block->scale;
+        if (block->softcap != 0)
+            score = apply_softcap(score, block->softcap);
+        if (row->mask)
+            score += vec_load_partial(row->mask + first_key + key, count);
+        score = vec_first_lanes(score, min_i64(count, row->visible.end - first_key - key), hidden);
+        score = vec_first_lanes(hidden, row->visible.begin - first_key - key, score);
+        vec_store(scores + key, score);
+        maxima = vec_max(maxima, score);
+    }
+
+    float maximum = vec_reduce_max(maxima);
+    vec sums = vec_zero();
+    for (int64_t key = 0; key < keys; key += VEC_LANES) {
+        vec weight = vec_exp_no_overflow(vec_load(scores + key) - maximum);
+        vec_store(scores + key, weight);
+        sums += weight;
+    }
+    if (maximum != state->maxima[index]) {
+        vec decay = vec_exp_no_overflow(vec_splat(state->maxima[index] - maximum));
+        float *totals = state->totals + index * state->total_stride;
+        for (int64_t at = 0; at < state->total_stride; at += VEC_LANES)
+            vec_store(totals + at, vec_load(totals + at) * decay);
+        state->sums[index] *= decay[0];
+        state->maxima[index] = maximum;
+    }
+    state->sums[index] += vec_reduce_sum(sums);
+}
+
+static void stream_tile(stream_state *state, int64_t first, int64_t end)
+{
+    const attention_block *block = state->block;
+    const float *tokens[GROUP];
+    for (int64_t key = first; key < end; key += GROUP) {
+        fetch_group(block->values, block->value_stride, block->value_size, key, end);
+        find_group(tokens, block->keys, block->key_stride, key, end);
+        for (int64_t row = 0; row < block->row_count; row++)
+            score_group(block->rows[row].query, tokens, block->key_size,
+                        state->scores + row * STREAM_TILE + (key - first));
+    }
+    for (int64_t row = 0; row < block->row_count; row++)
+        weigh_row(state, row, first, end - first);
+    for (int64_t key = first; key < end; key += GROUP) {
+        fetch_group(block->keys, block->key_stride, block->key_size, key + STREAM_TILE, block->needed.end);
+        find_group(tokens, block->values, block->value_stride, key, end);
+        for (int64_t row = 0; row < block->row_count; row++)
+            mix_group(state->scores + row * STREAM_TILE + (key - first), tokens, block->value_size,
+                      state->totals + row * state->total_stride);
+    }
+}
+
+static void stream(const attention_block *block, float *scratch)
+{
+    stream_state state = {.block = block, .total_stride = round_up(block->value_size, VEC_LANES)};
+    state.scores = scratch;
+    state.totals = scratch + (int64_t)STREAMED_ROWS * STREAM_TILE;
+    memset(state.totals, 0, (size_t)(block->row_count * state.total_stride) * sizeof(float));
+    for (int64_t row = 0; row < block->row_count; row++) {
+        state.maxima[row] = first_maximum(&block->rows[row]);
+        state.sums[row] = first_sum(&block->rows[row]);
+    }
+    for (int64_t key = block->needed.begin; key < block->needed.end; key += STREAM_TILE)
+        stream_tile(&state, key, min_i64(key + STREAM_TILE, block->needed.end));
+
+    for (int64_t row = 0; row < block->row_count; row++) {
+        vec sums = vec_splat(state.sums[row]);
+        vec inverses = 1.0F / sums;
+        for (int64_t at = 0; at < block->value_size; at += VEC_LANES) {
+            vec totals = vec_load(state.totals + row * state.total_stride + at);
+            vec_store_partial(block->rows[row].output + at, divide_by_sums(block, totals, sums, inverses),
+                              min_i64(block->value_size - at, VEC_LANES));
+        }
+    }
+}
+
+/* ---- Masks ---- */
+
+SIMD_INLINE bool all_ruled_out(const float *mask)
+{
+    vec_mask low = vec_less_equal(vec_load(mask), vec_splat(RULED_OUT));
+    return vec_reduce_max(vec_select(low, vec_zero(), vec_splat(1.0F))) == 0;
+}
+
+static key_range trim_masked(const float *mask, key_range keys)
+{
+    key_range kept = keys;
+    while (kept.end - kept.begin >= VEC_LANES && all_ruled_out(mask + kept.end - VEC_LANES))
+        kept.end -= VEC_LANES;
+    while (kept.end > kept.begin && mask[kept.end - 1] <= RULED_OUT)
+        kept.end--;
+    while (kept.end - kept.begin >= VEC_LANES && all_ruled_out(mask + kept.begin))
+        kept.begin += VEC_LANES;
+    while (kept.begin < kept.end && mask[kept.begin] <= RULED_OUT)
+        kept.begin++;
+    return kept.begin < kept.end ? kept : keys;
+}
+
+/* ---- Rotary embedding ---- */
+
+static void rotate(const float *x, const float *cosines, const float *sines, float *y, int64_t width, bool interleaved)
+{
+    if (interleaved) {
+        for (int64_t i = 0; i < width; i += 2) {
+            float first = x[i];
+            float second = x[i + 1];
+            y[i] = first * cosines[i] - second * sines[i];
+            y[i + 1] = second * cosines[i + 1] + first * sines[i + 1];
+        }
+        return;
+    }
+    const int64_t half = width / 2;
+    for (int64_t i = 0, j = half; i < half; i += VEC_LANES, j += VEC_LANES) {
+        int64_t count = min_i64(half - i, VEC_LANES);
+        vec first = vec_load_partial(x + i, count);
+        vec second = vec_load_partial(x + j, count);
+        vec_store_partial(
+            y + i, vec_fnma(second, vec_load_partial(sines + i, count), first * vec_load_partial(cosines + i, count)),
+            count);
+        vec_store_partial(
+            y + j, vec_fma(first, vec_load_partial(sines + j, count), second * vec_load_partial(cosines + j, count)),
+            count);
+    }
+}
+
+const attention_routines SIMD_NAME(attention) = {LINE, STREAMED_ROWS, attend, stream, trim_masked, rotate};

@@ -1,0 +1,154 @@
+#include <math.h>
+
+#include "kernels/normalization_routines.h"
+#include "kernels/simd/math.h"
+
+/* Sums in f32 stop at this many terms, and go on in f64. */
+enum { BLOCK = 4096, CHAINS = 4, CHAIN_FLOATS = CHAINS * VEC_LANES };
+
+SIMD_INLINE vec load_padded(const float *x, int64_t count, float fill)
+{
+    return vec_first_lanes(vec_load_partial(x, count), count, vec_splat(fill));
+}
+
+/* ---- Softmax ---- */
+
+/* A NaN that this misses still spoils the sum of exponentials. */
+static float largest_of(const float *x, int64_t count)
+{
+    vec even = vec_splat(-INFINITY);
+    vec odd = even;
+    int64_t i = 0;
+    for (; i + VEC_LANES + VEC_LANES <= count; i += VEC_LANES + VEC_LANES) {
+        even = vec_max(even, vec_load(x + i));
+        odd = vec_max(odd, vec_load(x + i + VEC_LANES));
+    }
+    for (; i < count; i += VEC_LANES)
+        even = vec_max(even, load_padded(x + i, min_i64(count - i, VEC_LANES), -INFINITY));
+    return vec_reduce_max(vec_max(even, odd));
+}
+
+static float exponentiate(const float *x, float *y, int64_t count, float largest)
+{
+    vec sum = vec_zero();
+    int64_t i = 0;
+    for (; i + VEC_LANES <= count; i += VEC_LANES) {
+        vec power = vec_exp_no_overflow(vec_load(x + i) - largest);
+        vec_store(y + i, power);
+        sum += power;
+    }
+    if (i < count) {
+        vec power = vec_exp_no_overflow(load_padded(x + i, count - i, -INFINITY) - largest);
+        vec_store_partial(y + i, power, count - i);
+        sum += power;
+    }
+    return vec_reduce_sum(sum);
+}
+
+static void standardize(const float *x, float *y, int64_t count, standardization by, const float *scale,
+                        const float *bias)
+{
+    const vec factor = vec_splat(by.factor);
+    const vec offset = vec_splat(by.offset);
+    int64_t i = 0;
+    for (; i + VEC_LANES <= count; i += VEC_LANES) {
+        vec standard = vec_fma(vec_load(x + i) - by.mean, factor, offset);
+        if (scale)
+            standard *= vec_load(scale + i);
+        if (bias)
+            standard += vec_load(bias + i);
+        vec_store(y + i, standard);
+    }
+    if (i < count) {
+        vec standard = vec_fma(vec_load_partial(x + i, count - i) - by.mean, factor, offset);
+        if (scale)
+            standard *= vec_load_partial(scale + i, count - i);
+        if (bias)
+            standard += vec_load_partial(bias + i, count - i);
+        vec_store_partial(y + i, standard, count - i);
+    }
+}
+
+static void softmax_run(const float *x, float *y, int64_t count, bool logarithm)
+{
+    float largest = largest_of(x, count);
+    double sum = 0;
+    for (int64_t i = 0; i < count; i += BLOCK)
+        sum += exponentiate(x + i, y + i, min_i64(count - i, BLOCK), largest);
+    if (logarithm)
+        standardize(x, y, count, (standardization){largest, 1, (float)-log(sum)}, NULL, NULL);
+    else
+        standardize(y, y, count, (standardization){0, (float)(1 / sum), 0}, NULL, NULL);
+}
+
+SIMD_INLINE void softmax_strip(const float *x, float *y, int64_t rows, int64_t stride, int64_t lanes, bool logarithm)
+{
+    const int64_t end = rows * stride;
+    vec largest = vec_splat(-INFINITY);
+    for (int64_t at = 0; at < end; at += stride)
+        largest = vec_max(largest, vec_load_partial(x + at, lanes));
+    vec sum = vec_zero();
+    for (int64_t at = 0; at < end; at += stride) {
+        vec power = vec_exp_no_overflow(vec_load_partial(x + at, lanes) - largest);
+        vec_store_partial(y + at, power, lanes);
+        sum += power;
+    }
+    if (logarithm) {
+        for (int lane = 0; lane < VEC_LANES; lane++)
+            sum[lane] = logf(sum[lane]);
+        for (int64_t at = 0; at < end; at += stride)
+            vec_store_partial(y + at, vec_load_partial(x + at, lanes) - largest - sum, lanes);
+        return;
+    }
+    vec inverse = 1.0F / sum;
+    for (int64_t at = 0; at < end; at += stride)
+        vec_store_partial(y + at, vec_load_partial(y + at, lanes) * inverse, lanes);
+}
+
+static void softmax_columns(const float *x, float *y, int64_t rows, int64_t stride, int64_t columns, bool logarithm)
+{
+    for (int64_t column = 0; column < columns; column += VEC_LANES)
+        softmax_strip(x + column, y + column, rows, stride, min_i64(columns - column, VEC_LANES), logarithm);
+}
+
+/* ---- Moments ---- */
+
+SIMD_INLINE vec add_term(vec sum, vec x, float center, bool squared)
+{
+    x -= center;
+    return squared ? vec_fma(x, x, sum) : vec_add(sum, x);
+}
+
+SIMD_INLINE float sum_block(const float *x, int64_t count, float center, bool squared)
+{
+    vec sums[CHAINS] = {0};
+    int64_t i = 0;
+    for (; i + CHAIN_FLOATS <= count; i += CHAIN_FLOATS) {
+        UNROLLED
+        for (int64_t chain = 0; chain < CHAINS; chain++)
+            sums[chain] = add_term(sums[chain], vec_load(x + i + chain * VEC_LANES), center, squared);
+    }
+    vec sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (; i + VEC_LANES <= count; i += VEC_LANES)
+        sum = add_term(sum, vec_load(x + i), center, squared);
+    if (i < count)
+        sum = add_term(sum, load_padded(x + i, count - i, center), center, squared);
+    return vec_reduce_sum(sum);
+}
+
+SIMD_INLINE double mean_around(const float *x, int64_t count, float center, bool squared)
+{
+    double share = 1 / (double)count;
+    double sum = 0;
+    for (int64_t i = 0; i < count; i += BLOCK)
+        sum += sum_block(x + i, min_i64(count - i, BLOCK), center, squared);
+    return sum * share;
+}
+
+static moments measure(const float *x, int64_t count, bool centered)
+{
+    double mean = centered ? mean_around(x, count, 0, false) : 0;
+    return (moments){mean, mean_around(x, count, (float)mean, true)};
+}
+
+const normalization_routines SIMD_NAME(normalization) = {softmax_run, softmax_columns, measure, standardize};
