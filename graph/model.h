@@ -42,8 +42,9 @@ struct clika_model {
     atomic_size_t references;
     arena memory;
     model_graph graph;
-    const model_function *functions;
+    const model_function *functions; /* sorted by name */
     size_t function_count;
+    int32_t newest_opset; /* of the default domain, over all nodes */
 
     const clika_port **ports; /* the inputs without an initializer */
     size_t port_count;
@@ -59,6 +60,9 @@ clika_model *model_retain(const clika_model *model);
 
 /* NULL when the model defines none of that name. */
 const model_function *model_find_function(const clika_model *model, const char *name);
+
+/* Fills in operators, once the graph and functions are complete. Both the model's arena and scratch are guarded. */
+void model_list_operators(clika_model *model, arena *scratch);
 
 /* Refuses a model with an opset that is too new, or with operators that cannot run, which it lists. */
 clika_status model_check_supported(const clika_model *model, clika_error *error);
