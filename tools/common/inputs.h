@@ -1,0 +1,19 @@
+/* Values for a graph's inputs: from files, and into a session. A plain tensor is a sequence of one. */
+#pragma once
+
+#include "tools/common/tool.h"
+
+/* Reads a .npy file, or the proto that holds a port of this kind. */
+clika_status read_value(tool *self, const char *path, clika_port_kind kind, clika_sequence *value);
+/* The same, and converts NumPy's default types to the port's. */
+clika_status read_input(tool *self, const clika_port *port, const char *path, const clika_sequence **value);
+/* Reads each NAME=FILE into values, which has a slot for each input. */
+clika_status read_named_inputs(tool *self, const text_list *assignments, const clika_sequence **values);
+
+/* Never allocates, so any thread may call it. */
+clika_status bind_value(clika_session *session, const clika_port *port, const clika_sequence *value,
+                        clika_error *error);
+
+/* Stores a number in a TYPES_FLOAT array, or an integer in an integer or bool array. */
+void store_number(clika_dtype dtype, void *data, int64_t index, double number);
+void store_integer(clika_dtype dtype, void *data, int64_t index, int64_t integer);

@@ -1,0 +1,74 @@
+#include "tools/run/compare.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "spec/tensor.h"
+#include "tools/run/elements.h"
+
+/* How far beyond the tolerance an element lies; above 0 it differs. */
+static double excess(const clika_tensor *got, const clika_tensor *expected, int64_t index, tolerance allowed)
+{
+    if (!dtype_in(got->dtype, TYPES_FLOAT))
+        return !elements_equal(got, expected, index);
+    double actual = element_as_number(got->dtype, got->data, index);
+    double wanted = element_as_number(expected->dtype, expected->data, index);
+    if (actual == wanted || (isnan(actual) && isnan(wanted)))
+        return 0;
+    if (!isfinite(actual) || !isfinite(wanted))
+        return INFINITY;
+    return fabs(actual - wanted) - (allowed.absolute + allowed.relative * fabs(wanted));
+}
+
+static const char *position_text(arena *memory, const clika_tensor *value, int64_t index)
+{
+    const char *text = "";
+    for (int32_t axis = value->rank - 1; axis >= 0; axis--) {
+        text = arena_format(memory, "%s%" PRId64 "%s", axis ? ", " : "", index % value->shape[axis], text);
+        index /= value->shape[axis];
+    }
+    return text;
+}
+
+static const char *compare_tensors(arena *memory, const clika_tensor *got, const clika_tensor *expected,
+                                   tolerance allowed)
+{
+    tensor actual = tensor_from_public(got);
+    tensor wanted = tensor_from_public(expected);
+    if (got->dtype != expected->dtype || !tensor_same_shape(&actual, &wanted))
+        return arena_format(memory, "got %s %s, expected %s %s", clika_dtype_name(got->dtype),
+                            shape_to_text(got->rank, got->shape).text, clika_dtype_name(expected->dtype),
+                            shape_to_text(expected->rank, expected->shape).text);
+    int64_t count = element_count(got);
+    int64_t differing = 0;
+    int64_t worst_at = 0;
+    double worst = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double beyond = excess(got, expected, i, allowed);
+        differing += beyond > 0;
+        if (beyond > worst) {
+            worst = beyond;
+            worst_at = i;
+        }
+    }
+    if (differing == 0)
+        return NULL;
+    return arena_format(memory, "%" PRId64 " of %" PRId64 " elements differ; at [%s] got %s, expected %s", differing,
+                        count, position_text(memory, got, worst_at), element_text(memory, got, worst_at),
+                        element_text(memory, expected, worst_at));
+}
+
+const char *describe_difference(arena *memory, const clika_sequence *got, const clika_sequence *expected,
+                                tolerance allowed)
+{
+    if (got->present != expected->present)
+        return got->present ? "got a value, expected none" : "got no value, expected one";
+    if (got->count != expected->count)
+        return arena_format(memory, "got %zu items, expected %zu", got->count, expected->count);
+    for (size_t i = 0; i < got->count; i++) {
+        const char *difference = compare_tensors(memory, &got->items[i], &expected->items[i], allowed);
+        if (difference)
+            return got->count == 1 ? difference : arena_format(memory, "item %zu: %s", i, difference);
+    }
+    return NULL;
+}
