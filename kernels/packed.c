@@ -8,6 +8,9 @@ enum {
     /* A block of one panel, the next as it arrives, and a block of a all fit in L2. */
     MAX_BLOCK_DEPTH = 768,
     MAX_BLOCK_ROWS = 384,
+    /* Weights up to this size stay in L2 from one block of rows to the next. Then it is a that needs prefetching. */
+    CACHED_WEIGHT_BYTES = 384 << 10,
+    CACHED_WEIGHT_BLOCK_ROWS = 48,
     A_BLOCK_BYTES = 320 << 10,
     TABLE_BYTES = PACKED_SCRATCH_BYTES - A_BLOCK_BYTES,
 };
@@ -85,9 +88,9 @@ static blocking choose_blocking(const kernel_set *kernels, const packed_product 
     else
         plan.block_depth = even_part(plan.taps, MAX_BLOCK_DEPTH / plan.tap_rows, 1) * plan.tap_rows;
 
-    int64_t rows = min_i64(MAX_BLOCK_ROWS, A_BLOCK_BYTES / (int64_t)sizeof(float) / max_i64(plan.block_depth, 1));
-    if (p->format == WEIGHTS_F32)
-        rows = MAX_BLOCK_ROWS;
+    int64_t rows = MAX_BLOCK_ROWS;
+    if (p->format == WEIGHTS_BF16)
+        rows = min_i64(rows, A_BLOCK_BYTES / (int64_t)sizeof(float) / max_i64(plan.block_depth, 1));
     rows = min_i64(rows, TABLE_BYTES / (int64_t)sizeof(float *) / plan.taps);
     plan.block_rows = rows / TILE_ROWS * TILE_ROWS;
     return plan;
@@ -167,21 +170,36 @@ static epilogue epilogue_at(const epilogue *whole, int64_t row, int64_t column)
 }
 
 /* Names the block of weights that is needed after this one. */
-static void look_ahead(const blocking *plan, span columns, span depth, int64_t column, panel_product *panel)
+static void look_ahead_in_weights(const blocking *plan, span columns, span depth, int64_t column, panel_product *panel)
 {
     int64_t next = column + plan->kernels->gemm->panel_width;
-    if (next >= columns.end && depth.end < plan->packed_rows) {
+    if (next >= columns.end && depth.end == plan->packed_rows)
+        return;
+    if (next >= columns.end) {
         next = columns.begin;
         depth = depth_block_at(plan, depth.end);
-    } else if (next >= columns.end) {
-        panel->upcoming_bytes = 0;
-        return;
     }
     panel->upcoming = weights_at(plan, next, depth.begin);
     panel->upcoming_bytes = (depth.end - depth.begin) * panel_stride(plan, next) * (int64_t)sizeof(float);
 }
 
-static void multiply_row_block(const blocking *plan, span rows, span columns, void *scratch)
+/* Names this panel's share of the rows of a that come next. */
+static void look_ahead_in_rows(const packed_product *p, span next_rows, span columns, int64_t column,
+                               panel_product *panel)
+{
+    int64_t share = (next_rows.end - next_rows.begin) * p->depth / (columns.end - columns.begin);
+    panel->upcoming = p->a + next_rows.begin * p->depth + (column - columns.begin) * share;
+    panel->upcoming_bytes = panel->columns * share * (int64_t)sizeof(float);
+}
+
+/* Whether a tile uses its weights as fast as memory gives them. Then the hardware's own prefetcher does best. */
+static bool is_streaming(const blocking *plan, int64_t rows)
+{
+    return rows * (MAX_PANEL_WIDTH / plan->kernels->gemm->panel_width) <= TILE_ROWS;
+}
+
+/* Prefetches next_rows of a if there are any, and otherwise the weights. */
+static void multiply_row_block(const blocking *plan, span rows, span next_rows, span columns, void *scratch)
 {
     const packed_product *p = plan->product;
     const kernel_set *kernels = plan->kernels;
@@ -203,7 +221,11 @@ static void multiply_row_block(const blocking *plan, span rows, span columns, vo
             panel.c = p->c + rows.begin * p->c_stride + column;
             if (depth.end == plan->packed_rows)
                 panel.epilogue = epilogue_at(&p->epilogue, rows.begin, column);
-            look_ahead(plan, columns, depth, column, &panel);
+            panel.upcoming_bytes = 0;
+            if (next_rows.begin < next_rows.end)
+                look_ahead_in_rows(p, next_rows, columns, column, &panel);
+            else if (!is_streaming(plan, panel.rows))
+                look_ahead_in_weights(plan, columns, depth, column, &panel);
             if (p->format == WEIGHTS_BF16)
                 kernels->bf16_gemm->multiply_panel(&panel);
             else
@@ -212,13 +234,32 @@ static void multiply_row_block(const blocking *plan, span rows, span columns, vo
     } while (depth.end < plan->packed_rows);
 }
 
+static bool keeps_weights_cached(const blocking *plan, span columns)
+{
+    const packed_product *p = plan->product;
+    int64_t bytes = plan->packed_rows * (columns.end - columns.begin) * (int64_t)sizeof(float);
+    return !p->locate_rows && p->a_stride == p->depth && plan->block_depth == plan->packed_rows &&
+           bytes <= CACHED_WEIGHT_BYTES;
+}
+
 static void multiply_region(const blocking *plan, span rows, span columns, void *scratch)
 {
-    if (columns.begin >= columns.end)
+    if (rows.begin >= rows.end || columns.begin >= columns.end)
         return;
-    int64_t step = even_part(rows.end - rows.begin, plan->block_rows, TILE_ROWS);
-    for (int64_t row = rows.begin; row < rows.end; row += step)
-        multiply_row_block(plan, (span){row, min_i64(row + step, rows.end)}, columns, scratch);
+    if (is_streaming(plan, rows.end - rows.begin) && plan->block_depth < plan->packed_rows) {
+        /* Panel by panel, the weights are read in the order that they lie in. */
+        int64_t width = plan->kernels->gemm->panel_width;
+        for (int64_t column = columns.begin; column < columns.end; column += width)
+            multiply_row_block(plan, rows, (span){0}, (span){column, min_i64(column + width, columns.end)}, scratch);
+        return;
+    }
+    bool cached = keeps_weights_cached(plan, columns);
+    int64_t step = even_part(rows.end - rows.begin, cached ? CACHED_WEIGHT_BLOCK_ROWS : plan->block_rows, TILE_ROWS);
+    for (int64_t row = rows.begin; row < rows.end; row += step) {
+        span block = {row, min_i64(row + step, rows.end)};
+        span next = {block.end, cached && row > rows.begin ? min_i64(block.end + step, rows.end) : block.end};
+        multiply_row_block(plan, block, next, columns, scratch);
+    }
 }
 
 void packed_serial(const kernel_set *kernels, const packed_product *product, void *scratch)

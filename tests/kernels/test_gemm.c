@@ -72,7 +72,7 @@ static void check_gemm(const kernel_set *kernels, int64_t rows, int64_t columns,
     int64_t stride = columns + GAP;
     float *before = small_integers(rows * stride, 3);
     float *c = small_integers(rows * stride, 3);
-    for (int64_t row = 0; row < rows && factor[1] == 0; row++)
+    for (int64_t row = 0; row < rows && columns > 0 && factor[1] == 0; row++)
         c[row * stride] = NAN;
     gemm_problem problem = {CLIKA_F32, rows, columns, depth, .c = c, stride, factor[0], factor[1]};
     problem.a = strided_matrix(rows, depth, variant & 1, 1);

@@ -10,8 +10,11 @@ enum {
     /* Six rows of these, a row of b and one element of a fill the registers. */
     TILE_VECTORS = VEC_REGISTERS / 8,
     PANEL_WIDTH = TILE_VECTORS * VEC_LANES,
-    STEPS_PER_ROUND = 4,
     CACHE_LINE = 64,
+    /* Steps along the depth between two bursts of prefetching. */
+    STEPS_PER_ROUND = VEC_LANES == 16 ? 4 : 8,
+    /* With few registers to spare, gcc spills sums in an unrolled loop. */
+    UNROLLED_STEPS = VEC_LANES == 16 ? STEPS_PER_ROUND : 1,
 };
 
 /* Applies the activation and whatever follows it to finished rows of c. */
@@ -31,8 +34,21 @@ typedef struct tile {
     vec sums[TILE_ROWS][TILE_VECTORS];
 } tile;
 
+SIMD_INLINE void prefetch_to_l1(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 3); // NOLINT(performance-no-int-to-ptr)
+}
+
+SIMD_INLINE void prefetch_to_l2(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
 SIMD_INLINE void tile_step(tile *t, const float *const *a, int64_t offset, const float *b)
 {
+    /* Narrow vectors take so many instructions that the core does not look far enough ahead by itself. */
+    if (VEC_LANES < 16 && t->rows > 1)
+        prefetch_to_l1((uintptr_t)b + (uintptr_t)8 * CACHE_LINE);
     vec weights[TILE_VECTORS];
     UNROLLED
     for (int j = 0; j < t->vectors; j++)
@@ -63,11 +79,12 @@ SIMD_INLINE void tile_sum(tile *t, const panel_product *p, panel_walk *walk)
         int64_t left = p->depth;
         for (; left >= STEPS_PER_ROUND; left -= STEPS_PER_ROUND) {
             for (uintptr_t end = upcoming + (uintptr_t)bytes_per_round; upcoming < end; upcoming += CACHE_LINE)
-                __builtin_prefetch((const void *)upcoming, 0, 2); // NOLINT(performance-no-int-to-ptr)
-            UNROLLED
+                prefetch_to_l2(upcoming);
+#pragma GCC unroll UNROLLED_STEPS
             for (int step = 0; step < STEPS_PER_ROUND; step++, offset += p->a_step, b += p->b_stride)
                 tile_step(t, a, offset, b);
         }
+#pragma GCC unroll 1
         for (; left > 0; left--, offset += p->a_step, b += p->b_stride)
             tile_step(t, a, offset, b);
     }
