@@ -16,3 +16,5 @@ foreach(source ${suites})
     target_link_libraries(${suite} PRIVATE clika_test_support)
     add_test(NAME ${suite} COMMAND ${suite})
 endforeach()
+
+target_link_options(graph_model_resources PRIVATE -Wl,--wrap=calloc,--wrap=posix_memalign)

@@ -9,6 +9,7 @@ static const struct {
     const char *magic;
     const char *description;
 } signatures[] = {
+    {8, "{\"", "it is a safetensors file, which holds only weights, not an ONNX model"},
     {0, "PK\x03\x04", "it is a zip archive or a PyTorch checkpoint, not an ONNX model: unpack or export it first"},
     {0, "\x80\x02", "it is a pickle, such as a PyTorch checkpoint, not an ONNX model: export it first"},
     {0, "\x80\x04", "it is a pickle, such as a PyTorch checkpoint, not an ONNX model: export it first"},
@@ -18,7 +19,6 @@ static const struct {
     {0, "GGUF", "it is a GGUF file, not an ONNX model"},
     {0, "\x89HDF", "it is an HDF5 file, such as a Keras model, not an ONNX model"},
     {0, "\x93NUMPY", "it is a NumPy array, not an ONNX model"},
-    {8, "{\"", "it is a safetensors file, which holds only weights, not an ONNX model"},
 };
 
 static bool has_at(clika_string bytes, size_t offset, const char *magic)
@@ -42,9 +42,6 @@ bool is_lfs_pointer(clika_string bytes)
 
 const char *describe_near_miss(clika_string bytes)
 {
-    /* Writers put fields in order, so a model starts with the tag of ir_version. */
-    if (has_at(bytes, 0, "\x08"))
-        return NULL;
     if (bytes.size == 0)
         return "it is empty, not an ONNX model";
     if (is_lfs_pointer(bytes))
@@ -57,6 +54,6 @@ const char *describe_near_miss(clika_string bytes)
         return "it is an HTML or XML page, not an ONNX model: check the address that it was downloaded from";
     if (has_at(bytes, text_start(bytes), "{"))
         return "it is JSON text, not an ONNX model";
-    /* The tag of the graph, from a writer that leaves ir_version out. */
-    return has_at(bytes, 0, "\x3a") ? NULL : "it is not an ONNX model";
+    /* Writers put fields in order, so a model starts with the tag of ir_version, or else that of the graph. */
+    return has_at(bytes, 0, "\x08") || has_at(bytes, 0, "\x3a") ? NULL : "it is not an ONNX model";
 }
