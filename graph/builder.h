@@ -6,11 +6,15 @@
 
 #include "graph/ir.h"
 
+/* With functions inlined and operators expanded, and counting the nodes that are folded or rewritten away. */
+enum { MAX_GRAPH_NODES = 2000000 };
+
 typedef struct builder {
     graph *graph;
     block *block;
     node *before;          /* where nodes go; NULL: at the end */
     const char *name, *op; /* the file's node that they stand for */
+    bool tentative;        /* the nodes may be dropped, so nothing is learnt from their requirements */
     clika_status status;
     clika_error *error;
 } builder;
@@ -51,3 +55,23 @@ value *build_cast(builder *b, value *source, clika_dtype dtype);
 PRINTF_LIKE(3) void builder_fail(builder *b, clika_status status, const char *format, ...);
 /* Like require() in a shape rule, for expansions. A condition that depends on data is left to the nodes built. */
 void builder_require(builder *b, extent condition, const char *message, extent first, extent second);
+
+/* ---- For the code that constructs and copies graphs ---- */
+
+/* build_node, with attributes that already live as long as the graph. */
+void build_operator(builder *b, const op_schema *schema, const void *attrs, value *const *inputs, int32_t input_count,
+                    value **outputs, int32_t output_count);
+/* False after a fault, which one node too many is. */
+bool builder_count_node(builder *b);
+void builder_insert(builder *b, node *op);
+/* Does nothing unless there is a fault. */
+void builder_fill_placeholders(builder *b, value **outputs, int32_t count);
+
+/* Puts the file's node before an error's message. */
+clika_status blame_node(clika_error *error, clika_status status, const char *name, const char *op);
+
+/* NULLs, in the graph's arena. */
+static inline value **value_array(builder *b, int64_t count)
+{
+    return ARENA_ARRAY(b->graph->memory, value *, (size_t)count);
+}

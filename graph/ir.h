@@ -24,7 +24,6 @@ typedef struct value {
     struct value *replacement; /* what later nodes use instead */
     void *buffer;              /* a constant's data, when that is an arena buffer of its own */
     struct value *viewed;      /* the constant whose data this one shares */
-    size_t mark;               /* free for one pass at a time */
 } value;
 
 struct node {
@@ -35,7 +34,7 @@ struct node {
     int32_t input_count, output_count;
     value **inputs;  /* NULL where absent; padded with NULL up to the signature's length */
     value **outputs; /* never NULL; an output that nothing uses need not be computed */
-    block *blocks;   /* of If, Loop and Scan */
+    block **blocks;  /* of If and Loop */
     int32_t block_count;
     bool deferred; /* its shapes are found during the run */
     bool removed;
@@ -68,6 +67,7 @@ typedef struct evaluator {
 
 typedef struct graph {
     arena *memory;
+    arena *temporary; /* cleared by each pass of apply_rules */
     const clika_model *model;
     struct expression_pool *expressions;
     evaluator *evaluator;
@@ -76,6 +76,9 @@ typedef struct graph {
     bool optimize;
     bool folds_late; /* OP_FOLDS_LATE no longer holds anything back */
     block main;
+    size_t nodes_built;
+    void *workspace; /* see graph/inference.h */
+    size_t workspace_bytes;
     struct constant_pool *constants;
 } graph;
 

@@ -4,7 +4,7 @@
  *   Relu(x)            x names any value; a name that stands twice is the same value
  *   Relu(c:Conv(...))  c names the Conv's output; ... is any further inputs
  *   Add|Sub(x, #w)     either operator; #w must be a constant
- *   Mul(x, 0.5)        a constant with one element, equal to this within f32 rounding of five digits
+ *   Mul(x, 0.5)        a constant with one element, equal to this: to five digits, or exactly if it is whole
  *   Conv(x, w, b?)     b may be absent          _   anything, absent too
  *   *(x, ...)          any operator
  *   Neg(&Abs(x))       the Abs may have other users, and then stays; inner nodes without & must have none

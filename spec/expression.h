@@ -45,6 +45,8 @@ struct expression {
     bool depends_on_data, depends_on_free;
     bool has_alias; /* it was learnt to equal alias, which new expressions use instead */
     extent alias;
+    extent simplified; /* extent_simplify's result, as of this many facts plus one */
+    size_t simplified_at;
     bool planned; /* plans evaluate it, into slot */
     size_t slot;
 };
@@ -56,6 +58,7 @@ typedef struct expression_pool {
     expression **all, **planned;
     size_t count, planned_count;
 
+    size_t fact_count;
     bool assuming; /* see extent_likely */
     size_t doubts; /* how often it could have assumed something */
     extent *guards;
@@ -73,6 +76,8 @@ extent expression_polynomial(expression_pool *pool, const term *terms, int32_t c
 
 /* Lets later expressions rely on a condition that every plan checks first. */
 void extent_learn(extent condition);
+/* Builds an extent again, using what has been learnt since. */
+extent extent_simplify(extent value);
 
 /* Works out every range again, after the caller has changed those of some dimensions. */
 void expression_pool_update_ranges(expression_pool *pool);
@@ -83,7 +88,7 @@ void expression_pool_seal(expression_pool *pool);
 /* Fills slots, of which there are planned_count, from the shapes of the graph's inputs. */
 void expression_pool_evaluate(const expression_pool *pool, const tensor *inputs, int64_t *slots);
 
-static inline int64_t extent_value(extent value, const int64_t *slots)
+static inline int64_t extent_value(extent planned, const int64_t *slots)
 {
-    return value.expression ? slots[value.expression->slot] : value.constant;
+    return planned.expression ? slots[planned.expression->slot] : planned.constant;
 }

@@ -3,6 +3,9 @@
 
 #include "spec/polynomial.h"
 
+/* Deeper parts of an expression stay as they are, which bounds the stack. */
+enum { MAX_SIMPLIFY_DEPTH = 16 };
+
 static bool mentions(const term *product, const expression *atom)
 {
     for (expression *const *factor = product->factors; *factor; factor++) {
@@ -45,6 +48,7 @@ static void learn_zero(extent difference)
     polynomial_add_term(&solution, (term){1, {atom}});
     atom->alias = polynomial_extent(&solution);
     atom->has_alias = true;
+    atom->pool->fact_count++;
 
     if (atom->kind == EXPRESSION_IS_ZERO && extent_is(atom->alias, 1))
         learn_zero(atom->operands[0]);
@@ -68,4 +72,69 @@ extent extent_likely(extent condition)
     ARENA_APPEND(pool->memory, pool->guards, pool->guard_count, condition);
     extent_learn(condition);
     return extent_of(1);
+}
+
+static extent simplify(extent value, int depth);
+
+static extent simplify_polynomial(const expression *node, int depth)
+{
+    extent sum = extent_of(0);
+    for (int32_t i = 0; i < node->term_count; i++) {
+        extent product = extent_of(node->terms[i].coefficient);
+        for (expression *const *factor = node->terms[i].factors; *factor; factor++)
+            product = extent_mul(product, simplify((extent){.expression = *factor}, depth));
+        sum = extent_add(sum, product);
+    }
+    return sum;
+}
+
+static extent simplify_operation(const expression *node, int depth)
+{
+    extent a = simplify(node->operands[0], depth);
+    extent b = simplify(node->operands[1], depth);
+    extent zero = extent_of(0);
+    switch (node->kind) {
+    case EXPRESSION_ADD:
+        return extent_add(a, b);
+    case EXPRESSION_MUL:
+        return extent_mul(a, b);
+    case EXPRESSION_FLOOR_DIV:
+        return extent_is(extent_less(zero, node->operands[1]), 1) ? extent_exact_div(a, b) : extent_floor_div(a, b);
+    case EXPRESSION_MOD:
+        return extent_mod(a, b);
+    case EXPRESSION_MIN:
+        return extent_min(a, b);
+    case EXPRESSION_MAX:
+        return extent_max(a, b);
+    case EXPRESSION_BROADCAST:
+        return extent_is(extent_likely(extent_equal(a, b)), 1) ? a : extent_broadcast(a, b);
+    case EXPRESSION_IS_ZERO:
+        return extent_equal(a, zero);
+    case EXPRESSION_LESS:
+        return extent_less(a, b);
+    default:
+        return extent_select(a, b, simplify(node->operands[2], depth));
+    }
+}
+
+static extent simplify(extent value, int depth)
+{
+    expression *node = value.expression;
+    if (!node || depth == MAX_SIMPLIFY_DEPTH)
+        return value;
+    if (node->has_alias)
+        return simplify(node->alias, depth + 1);
+    if (node->kind == EXPRESSION_DIMENSION || node->kind == EXPRESSION_DATA)
+        return value;
+    if (node->simplified_at != node->pool->fact_count + 1) {
+        bool is_polynomial = node->kind == EXPRESSION_POLYNOMIAL;
+        node->simplified = is_polynomial ? simplify_polynomial(node, depth + 1) : simplify_operation(node, depth + 1);
+        node->simplified_at = node->pool->fact_count + 1;
+    }
+    return node->simplified;
+}
+
+extent extent_simplify(extent value)
+{
+    return simplify(value, 0);
 }

@@ -113,6 +113,26 @@ double tensor_number(const tensor *value, int64_t index)
     return element_as_number(value->dtype, value->data, index);
 }
 
+void element_set_integer(clika_dtype dtype, void *data, int64_t index, int64_t number)
+{
+    size_t size = dtype_size(dtype);
+    memcpy((char *)data + (size_t)index * size, &number, size);
+}
+
+void element_set_number(clika_dtype dtype, void *data, int64_t index, double number)
+{
+    int64_t bits;
+    if (dtype == CLIKA_F64)
+        memcpy(&bits, &number, sizeof bits);
+    else if (dtype == CLIKA_F32)
+        bits = float_to_bits((float)number);
+    else if (dtype_in(dtype, TYPES_HALF))
+        bits = dtype == CLIKA_F16 ? f16_from_float((float)number) : bf16_from_float((float)number);
+    else
+        bits = element_as_integer(CLIKA_F64, &number, 0);
+    element_set_integer(dtype, data, index, bits);
+}
+
 clika_tensor tensor_to_public(const tensor *value)
 {
     clika_tensor result = {.dtype = value->dtype, .rank = value->rank, .data = value->data};

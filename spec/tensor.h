@@ -44,6 +44,10 @@ int64_t element_as_integer(clika_dtype dtype, const void *data, int64_t index);
 double element_as_number(clika_dtype dtype, const void *data, int64_t index);
 int64_t tensor_integer(const tensor *value, int64_t index);
 double tensor_number(const tensor *value, int64_t index);
+/* Writes one element of an integer or bool array. */
+void element_set_integer(clika_dtype dtype, void *data, int64_t index, int64_t number);
+/* The same for TYPES_FLOAT too. */
+void element_set_number(clika_dtype dtype, void *data, int64_t index, double number);
 
 clika_tensor tensor_to_public(const tensor *value);
 tensor tensor_from_public(const clika_tensor *value);

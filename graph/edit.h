@@ -1,0 +1,23 @@
+/* The few edits that graphs undergo. They keep use counts exact. */
+#pragma once
+
+#include "graph/ir.h"
+
+value *value_create(graph *owner, value_kind kind, const tensor_type *type);
+/* What stands for this value now. NULL stays NULL. */
+value *value_resolve(value *original);
+/* Gives all of one value's uses to another. The users find out as apply_rules reaches them. */
+void value_replace(graph *owner, value *old, value *replacement);
+
+/* A node that is in no block yet, with outputs of unknown rank. */
+node *node_create(graph *owner, const op_schema *schema, value *const *inputs, int32_t input_count,
+                  int32_t output_count);
+/* before NULL: at the end. */
+void node_insert(node *op, block *owner, node *before);
+bool node_is_unused(const node *op);
+/* Removes the node, and then whatever only it used. */
+void node_remove(graph *owner, node *op);
+
+void block_set_outputs(graph *owner, block *target, value *const *outputs, int32_t count);
+/* Removes every node, and the uses that the block makes of values around it. */
+void block_discard(block *target);
