@@ -1,0 +1,20 @@
+/* Address space that is reserved at once, and takes memory only as it is touched. */
+#pragma once
+
+#include "spec/error.h"
+
+/* {0} is empty. */
+typedef struct region {
+    char *data;
+    size_t bytes;
+} region;
+
+/* Makes it at least this large, and never empty. Growing keeps the contents and may move them; failing changes
+ * nothing. */
+clika_status region_reserve(region *space, int64_t bytes, clika_error *error);
+void region_release(region *space);
+bool region_holds(const region *space, const void *pointer);
+
+/* Under AddressSanitizer, these mark bytes as not to be touched, or as free to be. Otherwise they do nothing. */
+void mark_dead(const void *data, size_t bytes);
+void mark_live(const void *data, size_t bytes);

@@ -1,0 +1,13 @@
+/* The threads behind parallel_for. The caller works too; the others spin briefly for the next job, and then sleep. */
+#pragma once
+
+#include "kernels/kernel.h"
+
+enum { MAX_THREADS = 1024 };
+
+/* With a count of 1 it starts no thread, and running takes no lock and makes no system call. */
+clika_status thread_pool_create(int32_t count, workers **pool, clika_error *error);
+void thread_pool_destroy(workers *pool);
+
+/* The CPUs that affinity and the cgroup's quota allow this process. */
+int32_t available_processors(void);
