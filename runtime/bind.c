@@ -33,10 +33,7 @@ static clika_status find_input(const clika_session *session, const char *name, i
 
 static clika_status blame_input(const clika_session *session, int32_t input, clika_error *error)
 {
-    error_prefix(error, CLIKA_INVALID_ARGUMENT, "input \"%s\"", session->graph->rules.inputs[input].port.name);
-    if (error)
-        error->input = input;
-    return CLIKA_INVALID_ARGUMENT;
+    return admission_blame(&session->graph->rules, (input_axis){input, -1}, CLIKA_INVALID_ARGUMENT, error);
 }
 
 static clika_status check_form(const clika_port *port, const clika_tensor *given, clika_error *error)
@@ -95,8 +92,7 @@ static clika_status check_tensor(const clika_session *session, int32_t input, co
     const admission *rules = &session->graph->rules;
     if (check_form(&rules->inputs[input].port, given, error) != CLIKA_OK)
         return blame_input(session, input, error);
-    if (rules->inputs[input].port.kind == CLIKA_PORT_TENSOR)
-        TRY(admission_check_shape(rules, input, given->rank, given->shape, error));
+    TRY(admission_check_shape(rules, input, given->rank, given->shape, error));
     return check_data(given, error) == CLIKA_OK ? CLIKA_OK : blame_input(session, input, error);
 }
 

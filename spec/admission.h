@@ -39,6 +39,11 @@ clika_status admission_build(arena *memory, const clika_port *declared, size_t d
 /* What one profile admits on one axis; all -1 when it is free. */
 clika_range admission_range(const admission *rules, size_t profile, input_axis where);
 
+/* -1 when there is none. */
+int32_t admission_find_input(const admission *rules, const char *name);
+/* Puts the input, and the axis unless that is -1, before an error's message and in its fields. */
+clika_status admission_blame(const admission *rules, input_axis where, clika_status status, clika_error *error);
+
 /* The checks below never allocate, and refuse with CLIKA_OUT_OF_PROFILE. */
 
 /* For bind. */
