@@ -19,8 +19,8 @@ static void transpose_reverses_the_axes_by_default(void **state)
 
 static void transpose_refuses_what_is_no_permutation(void **state)
 {
-    assert_refuses(of_matrix("Transpose<perm=[0, 0]>(x)"), matrix, CLIKA_INVALID_INPUT, "listed twice");
-    assert_refuses(of_matrix("Transpose<perm=[0]>(x)"), matrix, CLIKA_INVALID_INPUT, "rank 2");
+    assert_refuses(of_matrix("Transpose<perm=[0, 0]>(x)"), matrix, CLIKA_INVALID_MODEL, "listed twice");
+    assert_refuses(of_matrix("Transpose<perm=[0]>(x)"), matrix, CLIKA_INVALID_MODEL, "rank 2");
 }
 
 static void concat_takes_empty_parts(void **state)
@@ -73,7 +73,7 @@ static void tile_repeats_whole_axes(void **state)
 {
     assert_computes(of_matrix("Tile(x, [2, 2])"), "i32[1,2]{1, 2}", "i32[2,4]{1, 2, 1, 2, 1, 2, 1, 2}");
     assert_computes(of_matrix("Tile(x, [0, 1])"), matrix, "i32[0,3]{}");
-    assert_refuses(of_matrix("Tile(x, [-1, 1])"), "i32[0,3]{}", CLIKA_INVALID_INPUT, "repeated -1 times");
+    assert_refuses(of_matrix("Tile(x, [-1, 1])"), "i32[0,3]{}", CLIKA_INVALID_MODEL, "repeated -1 times");
 }
 
 static void depth_to_space_needs_whole_blocks(void **state)

@@ -68,9 +68,9 @@ static void slice_reads_attributes_before_opset_10(void **state)
 
 static void slice_refuses_bad_parameters(void **state)
 {
-    assert_refuses(of_vector("Slice(x, [0], [1], [0], [0])"), vectors[2], CLIKA_INVALID_INPUT, "step of 0");
-    assert_refuses(of_vector("Slice(x, [0], [1, 1])"), vectors[2], CLIKA_INVALID_INPUT, "differ: 1 and 2");
-    assert_refuses(of_vector("Slice(x, [0, 0], [1, 1])"), vectors[2], CLIKA_INVALID_INPUT, "2 starts");
+    assert_refuses(of_vector("Slice(x, [0], [1], [0], [0])"), vectors[2], CLIKA_INVALID_MODEL, "step of 0");
+    assert_refuses(of_vector("Slice(x, [0], [1, 1])"), vectors[2], CLIKA_INVALID_MODEL, "differ: 1 and 2");
+    assert_refuses(of_vector("Slice(x, [0, 0], [1, 1])"), vectors[2], CLIKA_INVALID_MODEL, "2 starts");
 }
 
 static void pad_repeats_when_the_border_is_wider_than_the_data(void **state)
