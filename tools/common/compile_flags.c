@@ -116,9 +116,10 @@ static clika_status add_profile(arena *memory, const profile_shapes *given, cons
     return CLIKA_OK;
 }
 
-static clika_status add_decoder_entries(const compile_flags *flags, const clika_model *model, clika_specs *specs,
-                                        clika_error *error)
+clika_status generate_decoder_specs(const compile_flags *flags, const clika_model *model, clika_specs **specs,
+                                    clika_error *error)
 {
+    *specs = NULL;
     if (!flags->kv_past.given && !flags->kv_step.given && !flags->kv_total)
         return CLIKA_OK;
     if (!flags->kv_past.given || !flags->kv_step.given)
@@ -126,11 +127,7 @@ static clika_status add_decoder_entries(const compile_flags *flags, const clika_
     clika_range past = flags->kv_past.range;
     clika_range step = flags->kv_step.range;
     int64_t total = flags->kv_total ? flags->kv_total : saturating_add(past.max, step.max);
-    clika_specs *entries = NULL;
-    TRY(clika_generate_kv_input_specs(model, past, step, total, &entries, error));
-    clika_specs_merge(specs, entries);
-    clika_specs_destroy(entries);
-    return CLIKA_OK;
+    return clika_generate_kv_input_specs(model, past, step, total, specs, error);
 }
 
 static clika_status add_link(arena *memory, const char *link, const port_list *outputs, const port_list *inputs,
@@ -160,7 +157,13 @@ clika_status add_specs_from_flags(arena *memory, const compile_flags *flags, con
         TRY(add_link(memory, flags->links.items[i], &outputs, &inputs, specs, error));
     if (flags->link_kv)
         clika_specs_link_kv(specs);
-    return add_decoder_entries(flags, model, specs, error);
+
+    clika_specs *decoder = NULL;
+    TRY(generate_decoder_specs(flags, model, &decoder, error));
+    if (decoder)
+        clika_specs_merge(specs, decoder);
+    clika_specs_destroy(decoder);
+    return CLIKA_OK;
 }
 
 clika_status compile_with_flags(arena *memory, const compile_flags *flags, const clika_model *model,

@@ -47,6 +47,9 @@ typedef struct compile_flags {
 extern const flag spec_flag_table[];
 extern const flag option_flag_table[];
 
+/* specs is NULL without the --kv flags. */
+clika_status generate_decoder_specs(const compile_flags *flags, const clika_model *model, clika_specs **specs,
+                                    clika_error *error);
 clika_status add_specs_from_flags(arena *memory, const compile_flags *flags, const clika_model *model,
                                   clika_specs *specs, clika_error *error);
 clika_status compile_with_flags(arena *memory, const compile_flags *flags, const clika_model *model,

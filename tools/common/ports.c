@@ -94,7 +94,7 @@ const char *port_type_text(arena *memory, const clika_port *port)
     return arena_format(memory, "%s%s", kinds[port->kind], clika_dtype_name(port->dtype));
 }
 
-static const char *extents_text(arena *memory, const clika_dim_domain *dim)
+static const char *domain_text(arena *memory, const clika_dim_domain *dim)
 {
     if (dim->kind == CLIKA_DIM_FREE)
         return "?";
@@ -111,7 +111,7 @@ const char *port_shape_text(arena *memory, const clika_port *port)
     for (int32_t axis = 0; axis < port->rank; axis++) {
         const clika_dim_domain *dim = &port->dims[axis];
         axes = arena_format(memory, "%s%s%s%s%s", axes, axis ? ", " : "", dim->name, *dim->name ? "=" : "",
-                            extents_text(memory, dim));
+                            domain_text(memory, dim));
     }
     return arena_format(memory, "[%s]", axes);
 }

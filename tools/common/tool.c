@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "spec/integers.h"
+#include "tools/common/json.h"
 #include "tools/common/text.h"
 
 enum { EXIT_USAGE = 2, EXIT_OUT_OF_PROFILE = 3, EXIT_CHECK_FAILED = 4, LONGEST_NOTE = 2048 };
@@ -115,6 +116,7 @@ int tool_main(const tool_definition *definition, int argc, char **argv)
     arena memory = {0};
     clika_error error = {0};
     invocation call = {definition, argc, argv, .state = {definition->name, &memory, &error}};
+    json_use_arena(&memory);
     clika_status status = arena_guard(&memory, start, &call, &error);
     errno = EIO; /* stands for the cause of an earlier write that failed */
     if (status == CLIKA_OK && (fflush(stdout) != 0 || ferror(stdout)))
