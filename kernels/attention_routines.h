@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "spec/integers.h"
 #include "spec/operators/attention.h"
 
 /* The most queries in a block, and the keys that meet them at a time. */
@@ -22,13 +23,14 @@ typedef struct attention_row {
     float sink; /* minus infinity: none */
 } attention_row;
 
-/* Queries that attend to the same head of keys and values. */
+/* Queries that attend to the same head of keys and values or, when streamed, equally many for each of several heads. */
 typedef struct attention_block {
     attention_row rows[MAX_BLOCK_ROWS];
-    int64_t row_count;
+    int64_t row_count, head_count;
     const float *keys, *values;
     int64_t key_stride, value_stride; /* from one token to the next */
-    int64_t key_size, value_size;
+    int64_t key_head_stride, value_head_stride;
+    int64_t key_count, key_size, value_size;
     key_range needed; /* no other key has any weight for any row */
     key_range open;   /* visible to all rows */
     bool one_mask;    /* all rows share it */
@@ -39,11 +41,24 @@ typedef struct attention_block {
 /* A block needs this many lines of MAX_BLOCK_ROWS floats as scratch, plus one for each element of a key or value. */
 enum { ATTENTION_SPARE_LINES = KEY_TILE + 32 };
 
+/* A partial is what some of the keys contribute to one row: sums of weighted values, and then this many floats. */
+enum { PARTIAL_EXTRA_FLOATS = 16 };
+/* The most partials for one row. */
+enum { MAX_STRETCHES = 16 };
+
+static inline int64_t partial_floats(int64_t value_size)
+{
+    return round_up(value_size, PARTIAL_EXTRA_FLOATS) + PARTIAL_EXTRA_FLOATS;
+}
+
 typedef struct attention_routines {
     int64_t block_rows;
-    int64_t streamed_rows; /* stream beats attend up to this many */
+    int64_t streamed_rows; /* streaming beats attend up to this many for each head */
     void (*attend)(const attention_block *block, float *scratch);
-    void (*stream)(const attention_block *block, float *scratch);
+    /* Gives each row's partial for the needed keys. Of the scratch it uses only KEY_TILE lines. */
+    void (*stream_keys)(const attention_block *block, float *partials, float *scratch);
+    /* Writes the rows' outputs, from count results of stream_keys that lie one after another. */
+    void (*join_partials)(const attention_block *block, const float *partials, int64_t count);
     /* Leaves out the keys at either end whose mask is so low that no score could give them weight beside the others.
      * If all are that low, it leaves them all in. */
     key_range (*trim_masked)(const float *mask, key_range keys);

@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-static inline double float_at(const tensor *data, int64_t index)
-{
-    return data->dtype == CLIKA_F32 ? ((const float *)data->data)[index] : ((const double *)data->data)[index];
-}
-
 static int64_t find_extreme_float(const tensor *data, int64_t start, int64_t step, int64_t length, bool smallest)
 {
     const double sign = smallest ? -1 : 1;

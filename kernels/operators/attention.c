@@ -20,6 +20,8 @@ static void find_broadcast_strides(const tensor *operand, int32_t rank, int64_t 
 
 /* ---- clika.Attention ---- */
 
+enum { MIN_STRETCH = 64, MAX_PARTIALS = 256 };
+
 typedef struct heads {
     float *data;
     int64_t count[ROLE_COUNT], stride[ROLE_COUNT];
@@ -32,9 +34,10 @@ typedef struct attention_job {
     heads queries, keys, values, outputs;
     const tensor *mask, *ends, *sinks;
     int64_t mask_stride[HEADS_RANK], end_stride[2];
-    int64_t group;  /* query heads for each key head */
-    int64_t rows;   /* for each key head: the group's first queries, then its second ones, and so on */
-    int64_t blocks; /* for each key head */
+    int64_t group; /* query heads for each key head */
+    int64_t rows;  /* for each key head: the group's first queries, then its second ones, and so on */
+    int64_t block_heads, head_blocks, row_blocks;
+    int64_t stretches; /* of keys, for each block */
     float scale;
 } attention_job;
 
@@ -80,7 +83,7 @@ static attention_row find_row(const attention_job *job, int64_t batch, int64_t h
 
 static void find_key_ranges(const attention_job *job, attention_block *block)
 {
-    block->needed = (key_range){INT64_MAX, 0};
+    block->needed = (key_range){job->keys.count[ROLE_TOKEN], 0};
     block->open = (key_range){0, INT64_MAX};
     block->one_mask = true;
     for (int64_t i = 0; i < block->row_count; i++) {
@@ -96,23 +99,38 @@ static void find_key_ranges(const attention_job *job, attention_block *block)
     }
 }
 
-static void find_block(const attention_job *job, int64_t item, attention_block *block)
+static void find_block(const attention_job *job, int64_t index, attention_block *block)
 {
-    const int64_t batch = item / job->blocks / job->keys.count[ROLE_HEAD];
-    const int64_t key_head = item / job->blocks % job->keys.count[ROLE_HEAD];
+    const attention_attrs *attrs = job->call->attrs;
+    const int64_t batch = index / job->row_blocks / job->head_blocks;
+    const int64_t first_head = index / job->row_blocks % job->head_blocks * job->block_heads;
     /* Under a causal mask the last queries cost the most, and starting with them evens out the threads. */
-    const int64_t first_row = (job->blocks - 1 - item % job->blocks) * job->routines->block_rows;
-    block->row_count = min_i64(job->rows - first_row, job->routines->block_rows);
-    block->keys = job->keys.data + offset_of(job->keys.stride, batch, key_head, 0);
-    block->values = job->values.data + offset_of(job->values.stride, batch, key_head, 0);
+    const int64_t first_row = (job->row_blocks - 1 - index % job->row_blocks) * job->routines->block_rows;
+    const int64_t rows = min_i64(job->rows - first_row, job->routines->block_rows);
+    block->head_count = min_i64(job->keys.count[ROLE_HEAD] - first_head, job->block_heads);
+    block->keys = job->keys.data + offset_of(job->keys.stride, batch, first_head, 0);
+    block->values = job->values.data + offset_of(job->values.stride, batch, first_head, 0);
+    block->key_stride = job->keys.stride[ROLE_TOKEN];
+    block->value_stride = job->values.stride[ROLE_TOKEN];
+    block->key_head_stride = job->keys.stride[ROLE_HEAD];
+    block->value_head_stride = job->values.stride[ROLE_HEAD];
+    block->key_count = job->keys.count[ROLE_TOKEN];
+    block->key_size = job->keys.size;
+    block->value_size = job->values.size;
+    block->scale = job->scale;
+    block->softcap = attrs->softcap;
+    block->zeroed = attrs->zeroed;
 
-    int64_t token = first_row / job->group;
-    int64_t member = first_row % job->group;
-    for (int64_t i = 0; i < block->row_count; i++) {
-        block->rows[i] = find_row(job, batch, key_head * job->group + member, token);
-        if (++member == job->group) {
-            member = 0;
-            token++;
+    block->row_count = 0;
+    for (int64_t head = first_head; head < first_head + block->head_count; head++) {
+        int64_t token = first_row / job->group;
+        int64_t member = first_row % job->group;
+        for (int64_t i = 0; i < rows; i++) {
+            block->rows[block->row_count++] = find_row(job, batch, head * job->group + member, token);
+            if (++member == job->group) {
+                member = 0;
+                token++;
+            }
         }
     }
     find_key_ranges(job, block);
@@ -121,20 +139,84 @@ static void find_block(const attention_job *job, int64_t item, attention_block *
 static void attend_blocks(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     const attention_job *job = context;
-    const attention_attrs *attrs = job->call->attrs;
-    attention_block block = {.key_stride = job->keys.stride[ROLE_TOKEN],
-                             .value_stride = job->values.stride[ROLE_TOKEN],
-                             .key_size = job->keys.size,
-                             .value_size = job->values.size,
-                             .scale = job->scale,
-                             .softcap = attrs->softcap,
-                             .zeroed = attrs->zeroed};
+    float *scratch = worker_scratch(job->call, worker);
+    float *partials = scratch + (int64_t)KEY_TILE * MAX_BLOCK_ROWS;
+    attention_block block;
+    for (int64_t index = begin; index < end; index++) {
+        find_block(job, index, &block);
+        if (block.row_count > block.head_count * job->routines->streamed_rows) {
+            job->routines->attend(&block, scratch);
+        } else {
+            job->routines->stream_keys(&block, partials, scratch);
+            job->routines->join_partials(&block, partials, 1);
+        }
+    }
+}
+
+/* Where a block's partials start, those of its first stretch ahead of the others. */
+static float *shared_partials(const attention_job *job, int64_t index)
+{
+    return (float *)job->call->scratch +
+           index * job->stretches * job->block_heads * job->rows * partial_floats(job->values.size);
+}
+
+static void stream_stretches(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    const attention_job *job = context;
+    attention_block block;
     for (int64_t item = begin; item < end; item++) {
-        find_block(job, item, &block);
-        if (block.row_count <= job->routines->streamed_rows)
-            job->routines->stream(&block, worker_scratch(job->call, worker));
-        else
-            job->routines->attend(&block, worker_scratch(job->call, worker));
+        const int64_t stretch = item % job->stretches;
+        find_block(job, item / job->stretches, &block);
+        const key_range all = block.needed;
+        const int64_t length = max_i64(all.end - all.begin, 0);
+        block.needed = (key_range){all.begin + length * stretch / job->stretches,
+                                   all.begin + length * (stretch + 1) / job->stretches};
+        float *partials = shared_partials(job, item / job->stretches);
+        job->routines->stream_keys(&block, partials + stretch * block.row_count * partial_floats(block.value_size),
+                                   worker_scratch(job->call, worker));
+    }
+}
+
+/* A cache that keeps each token's heads together is read in its own order, and shared out by stretches of keys. The
+ * number of stretches does not depend on the threads, so neither do the results. */
+static void plan_streaming(attention_job *job)
+{
+    const int64_t key_heads = job->keys.count[ROLE_HEAD];
+    const int64_t keys = job->keys.count[ROLE_TOKEN];
+    if (job->keys.stride[ROLE_HEAD] < job->keys.stride[ROLE_TOKEN] && keys >= MIN_STRETCH)
+        job->block_heads = min_i64(key_heads, MAX_BLOCK_ROWS / job->rows);
+    int64_t partials = job->keys.count[ROLE_BATCH] * round_up(key_heads, job->block_heads) * job->rows;
+    int64_t wanted = min_i64(keys / MIN_STRETCH, min_i64(MAX_PARTIALS / partials, MAX_STRETCHES));
+    while (job->stretches * 2 <= wanted)
+        job->stretches *= 2;
+}
+
+static void plan_blocks(attention_job *job)
+{
+    job->group = job->queries.count[ROLE_HEAD] / job->keys.count[ROLE_HEAD];
+    job->rows = job->group * job->queries.count[ROLE_TOKEN];
+    job->block_heads = 1;
+    job->stretches = 1;
+    if (job->rows <= job->routines->streamed_rows)
+        plan_streaming(job);
+    job->row_blocks = ceil_div(job->rows, job->routines->block_rows);
+    job->head_blocks = ceil_div(job->keys.count[ROLE_HEAD], job->block_heads);
+}
+
+static void run_blocks(attention_job *job, int64_t row_products)
+{
+    const int64_t blocks = job->keys.count[ROLE_BATCH] * job->head_blocks * job->row_blocks;
+    const int64_t paid_rows = job->block_heads * clamp_i64(job->rows, 8, job->routines->block_rows);
+    const int64_t cost = saturating_mul(row_products, paid_rows) / 16;
+    if (job->stretches == 1) {
+        parallel_for(job->call, blocks, cost, attend_blocks, job);
+        return;
+    }
+    parallel_for(job->call, blocks * job->stretches, cost / job->stretches, stream_stretches, job);
+    attention_block block;
+    for (int64_t index = 0; index < blocks; index++) {
+        find_block(job, index, &block);
+        job->routines->join_partials(&block, shared_partials(job, index), job->stretches);
     }
 }
 
@@ -150,8 +232,7 @@ static clika_status attention_run(kernel_call *call)
                          .mask = kernel_input(call, ATTENTION_MASK),
                          .ends = kernel_input(call, ATTENTION_ENDS),
                          .sinks = kernel_input(call, ATTENTION_SINKS)};
-    const int64_t keys = job.keys.count[ROLE_TOKEN];
-    if (keys == 0) {
+    if (job.keys.count[ROLE_TOKEN] == 0) {
         memset(call->outputs[0]->data, 0, tensor_bytes(call->outputs[0]));
         return CLIKA_OK;
     }
@@ -160,25 +241,30 @@ static clika_status attention_run(kernel_call *call)
     if (job.ends)
         find_broadcast_strides(job.ends, 2, job.end_stride);
     job.scale = attrs->default_scale ? (float)(1 / sqrt((double)max_i64(job.keys.size, 1))) : attrs->scale;
-    job.group = job.queries.count[ROLE_HEAD] / job.keys.count[ROLE_HEAD];
-    job.rows = job.group * job.queries.count[ROLE_TOKEN];
-    job.blocks = ceil_div(job.rows, job.routines->block_rows);
 
-    int64_t key_heads = job.keys.count[ROLE_BATCH] * job.keys.count[ROLE_HEAD];
-    int64_t row_products = saturating_mul(keys, job.keys.size + job.values.size);
-    int64_t block_cost = saturating_mul(row_products, clamp_i64(job.rows, 8, job.routines->block_rows)) / 16;
-    parallel_for(call, key_heads * job.blocks, block_cost, attend_blocks, &job);
+    const int64_t row_products = job.keys.count[ROLE_TOKEN] * (job.keys.size + job.values.size);
+    plan_blocks(&job);
+    run_blocks(&job, row_products);
     kernel_report(call, job.rows <= job.routines->streamed_rows ? "streamed" : "tiled",
-                  2 * (double)key_heads * (double)job.rows * (double)row_products);
+                  2 * (double)shape_product(job.queries.count, 0, ROLE_COUNT) * (double)row_products);
     return CLIKA_OK;
 }
 
 static scratch_need attention_scratch(const kernel_site *site)
 {
-    extent sizes = extent_add(site->inputs[ATTENTION_KEY]->shape[HEAD_SIZE_AXIS],
-                              site->inputs[ATTENTION_VALUE]->shape[HEAD_SIZE_AXIS]);
-    return (scratch_need){.per_worker =
-                              extent_times(extent_plus(sizes, ATTENTION_SPARE_LINES), MAX_BLOCK_ROWS * sizeof(float))};
+    const attention_attrs *attrs = site->attrs;
+    const extent *keys = site->inputs[ATTENTION_KEY]->shape;
+    extent value_size = site->inputs[ATTENTION_VALUE]->shape[HEAD_SIZE_AXIS];
+    extent lines = extent_plus(extent_add(keys[HEAD_SIZE_AXIS], value_size), ATTENTION_SPARE_LINES);
+    scratch_need need = {.per_worker = extent_times(lines, MAX_BLOCK_ROWS * sizeof(float))};
+
+    const extent *queries = site->inputs[ATTENTION_QUERY]->shape;
+    const int64_t fewest_queries = extent_range(queries[attrs->operands[ATTENTION_QUERY].axis[ROLE_TOKEN]]).min;
+    const int64_t most_keys = extent_range(keys[attrs->operands[ATTENTION_KEY].axis[ROLE_TOKEN]]).max;
+    if (fewest_queries <= site->kernels->attention->streamed_rows && most_keys / MIN_STRETCH > 1)
+        need.shared =
+            extent_times(extent_plus(value_size, 2 * (int64_t)PARTIAL_EXTRA_FLOATS), MAX_PARTIALS * sizeof(float));
+    return need;
 }
 
 /* ---- clika.WriteCache ---- */

@@ -98,10 +98,7 @@ static clika_status hardmax_run(kernel_call *call)
     for (int64_t line = 0; line < all.outer * all.inner; line++) {
         int64_t at =
             line_start(&all, line) + find_extreme(call->inputs[0], &all, line, (extreme_search){0}) * all.inner;
-        if (output->dtype == CLIKA_F64)
-            ((double *)output->data)[at] = 1;
-        else
-            ((float *)output->data)[at] = 1;
+        set_float_at(output, at, 1);
     }
     return CLIKA_OK;
 }
@@ -240,6 +237,44 @@ static clika_status group_norm_run(kernel_call *call)
     int64_t groups = attrs->groups ? attrs->groups : channels.length;
     group_norm_job job = {call, groups, channels.length / groups, channels.inner};
     parallel_for(call, channels.outer * groups, job.group_channels * (job.plane / 2 + 30), normalize_groups, &job);
+    return CLIKA_OK;
+}
+
+/* ---- LRN ---- */
+
+/* Nearly every model has the default exponent, for which two roots are several times faster. */
+static double lrn_divisor(const lrn_attrs *attrs, double squares)
+{
+    double base = attrs->bias + attrs->alpha / (double)attrs->size * squares;
+    return attrs->beta == 0.75F ? sqrt(base * sqrt(base)) : pow(base, attrs->beta);
+}
+
+static void lrn_planes(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const kernel_call *call = context;
+    const lrn_attrs *attrs = call->attrs;
+    const tensor *data = call->inputs[0];
+    const lines channels = lines_along(data, 1, 2);
+    for (int64_t plane = begin; plane < end; plane++) {
+        const int64_t channel = plane % channels.length;
+        const int64_t before = min_i64((attrs->size - 1) / 2, channel);
+        const int64_t after = min_i64(attrs->size / 2, channels.length - 1 - channel);
+        for (int64_t at = plane * channels.inner; at < (plane + 1) * channels.inner; at++) {
+            double squares = 0;
+            for (int64_t i = -before; i <= after; i++) {
+                double neighbour = float_at(data, at + i * channels.inner);
+                squares += neighbour * neighbour;
+            }
+            set_float_at(call->outputs[0], at, float_at(data, at) / lrn_divisor(attrs, squares));
+        }
+    }
+}
+
+static clika_status lrn_run(kernel_call *call)
+{
+    const lines channels = lines_along(call->inputs[0], 1, 2);
+    parallel_for(call, channels.outer * channels.length, channels.inner * F64_EXP_COST, lrn_planes, call);
     return CLIKA_OK;
 }
 

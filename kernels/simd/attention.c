@@ -1,38 +1,9 @@
 /* Softmax(Q K' + mask) V, a tile of keys at a time, with a running maximum and sum for each query. */
-#include <float.h>
-#include <math.h>
 
-#include "kernels/attention_routines.h"
-#include "kernels/simd/math.h"
+#include "kernels/simd/attention.h"
 
 /* Masks at or below this differ from any above by far more than a score can make up. */
 #define RULED_OUT (-1e30F)
-
-SIMD_INLINE vec apply_softcap(vec scores, float cap)
-{
-    return vec_tanh(scores * (1 / cap)) * cap;
-}
-
-/* The running maximum starts finite, so that scores of minus infinity get a weight of 0 and not NaN. */
-static float first_maximum(const attention_row *row)
-{
-    return row->sink > -FLT_MAX ? row->sink : -FLT_MAX;
-}
-
-static float first_sum(const attention_row *row)
-{
-    return row->sink > -FLT_MAX ? 1.0F : 0.0F;
-}
-
-SIMD_INLINE vec divide_by_sums(const attention_block *block, vec totals, vec sums, vec inverses)
-{
-    vec quotients = totals * inverses;
-    if (block->zeroed == ZERO_NAN_ROWS)
-        return vec_select(vec_less(vec_zero(), sums), quotients, vec_zero());
-    if (block->zeroed == ZERO_MASKED_ROWS)
-        return vec_select(vec_equal(vec_zero(), sums), vec_zero(), quotients);
-    return quotients;
-}
 
 /* ---- Many queries: each takes one lane ----
  *
@@ -156,7 +127,7 @@ static void store_outputs(const lane_state *state)
             UNROLLED
             for (int64_t i = 0; i < VEC_LANES; i++) {
                 vec totals = vec_load(state->totals + (at + min_i64(i, count - 1)) * LINE + v * VEC_LANES);
-                square[i] = divide_by_sums(block, totals, sums, inverses);
+                square[i] = divide_by_sums(block->zeroed, totals, sums, inverses);
             }
             vec_transpose(square);
             UNROLLED
@@ -300,154 +271,6 @@ static void attend(const attention_block *block, float *scratch)
     store_outputs(&state);
 }
 
-/* ---- Few queries: the elements of a head take the lanes ----
- *
- * This is bound by memory. Each group of keys or values serves all the rows, while those needed next are fetched. */
-
-enum { STREAMED_ROWS = VEC_LANES / 2, STREAM_TILE = 32, GROUP = 4, CACHE_LINE_FLOATS = 16 };
-
-typedef struct stream_state {
-    const attention_block *block;
-    float *scores; /* STREAM_TILE for each row */
-    float *totals; /* total_stride for each row */
-    int64_t total_stride;
-    float maxima[STREAMED_ROWS], sums[STREAMED_ROWS];
-} stream_state;
-
-/* The GROUP tokens from first on. Those past the last repeat it. */
-SIMD_INLINE void find_group(const float *tokens[GROUP], const float *head, int64_t stride, int64_t first, int64_t end)
-{
-    UNROLLED
-    for (int64_t i = 0; i < GROUP; i++)
-        tokens[i] = head + min_i64(first + i, end - 1) * stride;
-}
-
-SIMD_INLINE void fetch_group(const float *head, int64_t stride, int64_t size, int64_t first, int64_t end)
-{
-    for (int64_t token = first; token < min_i64(first + GROUP, end); token++) {
-        for (int64_t at = 0; at < size; at += CACHE_LINE_FLOATS)
-            __builtin_prefetch(head + token * stride + at);
-    }
-}
-
-SIMD_INLINE void score_group(const float *query, const float *const keys[GROUP], int64_t size, float *scores)
-{
-    vec sums[GROUP] = {0};
-    int64_t at = 0;
-    for (; at + VEC_LANES <= size; at += VEC_LANES) {
-        UNROLLED
-        for (int64_t i = 0; i < GROUP; i++)
-            sums[i] = vec_fma(vec_load(query + at), vec_load(keys[i] + at), sums[i]);
-    }
-    UNROLLED
-    for (int64_t i = 0; i < GROUP; i++) {
-        if (at < size)
-            sums[i] =
-                vec_fma(vec_load_partial(query + at, size - at), vec_load_partial(keys[i] + at, size - at), sums[i]);
-        scores[i] = vec_reduce_sum(sums[i]);
-    }
-}
-
-SIMD_INLINE void mix_group(const float *weights, const float *const values[GROUP], int64_t size, float *totals)
-{
-    const vec weight[GROUP] = {vec_splat(weights[0]), vec_splat(weights[1]), vec_splat(weights[2]),
-                               vec_splat(weights[3])};
-    for (int64_t at = 0; at < size; at += VEC_LANES) {
-        vec total = vec_load(totals + at);
-        UNROLLED
-        for (int64_t i = 0; i < GROUP; i++) {
-            vec part = at + VEC_LANES <= size ? vec_load(values[i] + at) : vec_load_partial(values[i] + at, size - at);
-            total = vec_fma(weight[i], part, total);
-        }
-        vec_store(totals + at, total);
-    }
-}
-
-/* Turns one row's scores into weights, which are 0 past the last key. */
-static void weigh_row(stream_state *state, int64_t index, int64_t first_key, int64_t keys)
-{
-    const attention_block *block = state->block;
-    const attention_row *row = &block->rows[index];
-    const vec hidden = vec_splat(-INFINITY);
-    float *scores = state->scores + index * STREAM_TILE;
-    vec maxima = vec_splat(state->maxima[index]);
-    for (int64_t key = 0; key < keys; key += VEC_LANES) {
-        int64_t count = min_i64(keys - key, VEC_LANES);
-        vec score = vec_load_partial(scores + key, count) * block->scale;
-        if (block->softcap != 0)
-            score = apply_softcap(score, block->softcap);
-        if (row->mask)
-            score += vec_load_partial(row->mask + first_key + key, count);
-        score = vec_first_lanes(score, min_i64(count, row->visible.end - first_key - key), hidden);
-        score = vec_first_lanes(hidden, row->visible.begin - first_key - key, score);
-        vec_store(scores + key, score);
-        maxima = vec_max(maxima, score);
-    }
-
-    float maximum = vec_reduce_max(maxima);
-    vec sums = vec_zero();
-    for (int64_t key = 0; key < keys; key += VEC_LANES) {
-        vec weight = vec_exp_no_overflow(vec_load(scores + key) - maximum);
-        vec_store(scores + key, weight);
-        sums += weight;
-    }
-    if (maximum != state->maxima[index]) {
-        vec decay = vec_exp_no_overflow(vec_splat(state->maxima[index] - maximum));
-        float *totals = state->totals + index * state->total_stride;
-        for (int64_t at = 0; at < state->total_stride; at += VEC_LANES)
-            vec_store(totals + at, vec_load(totals + at) * decay);
-        state->sums[index] *= decay[0];
-        state->maxima[index] = maximum;
-    }
-    state->sums[index] += vec_reduce_sum(sums);
-}
-
-static void stream_tile(stream_state *state, int64_t first, int64_t end)
-{
-    const attention_block *block = state->block;
-    const float *tokens[GROUP];
-    for (int64_t key = first; key < end; key += GROUP) {
-        fetch_group(block->values, block->value_stride, block->value_size, key, end);
-        find_group(tokens, block->keys, block->key_stride, key, end);
-        for (int64_t row = 0; row < block->row_count; row++)
-            score_group(block->rows[row].query, tokens, block->key_size,
-                        state->scores + row * STREAM_TILE + (key - first));
-    }
-    for (int64_t row = 0; row < block->row_count; row++)
-        weigh_row(state, row, first, end - first);
-    for (int64_t key = first; key < end; key += GROUP) {
-        fetch_group(block->keys, block->key_stride, block->key_size, key + STREAM_TILE, block->needed.end);
-        find_group(tokens, block->values, block->value_stride, key, end);
-        for (int64_t row = 0; row < block->row_count; row++)
-            mix_group(state->scores + row * STREAM_TILE + (key - first), tokens, block->value_size,
-                      state->totals + row * state->total_stride);
-    }
-}
-
-static void stream(const attention_block *block, float *scratch)
-{
-    stream_state state = {.block = block, .total_stride = round_up(block->value_size, VEC_LANES)};
-    state.scores = scratch;
-    state.totals = scratch + (int64_t)STREAMED_ROWS * STREAM_TILE;
-    memset(state.totals, 0, (size_t)(block->row_count * state.total_stride) * sizeof(float));
-    for (int64_t row = 0; row < block->row_count; row++) {
-        state.maxima[row] = first_maximum(&block->rows[row]);
-        state.sums[row] = first_sum(&block->rows[row]);
-    }
-    for (int64_t key = block->needed.begin; key < block->needed.end; key += STREAM_TILE)
-        stream_tile(&state, key, min_i64(key + STREAM_TILE, block->needed.end));
-
-    for (int64_t row = 0; row < block->row_count; row++) {
-        vec sums = vec_splat(state.sums[row]);
-        vec inverses = 1.0F / sums;
-        for (int64_t at = 0; at < block->value_size; at += VEC_LANES) {
-            vec totals = vec_load(state.totals + row * state.total_stride + at);
-            vec_store_partial(block->rows[row].output + at, divide_by_sums(block, totals, sums, inverses),
-                              min_i64(block->value_size - at, VEC_LANES));
-        }
-    }
-}
-
 /* ---- Masks ---- */
 
 SIMD_INLINE bool all_ruled_out(const float *mask)
@@ -497,4 +320,5 @@ static void rotate(const float *x, const float *cosines, const float *sines, flo
     }
 }
 
-const attention_routines SIMD_NAME(attention) = {LINE, STREAMED_ROWS, attend, stream, trim_masked, rotate};
+const attention_routines SIMD_NAME(attention) = {
+    LINE, VEC_LANES / 2, attend, SIMD_NAME(stream_keys), SIMD_NAME(join_partials), trim_masked, rotate};

@@ -99,6 +99,24 @@ static clika_status group_norm_shape(shape_context *cx)
     return output_like_input(cx, 0, 0);
 }
 
+/* ---- LRN ---- */
+
+static void lrn_read(attribute_reader *reader, void *attrs)
+{
+    lrn_attrs *lrn = attrs;
+    require_attribute(reader, "size");
+    lrn->size = read_int_within(reader, "size", 1, 1, INT32_MAX);
+    lrn->alpha = read_float(reader, "alpha", 1e-4F);
+    lrn->beta = read_float(reader, "beta", 0.75F);
+    lrn->bias = read_float(reader, "bias", 1);
+}
+
+static clika_status lrn_shape(shape_context *cx)
+{
+    TRY(require_rank(cx, 0, 2, CLIKA_MAX_RANK));
+    return output_like_input(cx, 0, 0);
+}
+
 /* ---- Those that expand ---- */
 
 static void lp_norm_read(attribute_reader *reader, void *attrs)
@@ -112,16 +130,6 @@ static void mean_variance_read(attribute_reader *reader, void *attrs)
     norm->axes = has_attribute(reader, "axes") ? read_ints(reader, "axes") : (int_list){3, {0, 2, 3}};
 }
 
-static void lrn_read(attribute_reader *reader, void *attrs)
-{
-    lrn_attrs *lrn = attrs;
-    require_attribute(reader, "size");
-    lrn->size = read_int_within(reader, "size", 1, 1, INT32_MAX);
-    lrn->alpha = read_float(reader, "alpha", 1e-4F);
-    lrn->beta = read_float(reader, "beta", 0.75F);
-    lrn->bias = read_float(reader, "bias", 1);
-}
-
 #define ON_FLOATS .t = TYPES_FLOAT, .v = TYPES_FLOAT, .widen = WIDEN_HALVES
 #define SOFTMAX "T -> T", ON_FLOATS, ATTRS(softmax_attrs, softmax_read), .shape = softmax_shape
 #define RMS_NORM "T, V? -> *, f32?", ON_FLOATS, .output_dtype = rms_norm_dtype, ATTRS(layer_norm_attrs, layer_norm_read)
@@ -132,7 +140,7 @@ const op_schema normalization_schemas[] = {
     {"Hardmax", SOFTMAX},
     {"InstanceNormalization", "T, T, T -> T", ON_FLOATS, ATTRS(group_norm_attrs, instance_norm_read),
      .shape = group_norm_shape},
-    {"LRN", "T -> T", .t = TYPES_FLOAT, ATTRS(lrn_attrs, lrn_read)},
+    {"LRN", "T -> T", ON_FLOATS, ATTRS(lrn_attrs, lrn_read), .shape = lrn_shape},
     {"LayerNormalization", "T, T?, T? -> T, f32?, f32?", ON_FLOATS, ATTRS(layer_norm_attrs, layer_norm_read),
      .shape = layer_norm_shape},
     {"LogSoftmax", SOFTMAX},
