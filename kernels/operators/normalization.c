@@ -282,8 +282,13 @@ static const bool yes = true, no = false;
 
 /* The data of a softmax says whether it is logarithmic, and that of a layer norm whether it is centered. */
 const op_kernel normalization_kernels[] = {
-    {"GroupNormalization", group_norm_run},    {"Hardmax", hardmax_run},
-    {"InstanceNormalization", group_norm_run}, {"LayerNormalization", layer_norm_run, .data = &yes},
-    {"LogSoftmax", softmax_run, .data = &yes}, {"RMSNormalization", layer_norm_run, .data = &no},
-    {"Softmax", softmax_run, .data = &no},     {0},
+    {"GroupNormalization", group_norm_run},
+    {"Hardmax", hardmax_run},
+    {"InstanceNormalization", group_norm_run},
+    {"LRN", lrn_run},
+    {"LayerNormalization", layer_norm_run, .data = &yes},
+    {"LogSoftmax", softmax_run, .data = &yes},
+    {"RMSNormalization", layer_norm_run, .data = &no},
+    {"Softmax", softmax_run, .data = &no},
+    {0},
 };
