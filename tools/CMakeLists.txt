@@ -10,8 +10,9 @@ target_compile_options(clika_tool_common PUBLIC -Wno-unused-parameter)
 # Makes the executable `name` from the sources in `folder`.
 function(clika_add_tool name folder)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
-    add_executable(${name} EXCLUDE_FROM_ALL ${sources})
+    add_executable(${name} ${sources})
     target_link_libraries(${name} PRIVATE clika_tool_common)
 endfunction()
 
 clika_add_tool(clika-run run)
+clika_add_tool(clika-inspect inspect)

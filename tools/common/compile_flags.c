@@ -185,3 +185,11 @@ clika_status compile_with_flags(arena *memory, const compile_flags *flags, const
     /* Every argument came from the command line. */
     return status == CLIKA_INVALID_ARGUMENT ? USAGE_ERROR : status;
 }
+
+const clika_entry *find_entry(const clika_specs *specs, size_t profile, const char *input)
+{
+    const clika_entry *entry = clika_specs_entry(specs, profile, 0);
+    for (size_t i = 1; entry && strcmp(entry->input, input) != 0; i++)
+        entry = clika_specs_entry(specs, profile, i);
+    return entry;
+}

@@ -54,3 +54,6 @@ clika_status add_specs_from_flags(arena *memory, const compile_flags *flags, con
                                   clika_specs *specs, clika_error *error);
 clika_status compile_with_flags(arena *memory, const compile_flags *flags, const clika_model *model,
                                 clika_graph **graph, clika_error *error);
+
+/* NULL when the profile has none for this input. */
+const clika_entry *find_entry(const clika_specs *specs, size_t profile, const char *input);

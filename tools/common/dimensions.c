@@ -45,18 +45,10 @@ static size_t dimension_of(arena *memory, dimension_set *dimensions, const clika
     return add_dimension(memory, dimensions, (dimension){name, *domain, domain->opt});
 }
 
-static const clika_entry *find_entry(const clika_specs *specs, const char *input)
-{
-    const clika_entry *entry = clika_specs_entry(specs, 0, 0);
-    for (size_t i = 1; entry && strcmp(entry->input, input) != 0; i++)
-        entry = clika_specs_entry(specs, 0, i);
-    return entry;
-}
-
 /* Whether this axis has the part that the example has. The rank tells caches from tokens when their ranges agree. */
 static bool resembles(const clika_specs *decoder, const clika_entry *entry, int32_t axis, input_axis_name example)
 {
-    const clika_entry *model = example.input ? find_entry(decoder, example.input) : NULL;
+    const clika_entry *model = example.input ? find_entry(decoder, 0, example.input) : NULL;
     if (!model || !same_range(entry->axes[axis], model->axes[example.axis]))
         return false;
     bool from_end = entry->rank - axis == model->rank - example.axis;
@@ -67,11 +59,12 @@ static bool resembles(const clika_specs *decoder, const clika_entry *entry, int3
 /* One of DIMENSION_PAST, _STEP and _MASK, or -1. */
 static int decoder_part(const clika_specs *decoder, const clika_port *port, int32_t axis)
 {
-    const clika_entry *entry = decoder ? find_entry(decoder, port->name) : NULL;
+    const clika_entry *entry = decoder ? find_entry(decoder, 0, port->name) : NULL;
     if (!entry)
         return -1;
     const decoder_limits *limits = specs_decoder_limits(decoder, 0);
-    if (resembles(decoder, entry, axis, limits->past) && entry->rank == find_entry(decoder, limits->past.input)->rank)
+    if (resembles(decoder, entry, axis, limits->past) &&
+        entry->rank == find_entry(decoder, 0, limits->past.input)->rank)
         return DIMENSION_PAST;
     bool is_mask = limits->mask.input && strcmp(limits->mask.input, port->name) == 0 && limits->mask.axis == axis;
     if (!is_mask && resembles(decoder, entry, axis, limits->step))

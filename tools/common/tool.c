@@ -52,10 +52,8 @@ clika_status tool_compile(tool *self)
 
 clika_status tool_add_session(tool *self, clika_session **session)
 {
-    ARENA_APPEND(self->memory, self->sessions, self->session_count, NULL);
-    clika_session **slot = &self->sessions[self->session_count - 1];
-    TRY(clika_session_create(self->graph, NULL, slot, self->error));
-    *session = *slot;
+    TRY(clika_session_create(self->graph, NULL, session, self->error));
+    ARENA_APPEND(self->memory, self->sessions, self->session_count, *session);
     return CLIKA_OK;
 }
 
