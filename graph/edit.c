@@ -121,20 +121,21 @@ void value_replace(graph *owner, value *old, value *replacement)
         node_remove(owner, old->producer);
 }
 
+void block_set_output(graph *owner, block *target, int32_t index, value *output)
+{
+    removal state = {owner};
+    output->uses++;
+    drop_use(&state, target->outputs[index]);
+    target->outputs[index] = output;
+    finish_removal(&state);
+}
+
 void block_set_outputs(graph *owner, block *target, value *const *outputs, int32_t count)
 {
-    value **previous = target->outputs;
-    int32_t previous_count = target->output_count;
     target->outputs = ARENA_ARRAY(owner->memory, value *, (size_t)count);
     target->output_count = count;
-    for (int32_t i = 0; i < count; i++) {
-        target->outputs[i] = value_resolve(outputs[i]);
-        target->outputs[i]->uses++;
-    }
-    removal state = {owner};
-    for (int32_t i = 0; i < previous_count; i++)
-        drop_use(&state, previous[i]);
-    finish_removal(&state);
+    for (int32_t i = 0; i < count; i++)
+        block_set_output(owner, target, i, outputs[i]);
 }
 
 void block_discard(block *target)
@@ -150,5 +151,4 @@ void block_discard(block *target)
     }
     for (int32_t i = 0; i < target->output_count; i++)
         target->outputs[i]->uses--;
-    *target = (block){.parent = target->parent};
 }

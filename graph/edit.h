@@ -18,6 +18,8 @@ bool node_is_unused(const node *op);
 /* Removes the node, and then whatever only it used. */
 void node_remove(graph *owner, node *op);
 
+void block_set_output(graph *owner, block *target, int32_t index, value *output);
+/* For a block that has none yet. */
 void block_set_outputs(graph *owner, block *target, value *const *outputs, int32_t count);
-/* Removes every node, and the uses that the block makes of values around it. */
+/* Takes back the uses that a block, which no node holds, makes of the values around it. */
 void block_discard(block *target);
