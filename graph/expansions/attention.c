@@ -253,6 +253,15 @@ static void find_grouped_operands(builder *b, const expansion_call *call, value 
     }
 }
 
+/* A first prompt counts on from the first of the given positions, and ignores the others. */
+static value *rotary_positions(builder *b, value *given, value *cached, value *is_first)
+{
+    if (!given)
+        return cached;
+    value *first = pick(b, pick(b, given, 0, 0), 0, 0);
+    return BUILD(b, "Where", is_first, BUILD(b, "Add", cached, first), given);
+}
+
 static void rotate_grouped_operands(builder *b, const expansion_call *call, value *positions, value *operands[3])
 {
     const multi_head_attrs *attrs = call->attrs;
@@ -260,8 +269,6 @@ static void rotate_grouped_operands(builder *b, const expansion_call *call, valu
         builder_fail(b, CLIKA_INVALID_MODEL, "do_rotary needs cos_cache and sin_cache");
         return;
     }
-    if (call->inputs[GROUPED_POSITIONS])
-        positions = call->inputs[GROUPED_POSITIONS];
     value *cosines = gather(b, call->inputs[GROUPED_COSINES], 0, positions);
     value *sines = gather(b, call->inputs[GROUPED_SINES], 0, positions);
     for (int32_t i = GROUPED_QUERY; i <= GROUPED_KEY; i++)
@@ -291,11 +298,11 @@ static void expand_group_query_attention(builder *b, const expansion_call *call)
     value *last_positions =
         RESHAPE_TO(b, build_cast(b, inputs[GROUPED_LAST_POSITIONS], CLIKA_I64), build_dimension(b, operands[0], 0));
     value *lengths = BUILD(b, "Add", last_positions, BUILD_INTS(b, 1));
-    value *starts =
-        BUILD(b, "Where", BUILD(b, "Equal", tokens, total), BUILD_INTS(b, 0), BUILD(b, "Sub", lengths, tokens));
+    value *is_first = BUILD(b, "Equal", tokens, total);
+    value *starts = BUILD(b, "Where", is_first, BUILD_INTS(b, 0), BUILD(b, "Sub", lengths, tokens));
     value *positions = BUILD(b, "Add", BUILD(b, "Unsqueeze", starts, BUILD_INTS(b, 1)), build_positions(b, tokens));
     if (attrs->rotates)
-        rotate_grouped_operands(b, call, positions, operands);
+        rotate_grouped_operands(b, call, rotary_positions(b, inputs[GROUPED_POSITIONS], positions, is_first), operands);
 
     attention_request request = {attrs, build_swap_heads_and_tokens(b, operands[0]), .scores = wanted_scores(call)};
     request.keys = write_cache(b, inputs[GROUPED_PAST_KEY], operands[1], starts, total);

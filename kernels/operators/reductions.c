@@ -220,10 +220,8 @@ static void reduce_plainly(void *context, int64_t begin, int64_t end, int32_t wo
         running_total total = {fold_identity(job->how.fold), integer_identity(job->how.fold, dtype)};
         if (job->terms > 0)
             total = fold_terms(job, first_term(job, result), total);
-        if (dtype == CLIKA_F32) {
-            ((float *)job->output->data)[result] = (float)finish(job, total.real);
-        } else if (dtype == CLIKA_F64) {
-            ((double *)job->output->data)[result] = finish(job, total.real);
+        if (dtype_in(dtype, TYPES_FLOAT)) {
+            set_float_at(job->output, result, finish(job, total.real));
         } else {
             uint64_t bits = finish_integer(job, total, dtype_in(dtype, TYPES_SIGNED));
             memcpy((char *)job->output->data + (size_t)result * size, &bits, size);
@@ -324,10 +322,8 @@ static void set_identities(const cumulative_job *job, int64_t to, int64_t count)
 {
     const tensor *output = job->call->outputs[0];
     for (int64_t i = to; i < to + count; i++) {
-        if (output->dtype == CLIKA_F32)
-            ((float *)output->data)[i] = job->multiplies;
-        else if (output->dtype == CLIKA_F64)
-            ((double *)output->data)[i] = job->multiplies;
+        if (dtype_in(output->dtype, TYPES_FLOAT))
+            set_float_at(output, i, job->multiplies);
         else
             ((uint64_t *)output->data)[i] = job->multiplies;
     }
