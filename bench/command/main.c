@@ -8,7 +8,7 @@
 #include "bench/command/report.h"
 #include "bench/command/settings.h"
 
-/* Enough for a median of each node, once the main figures are in. */
+/* Enough to time each node, once the main figures are in. */
 static const double node_timing_seconds = 2;
 
 typedef struct benchmark {

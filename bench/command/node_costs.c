@@ -40,6 +40,13 @@ static void add_event(arena *memory, node_history *history, const node_event *ev
     history->latest = event;
 }
 
+/* Noise only ever adds time, so the minimum is the best estimate where every run does the same work. */
+static double typical(samples *values, bool work_varies)
+{
+    latency spread = summarize(values);
+    return work_varies ? spread.p50 : spread.min;
+}
+
 static cost_list costs_by_node(arena *memory, const recording *events)
 {
     map by_index = {.memory = memory};
@@ -57,7 +64,8 @@ static cost_list costs_by_node(arena *memory, const recording *events)
     cost_list nodes = {ARENA_ARRAY(memory, cost, count), count};
     for (size_t i = 0; i < count; i++) {
         node_history *history = histories[i];
-        nodes.items[i] = (cost){history->latest, 1, summarize(&history->seconds).p50, summarize(&history->flops).p50};
+        nodes.items[i] = (cost){history->latest, 1, typical(&history->seconds, events->work_varies),
+                                typical(&history->flops, events->work_varies)};
     }
     return nodes;
 }

@@ -7,7 +7,7 @@
 typedef struct cost {
     const node_event *example;
     size_t nodes;
-    double seconds, flops; /* in one run: the median, or for an operator the sum of its nodes' */
+    double seconds, flops; /* in one run; for an operator, the sum over its nodes */
 } cost;
 
 /* The dearest first. */

@@ -71,7 +71,7 @@ static bool on_run(void *context, bool starting)
 
 clika_status record_nodes(const workload *load, measure_plan plan, recording *result)
 {
-    *result = (recording){0};
+    *result = (recording){.work_varies = load->random_shapes || load->decode};
     recorder self = {load->owner, result, {.memory = load->owner->memory}, clock_seconds()};
     plan.label = "timing each node";
     plan.sessions = 1;

@@ -20,6 +20,7 @@ typedef struct recording {
     size_t node_count;
     run_event *runs;
     size_t run_count;
+    bool work_varies; /* from run to run */
 } recording;
 
 /* Follows the plan on one session, and stops early once it has enough. */

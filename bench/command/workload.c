@@ -31,18 +31,22 @@ static clika_status check_shape_is_known(const workload *load, size_t input)
     if (axes->rank < 0)
         return error_set(self->error, USAGE_ERROR, "input \"%s\" may have any rank: give --shapes %s:SHAPE", port->name,
                          port->name);
+    const char *bindings = "";
+    bool known = true;
+    bool named = true;
     for (int32_t axis = 0; axis < axes->rank; axis++) {
-        const dimension *free = &load->dimensions.items[axes->of_axis[axis]];
-        if (free->usual >= 0)
+        const dimension *item = &load->dimensions.items[axes->of_axis[axis]];
+        if (item->usual >= 0)
             continue;
-        error_set(self->error, USAGE_ERROR, "input \"%s\" %s is free on axis %d: give ", port->name,
-                  port_shape_text(self->memory, port), axis);
-        if (*free->domain.name)
-            error_append(self->error, "--dim %s=N, or ", free->domain.name);
-        error_append(self->error, "--shapes %s:SHAPE", port->name);
-        return USAGE_ERROR;
+        known = false;
+        named &= *item->domain.name != '\0';
+        bindings = arena_format(self->memory, "%s --dim %s=N", bindings, item->domain.name);
     }
-    return CLIKA_OK;
+    if (known)
+        return CLIKA_OK;
+    return error_set(self->error, USAGE_ERROR, "input \"%s\" %s has a free dimension: give%s%s --shapes %s:SHAPE",
+                     port->name, port_shape_text(self->memory, port), named ? bindings : "", named ? ", or" : "",
+                     port->name);
 }
 
 static clika_status apply_shapes(workload *load, const shape_list *given)
