@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "spec/integers.h"
+#include "spec/operators/attention.h"
 #include "spec/operators/movement.h"
 
 enum { NO_AXIS = -1 };
@@ -31,18 +32,19 @@ static const value *without_identities(const value *result)
     return result;
 }
 
-node *appending_concat(const value *present, const value *past)
+node *appending_node(const value *present, const value *past)
 {
-    node *concat = produced_by(without_identities(present), "Concat");
-    return concat && concat->input_count == 2 && without_identities(concat->inputs[0]) == past ? concat : NULL;
+    node *op = without_identities(present)->producer;
+    bool appends = (node_is(op, "Concat") && op->input_count == 2) || node_is(op, "clika.WriteCache");
+    return appends && without_identities(op->inputs[0]) == past ? op : NULL;
 }
 
 /* Looks into the branches of a merged decoder too. */
 static int32_t appended_axis(const value *present, const value *past)
 {
-    const node *concat = appending_concat(present, past);
-    int64_t axis = concat ? ((const concat_attrs *)concat->attrs)->axis : 0;
-    if (concat && axis >= -past->type.rank && axis < past->type.rank)
+    const node *append = appending_node(present, past);
+    int64_t axis = node_is(append, "Concat") ? ((const concat_attrs *)append->attrs)->axis : ROLE_TOKEN;
+    if (append && axis >= -past->type.rank && axis < past->type.rank)
         return wrap_axis(axis, past->type.rank);
 
     present = without_identities(present);

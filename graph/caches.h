@@ -8,5 +8,5 @@
 clika_status find_caches(const graph *source, const admission *rules, linked_state **caches, size_t *count,
                          clika_error *error);
 
-/* The Concat that gives present by appending to past, if that is how it is made; otherwise NULL. */
-node *appending_concat(const value *present, const value *past);
+/* The Concat or clika.WriteCache that gives present by appending to past, if that is how it is made; otherwise NULL. */
+node *appending_node(const value *present, const value *past);

@@ -5,6 +5,7 @@
 #include "graph/caches.h"
 #include "graph/edit.h"
 #include "graph/rewrite.h"
+#include "spec/operators/attention.h"
 #include "spec/operators/movement.h"
 #include "spec/spelling.h"
 
@@ -132,13 +133,23 @@ static void choose_guides(const admission *rules, linked_state *link)
 
 /* ---- Growing in place ---- */
 
-/* Concat(past, added) becomes a Concat on axis 0 of the stored cache, between Transposes that attention absorbs. */
+static value *append_to_stored(builder *b, const node *append, value *stored, const transpose_attrs *to_stored)
+{
+    value *const *inputs = append->inputs;
+    if (node_is(append, "Concat"))
+        return BUILD_WITH(b, "Concat", &(concat_attrs){.axis = 0}, stored,
+                          BUILD_WITH(b, "Transpose", to_stored, inputs[1]));
+    return BUILD_WITH(b, "clika.WriteCache", &(write_cache_attrs){.tokens_first = true}, stored, inputs[CACHE_ADDED],
+                      inputs[CACHE_STARTS], inputs[CACHE_LENGTH]);
+}
+
+/* Appending to a cache becomes appending on axis 0 of the stored cache, between Transposes that attention absorbs. */
 static clika_status store_tokens_first(graph *target, linked_state *link, clika_error *error)
 {
     block *main = &target->main;
     value *past = main->inputs[link->input];
-    node *concat = appending_concat(main->outputs[link->output], past);
-    if (link->kind != STATE_CACHE || !concat || concat->deferred)
+    node *append = appending_node(main->outputs[link->output], past);
+    if (link->kind != STATE_CACHE || !append || append->deferred)
         return CLIKA_OK;
 
     link->tokens_first = true;
@@ -152,16 +163,15 @@ static clika_status store_tokens_first(graph *target, linked_state *link, clika_
     }
     value *stored = main->inputs[link->input] = value_create(target, VALUE_INPUT, &stored_type);
 
-    builder b = {target, main, concat, concat->name, concat->source_op, .error = error};
-    value *added = BUILD_WITH(&b, "Transpose", &to_stored, concat->inputs[1]);
-    value *grown = BUILD_WITH(&b, "Concat", &(concat_attrs){.axis = 0}, stored, added);
+    builder b = {target, main, append, append->name, append->source_op, .error = error};
+    value *grown = append_to_stored(&b, append, stored, &to_stored);
     value *present = BUILD_WITH(&b, "Transpose", &to_declared, grown);
     b.before = main->first;
     value *declared_past = BUILD_WITH(&b, "Transpose", &to_declared, stored);
     TRY(b.status);
 
     value_replace(target, past, declared_past);
-    value_replace(target, concat->outputs[0], present);
+    value_replace(target, append->outputs[0], present);
     block_set_output(target, main, link->output, grown);
     return CLIKA_OK;
 }

@@ -67,9 +67,9 @@ static bool grows_in_place(const program *code, const linked_state *link)
 {
     const program_block *main = &code->blocks[0];
     const value *grown = code->slots[main->outputs[link->output]].source;
-    const node *concat = produced_by(grown, "Concat");
-    return link->tokens_first && concat && !concat->deferred &&
-           concat->inputs[0] == code->slots[main->inputs[link->input]].source;
+    const node *append = grown->producer;
+    return link->tokens_first && (node_is(append, "Concat") || node_is(append, "clika.WriteCache")) &&
+           !append->deferred && append->inputs[0] == code->slots[main->inputs[link->input]].source;
 }
 
 static void place_buffers(const clika_graph *compiled, program *code, bool bounded)

@@ -279,7 +279,7 @@ static void rotate_grouped_operands(builder *b, const expansion_call *call, valu
 static value *write_cache(builder *b, value *past, value *added, value *starts, value *total)
 {
     value *length = past ? BUILD(b, "Max", total, build_dimension(b, past, ROLE_TOKEN)) : total;
-    return BUILD(b, "clika.WriteCache", past, build_swap_heads_and_tokens(b, added), starts, length);
+    return BUILD(b, "clika.WriteCache", past, added, starts, length);
 }
 
 static void expand_group_query_attention(builder *b, const expansion_call *call)

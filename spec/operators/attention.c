@@ -68,15 +68,20 @@ static clika_status write_cache_shape(shape_context *cx)
 {
     TRY(require_rank(cx, CACHE_ADDED, HEADS_RANK, HEADS_RANK));
     TRY(require_scalar(cx, CACHE_LENGTH));
-    tensor_type cache = *input_type(cx, CACHE_ADDED);
-    TRY(require_shape(cx, CACHE_STARTS, 1, &cache.shape[ROLE_BATCH]));
+    const extent *added = input_type(cx, CACHE_ADDED)->shape;
+    const head_layout layout = cache_layout(cx->attrs);
+    extent shape[HEADS_RANK];
+    shape[layout.axis[ROLE_BATCH]] = added[0];
+    shape[layout.axis[ROLE_HEAD]] = added[2];
+    shape[HEAD_SIZE_AXIS] = added[HEAD_SIZE_AXIS];
+    TRY(require_shape(cx, CACHE_STARTS, 1, added));
     if (input_type(cx, CACHE_PAST)) {
         TRY(require_rank(cx, CACHE_PAST, HEADS_RANK, HEADS_RANK));
-        cache.shape[ROLE_TOKEN] = input_type(cx, CACHE_PAST)->shape[ROLE_TOKEN];
-        TRY(require_shape(cx, CACHE_PAST, HEADS_RANK, cache.shape));
+        shape[layout.axis[ROLE_TOKEN]] = input_type(cx, CACHE_PAST)->shape[layout.axis[ROLE_TOKEN]];
+        TRY(require_shape(cx, CACHE_PAST, HEADS_RANK, shape));
     }
-    cache.shape[ROLE_TOKEN] = input_element(cx, CACHE_LENGTH, 0);
-    return set_output(cx, 0, HEADS_RANK, cache.shape);
+    shape[layout.axis[ROLE_TOKEN]] = input_element(cx, CACHE_LENGTH, 0);
+    return set_output(cx, 0, HEADS_RANK, shape);
 }
 
 /* ---- clika.Rotary ---- */
@@ -103,6 +108,7 @@ const op_schema attention_schemas[] = {
      .attrs_size = sizeof(attention_attrs), .shape = attention_shape, .widen = WIDEN_HALVES},
     {"clika.Rotary", "T, T, T -> T", .t = TYPE(F32) | TYPES_HALF, .attrs_size = sizeof(rotary_attrs),
      .shape = rotary_shape, .widen = WIDEN_HALVES},
-    {"clika.WriteCache", "T?, T, i64, i64 -> T", .t = TYPES_FLOAT, .shape = write_cache_shape},
+    {"clika.WriteCache", "T?, T, i64, i64 -> T", .t = TYPES_FLOAT, .attrs_size = sizeof(write_cache_attrs),
+     .shape = write_cache_shape},
     {0},
 };

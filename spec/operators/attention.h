@@ -46,8 +46,17 @@ typedef struct attention_attrs {
 /* ---- clika.WriteCache ---- */
 
 /* clika.WriteCache(past?, added, starts, length) is a cache [batch, heads, length, size] whose sequences differ in
- * length. Each holds its past up to its own start, then the added tokens, then zeros. */
+ * length. Each holds its past up to its own start, then the added tokens [batch, tokens, heads, size], then zeros. */
 enum { CACHE_PAST, CACHE_ADDED, CACHE_STARTS, CACHE_LENGTH };
+
+typedef struct write_cache_attrs {
+    bool tokens_first; /* both caches are [length, batch, heads, size], and the result may start where the past does */
+} write_cache_attrs;
+
+static inline head_layout cache_layout(const write_cache_attrs *attrs)
+{
+    return attrs->tokens_first ? (head_layout){.axis = {1, 2, 0}} : HEADS_FIRST;
+}
 
 /* ---- clika.Rotary ---- */
 

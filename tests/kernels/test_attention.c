@@ -174,6 +174,48 @@ static void sequence_lengths_outside_the_cache_are_refused(void **state)
                    CLIKA_INVALID_INPUT, "past tokens");
 }
 
+static void assert_step_gives(clika_session *session, const char *tokens, const char *mask, const char *expected)
+{
+    clika_error error;
+    assert_int_equal(clika_session_bind(session, "x", tensor_from_text(tokens), &error), CLIKA_OK);
+    assert_int_equal(clika_session_bind(session, "attention_mask", tensor_from_text(mask), &error), CLIKA_OK);
+    assert_int_equal(clika_session_run(session, &error), CLIKA_OK);
+    assert_tensors_close(clika_session_output(session, 0), tensor_from_text(expected), 1e-6);
+    /* Only a cache that grows in place has no data to show. */
+    assert_null(clika_session_output(session, 1)->data);
+}
+
+static void a_linked_cache_of_a_padded_batch_grows_in_place(void **state)
+{
+    const clika_model *model = model_from_text(
+        "input x: f32[2,n,2]; input attention_mask: i64[2,t];"
+        "input past.0.key: f32[2,2,p,1]; input past.0.value: f32[2,2,p,1];"
+        "last = Cast<to=6>(Sub(ReduceSum(attention_mask, [1]), 1));"
+        "total = Cast<to=6>(Gather(Shape(attention_mask), 1));"
+        "y, present.0.key, present.0.value = com.microsoft.GroupQueryAttention<num_heads=2, kv_num_heads=2>"
+        "(Sub(x, x), x, x, past.0.key, past.0.value, last, total); output y, present.0.key, present.0.value");
+    clika_specs *specs =
+        clika_specs_link_kv(clika_specs_merge(clika_specs_create(), specs_from_text("n=1:1:4, t=1:4:8, p=0:3:8")));
+    for (size_t set = 0; kernel_set_name(set); set++) {
+        clika_error error;
+        clika_graph *graph;
+        clika_session *session;
+        const clika_options options = {.size = sizeof options, .kernels = kernel_set_name(set)};
+        assert_int_equal(clika_compile(model, specs, &options, &graph, &error), CLIKA_OK);
+        assert_true(clika_graph_memory(graph)->bounded);
+        assert_int_equal(clika_session_create(graph, NULL, &session, &error), CLIKA_OK);
+        assert_step_gives(session, "f32[2,2,2]{1, 10, 3, 30, 4, 40, 99, 99}", "i64[2,2]{1, 1, 1, 0}",
+                          "f32[2,2,2]{1, 10, 2, 20, 4, 40, 4, 40}");
+        assert_step_gives(session, "f32[2,1,2]{5, 50, 8, 80}", "i64[2,3]{1, 1, 1, 1, 0, 1}",
+                          "f32[2,1,2]{3, 30, 6, 60}");
+        assert_step_gives(session, "f32[2,1,2]{7, 70, 9, 90}", "i64[2,4]{1, 1, 1, 1, 1, 0, 1, 1}",
+                          "f32[2,1,2]{4, 40, 7, 70}");
+        clika_session_destroy(session);
+        clika_graph_destroy(graph);
+    }
+    clika_specs_destroy(specs);
+}
+
 static void padding_is_given_as_lengths_limits_or_flags(void **state)
 {
     const char *model = "input v: f32[1,3,1]; q = Sub(v, v);"
@@ -216,6 +258,7 @@ int main(void)
         cmocka_unit_test(each_sequence_of_a_padded_batch_grows_at_its_own_end),
         cmocka_unit_test(a_past_with_room_to_spare_keeps_its_length),
         cmocka_unit_test(sequence_lengths_outside_the_cache_are_refused),
+        cmocka_unit_test(a_linked_cache_of_a_padded_batch_grows_in_place),
         cmocka_unit_test(padding_is_given_as_lengths_limits_or_flags),
         cmocka_unit_test(projected_attention_appends_to_one_cache),
         cmocka_unit_test(rotation_pairs_halves_or_neighbours),
