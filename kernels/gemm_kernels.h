@@ -32,7 +32,8 @@ typedef struct panel_product {
 
     const void *b; /* a row for each tap and step, read in whole vectors: up to PANEL_ALIGNMENT - 1 past columns */
     int64_t b_stride;
-    const void *upcoming; /* to bring into cache meanwhile, at an even pace */
+    weight_format b_format; /* for stored_kernels, whose strides are half the width */
+    const void *upcoming;   /* to bring into cache meanwhile, at an even pace */
     int64_t upcoming_bytes;
 
     float *c;
@@ -61,3 +62,10 @@ typedef struct bf16_kernels {
     /* Turns rows of an f32 panel into half as many rows of pairs. */
     void (*pair_rows)(const float *panel, int64_t depth, int64_t width, float *pairs);
 } bf16_kernels;
+
+/* For the stored formats, with the same panel width. Counts are multiples of PANEL_ALIGNMENT. */
+typedef struct stored_kernels {
+    void (*multiply_panel)(const panel_product *product);
+    void (*narrow)(weight_format format, const float *from, int64_t count, uint16_t *to);
+    void (*widen)(weight_format format, const uint16_t *from, int64_t count, float *to);
+} stored_kernels;

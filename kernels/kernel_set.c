@@ -15,6 +15,7 @@ extern const normalization_routines normalization_portable, normalization_avx2, 
     normalization_neon;
 extern const reduction_routines reduction_portable, reduction_avx2, reduction_avx512, reduction_neon;
 extern const gemm_kernels gemm_avx2, gemm_avx512, gemm_neon;
+extern const stored_kernels stored_gemm_avx2, stored_gemm_avx512, stored_gemm_neon;
 extern const bf16_kernels bf16_gemm_avx512;
 extern const transpose_routines transpose_portable, transpose_avx2, transpose_avx512, transpose_neon;
 
@@ -30,6 +31,7 @@ extern const transpose_routines transpose_portable, transpose_avx2, transpose_av
 /* From kernels/simd/tuned/. */
 #define TUNED_TABLES(isa) \
     .gemm = &gemm_##isa, \
+    .stored_gemm = &stored_gemm_##isa, \
     .traits.tuned = true,
 
 // clang-format on

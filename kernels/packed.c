@@ -11,8 +11,11 @@ enum {
     /* Weights up to this size stay in L2 from one block of rows to the next. Then it is a that needs prefetching. */
     CACHED_WEIGHT_BYTES = 384 << 10,
     CACHED_WEIGHT_BLOCK_ROWS = 48,
-    A_BLOCK_BYTES = 320 << 10,
-    TABLE_BYTES = PACKED_SCRATCH_BYTES - A_BLOCK_BYTES,
+    /* Up to here, each tile widens stored weights in registers. More rows share a copy in scratch. */
+    MAX_WIDENING_ROWS = 4 * TILE_ROWS,
+    /* Scratch holds a block of a in bf16, or of widened weights, and then the table of rows. */
+    BLOCK_BYTES = 320 << 10,
+    TABLE_BYTES = PACKED_SCRATCH_BYTES - BLOCK_BYTES,
 };
 
 /* ---- Packing ---- */
@@ -43,7 +46,11 @@ void pack_weight_panel(const kernel_set *kernels, weight_format format, matrix w
     for (int64_t k = 0; k < depth; k += STAGED_ROWS) {
         int64_t rows = min_i64(STAGED_ROWS, depth - k);
         pack_f32(kernels->gemm, weights, k, first_column, rows, count, staged);
-        kernels->bf16_gemm->pair_rows(staged, rows, width, panel + k / 2 * width);
+        float *to = panel + k / 2 * width;
+        if (format == WEIGHTS_BF16)
+            kernels->bf16_gemm->pair_rows(staged, rows, width, to);
+        else
+            kernels->stored_gemm->narrow(format, staged, rows * width, (uint16_t *)to);
     }
 }
 
@@ -73,24 +80,24 @@ typedef struct blocking {
     const kernel_set *kernels;
     const packed_product *product;
     int64_t taps;
-    int64_t packed_rows; /* of the weights */
-    int64_t tap_rows;    /* no block starts inside a tap and ends in another */
+    int64_t steps;     /* of a whole sum; in WEIGHTS_BF16, each has two terms */
+    int64_t tap_steps; /* no block starts inside a tap and ends in another */
     int64_t block_depth, block_rows;
 } blocking;
 
 static blocking choose_blocking(const kernel_set *kernels, const packed_product *p)
 {
     blocking plan = {kernels, p, .taps = p->locate_rows ? p->taps : 1};
-    plan.packed_rows = packed_depth(p->format, plan.taps * p->depth);
-    plan.tap_rows = p->format == WEIGHTS_F32 ? p->depth : plan.packed_rows;
-    if (plan.tap_rows > MAX_BLOCK_DEPTH || plan.tap_rows == plan.packed_rows)
-        plan.block_depth = even_part(plan.tap_rows, MAX_BLOCK_DEPTH, 16);
+    plan.steps = p->format == WEIGHTS_BF16 ? ceil_div(plan.taps * p->depth, 2) : plan.taps * p->depth;
+    plan.tap_steps = p->format == WEIGHTS_BF16 ? plan.steps : p->depth;
+    if (plan.tap_steps > MAX_BLOCK_DEPTH || plan.tap_steps == plan.steps)
+        plan.block_depth = even_part(plan.tap_steps, MAX_BLOCK_DEPTH, 16);
     else
-        plan.block_depth = even_part(plan.taps, MAX_BLOCK_DEPTH / plan.tap_rows, 1) * plan.tap_rows;
+        plan.block_depth = even_part(plan.taps, MAX_BLOCK_DEPTH / plan.tap_steps, 1) * plan.tap_steps;
 
     int64_t rows = MAX_BLOCK_ROWS;
     if (p->format == WEIGHTS_BF16)
-        rows = min_i64(rows, A_BLOCK_BYTES / (int64_t)sizeof(float) / max_i64(plan.block_depth, 1));
+        rows = min_i64(rows, BLOCK_BYTES / (int64_t)sizeof(float) / max_i64(plan.block_depth, 1));
     rows = min_i64(rows, TABLE_BYTES / (int64_t)sizeof(float *) / plan.taps);
     plan.block_rows = rows / TILE_ROWS * TILE_ROWS;
     return plan;
@@ -98,9 +105,9 @@ static blocking choose_blocking(const kernel_set *kernels, const packed_product 
 
 static span depth_block_at(const blocking *plan, int64_t begin)
 {
-    int64_t limit = plan->packed_rows;
-    if (plan->block_depth < plan->tap_rows)
-        limit = (begin / plan->tap_rows + 1) * plan->tap_rows;
+    int64_t limit = plan->steps;
+    if (plan->block_depth < plan->tap_steps)
+        limit = (begin / plan->tap_steps + 1) * plan->tap_steps;
     return (span){begin, min_i64(begin + plan->block_depth, limit)};
 }
 
@@ -147,14 +154,24 @@ static panel_product supply_rows(const blocking *plan, span rows, span depth, co
     return panel;
 }
 
-static int64_t panel_stride(const blocking *plan, int64_t column)
+static bool is_stored(weight_format format)
 {
-    return min_i64(plan->kernels->gemm->panel_width, round_up(plan->product->columns - column, PANEL_ALIGNMENT));
+    return format == WEIGHTS_STORED_F16 || format == WEIGHTS_STORED_BF16;
 }
 
-static const float *weights_at(const blocking *plan, int64_t column, int64_t k)
+/* In 32-bit units. */
+static int64_t panel_stride(const blocking *plan, int64_t column)
 {
-    return (const float *)plan->product->weights + column * plan->packed_rows + k * panel_stride(plan, column);
+    const packed_product *p = plan->product;
+    int64_t width = min_i64(plan->kernels->gemm->panel_width, round_up(p->columns - column, PANEL_ALIGNMENT));
+    return is_stored(p->format) ? width / 2 : width;
+}
+
+static const float *weights_at(const blocking *plan, int64_t column, int64_t step)
+{
+    const packed_product *p = plan->product;
+    const float *panel = (const float *)p->weights + column * packed_depth(p->format, plan->taps * p->depth);
+    return panel + step * panel_stride(plan, column);
 }
 
 static epilogue epilogue_at(const epilogue *whole, int64_t row, int64_t column)
@@ -173,7 +190,7 @@ static epilogue epilogue_at(const epilogue *whole, int64_t row, int64_t column)
 static void look_ahead_in_weights(const blocking *plan, span columns, span depth, int64_t column, panel_product *panel)
 {
     int64_t next = column + plan->kernels->gemm->panel_width;
-    if (next >= columns.end && depth.end == plan->packed_rows)
+    if (next >= columns.end && depth.end == plan->steps)
         return;
     if (next >= columns.end) {
         next = columns.begin;
@@ -198,6 +215,22 @@ static bool is_streaming(const blocking *plan, int64_t rows)
     return rows * (MAX_PANEL_WIDTH / plan->kernels->gemm->panel_width) <= TILE_ROWS;
 }
 
+static void multiply_panel(const kernel_set *kernels, panel_product *panel, int64_t steps, float *scratch)
+{
+    if (panel->b_format == WEIGHTS_F32) {
+        kernels->gemm->multiply_panel(panel);
+    } else if (panel->b_format == WEIGHTS_BF16) {
+        kernels->bf16_gemm->multiply_panel(panel);
+    } else if (panel->rows <= MAX_WIDENING_ROWS) {
+        kernels->stored_gemm->multiply_panel(panel);
+    } else {
+        panel->b_stride *= 2;
+        kernels->stored_gemm->widen(panel->b_format, panel->b, steps * panel->b_stride, scratch);
+        panel->b = scratch;
+        kernels->gemm->multiply_panel(panel);
+    }
+}
+
 /* Prefetches next_rows of a if there are any, and otherwise the weights. */
 static void multiply_row_block(const blocking *plan, span rows, span next_rows, span columns, void *scratch)
 {
@@ -205,13 +238,14 @@ static void multiply_row_block(const blocking *plan, span rows, span next_rows, 
     const kernel_set *kernels = plan->kernels;
     const float **table = NULL;
     if (p->locate_rows) {
-        table = (const float **)((char *)scratch + A_BLOCK_BYTES);
+        table = (const float **)((char *)scratch + BLOCK_BYTES);
         p->locate_rows(p->locator_context, rows.begin, rows.end - rows.begin, table);
     }
     span depth = {0};
     do {
         depth = depth_block_at(plan, depth.end);
         panel_product panel = supply_rows(plan, rows, depth, table, scratch);
+        panel.b_format = p->format;
         panel.c_stride = p->c_stride;
         panel.accumulate = depth.begin > 0;
         for (int64_t column = columns.begin; column < columns.end; column += kernels->gemm->panel_width) {
@@ -219,26 +253,23 @@ static void multiply_row_block(const blocking *plan, span rows, span next_rows, 
             panel.b = weights_at(plan, column, depth.begin);
             panel.b_stride = panel_stride(plan, column);
             panel.c = p->c + rows.begin * p->c_stride + column;
-            if (depth.end == plan->packed_rows)
+            if (depth.end == plan->steps)
                 panel.epilogue = epilogue_at(&p->epilogue, rows.begin, column);
             panel.upcoming_bytes = 0;
             if (next_rows.begin < next_rows.end)
                 look_ahead_in_rows(p, next_rows, columns, column, &panel);
             else if (!is_streaming(plan, panel.rows))
                 look_ahead_in_weights(plan, columns, depth, column, &panel);
-            if (p->format == WEIGHTS_BF16)
-                kernels->bf16_gemm->multiply_panel(&panel);
-            else
-                kernels->gemm->multiply_panel(&panel);
+            multiply_panel(kernels, &panel, depth.end - depth.begin, scratch);
         }
-    } while (depth.end < plan->packed_rows);
+    } while (depth.end < plan->steps);
 }
 
 static bool keeps_weights_cached(const blocking *plan, span columns)
 {
     const packed_product *p = plan->product;
-    int64_t bytes = plan->packed_rows * (columns.end - columns.begin) * (int64_t)sizeof(float);
-    return !p->locate_rows && p->a_stride == p->depth && plan->block_depth == plan->packed_rows &&
+    int64_t bytes = plan->steps * (columns.end - columns.begin) * (int64_t)sizeof(float);
+    return !is_stored(p->format) && !p->locate_rows && p->a_stride == p->depth && plan->block_depth == plan->steps &&
            bytes <= CACHED_WEIGHT_BYTES;
 }
 
@@ -246,7 +277,7 @@ static void multiply_region(const blocking *plan, span rows, span columns, void 
 {
     if (rows.begin >= rows.end || columns.begin >= columns.end)
         return;
-    if (is_streaming(plan, rows.end - rows.begin) && plan->block_depth < plan->packed_rows) {
+    if (is_streaming(plan, rows.end - rows.begin) && plan->block_depth < plan->steps) {
         /* Panel by panel, the weights are read in the order that they lie in. */
         int64_t width = plan->kernels->gemm->panel_width;
         for (int64_t column = columns.begin; column < columns.end; column += width)
@@ -273,14 +304,16 @@ void packed_serial(const kernel_set *kernels, const packed_product *product, voi
 typedef struct packed_job {
     const kernel_call *call;
     blocking plan;
-    int64_t row_parts, column_parts;
+    int64_t row_parts, column_parts;   /* one region for each thread */
+    int64_t row_slices, column_slices; /* of each region, so that a faster thread can help a slower one */
 } packed_job;
 
-/* One of parts nearly equal spans that start at multiples of unit. */
-static span part_of(int64_t total, int64_t unit, int64_t parts, int64_t index)
+/* One of several nearly equal parts, cut at multiples of unit. */
+static span part_of(span whole, int64_t unit, int64_t parts, int64_t index)
 {
-    int64_t units = ceil_div(total, unit);
-    return (span){units * index / parts * unit, min_i64(units * (index + 1) / parts * unit, total)};
+    int64_t units = ceil_div(whole.end - whole.begin, unit);
+    int64_t end = whole.begin + units * (index + 1) / parts * unit;
+    return (span){whole.begin + units * index / parts * unit, min_i64(end, whole.end)};
 }
 
 static void packed_task(void *context, int64_t begin, int64_t end, int32_t worker)
@@ -288,9 +321,14 @@ static void packed_task(void *context, int64_t begin, int64_t end, int32_t worke
     const packed_job *job = context;
     const packed_product *p = job->plan.product;
     int64_t width = job->plan.kernels->gemm->panel_width;
-    for (int64_t part = begin; part < end; part++) {
-        span rows = part_of(p->rows, 1, job->row_parts, part / job->column_parts);
-        span columns = part_of(p->columns, width, job->column_parts, part % job->column_parts);
+    int64_t slices = job->row_slices * job->column_slices;
+    for (int64_t item = begin; item < end; item++) {
+        int64_t part = item / slices;
+        int64_t slice = item % slices;
+        span rows = part_of((span){0, p->rows}, 1, job->row_parts, part / job->column_parts);
+        span columns = part_of((span){0, p->columns}, width, job->column_parts, part % job->column_parts);
+        rows = part_of(rows, TILE_ROWS, job->row_slices, slice / job->column_slices);
+        columns = part_of(columns, width, job->column_slices, slice % job->column_slices);
         multiply_region(&job->plan, rows, columns, worker_scratch(job->call, worker));
     }
 }
@@ -317,14 +355,25 @@ static void choose_parts(packed_job *job, int64_t threads)
     }
 }
 
+/* A slice reads its part of both factors anew, so it must be large enough to hide that. */
+static void choose_slices(packed_job *job, int64_t region_cycles)
+{
+    enum { MAX_SLICES = 8, MIN_SLICE_CYCLES = 100000, MIN_SLICE_ROWS = 96, MIN_SLICE_COLUMNS = 256 };
+    const packed_product *p = job->plan.product;
+    int64_t wanted = job->call->workers->count == 1 ? 1 : clamp_i64(region_cycles / MIN_SLICE_CYCLES, 1, MAX_SLICES);
+    job->row_slices = clamp_i64(p->rows / job->row_parts / MIN_SLICE_ROWS, 1, wanted);
+    job->column_slices = clamp_i64(p->columns / job->column_parts / MIN_SLICE_COLUMNS, 1, wanted / job->row_slices);
+}
+
 void packed_parallel(const kernel_call *call, const packed_product *product)
 {
     if (product->rows == 0 || product->columns == 0)
         return;
     packed_job job = {call, choose_blocking(call->kernels, product)};
-    choose_parts(&job, call->workers->count);
-    int64_t parts = job.row_parts * job.column_parts;
     /* Fewer rows than a tile take as long as a tile, waiting for the weights. */
-    int64_t outputs = max_i64(product->rows, TILE_ROWS) * product->columns;
-    parallel_for(call, parts, saturating_mul(outputs, job.plan.packed_rows + 1) / 16 / parts, packed_task, &job);
+    int64_t cycles = saturating_mul(max_i64(product->rows, TILE_ROWS) * product->columns, job.plan.steps + 1) / 16;
+    choose_parts(&job, call->workers->count);
+    choose_slices(&job, cycles / (job.row_parts * job.column_parts));
+    int64_t items = job.row_parts * job.column_parts * job.row_slices * job.column_slices;
+    parallel_for(call, items, cycles / items, packed_task, &job);
 }

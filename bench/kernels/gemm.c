@@ -24,7 +24,7 @@ static const product_size model_sizes[] = {
     {128, 576, 1536}, {384, 3072, 768}, {384, 768, 3072}, {784, 512, 128}, {3136, 384, 96}, {3136, 64, 256},
 };
 
-typedef enum method { OPENBLAS, UNPACKED, PACKED, PACKED_BF16 } method;
+typedef enum method { OPENBLAS, UNPACKED, PACKED, STORED_F16, PACKED_BF16 } method;
 
 typedef struct bench {
     const kernel_set *kernels, *openblas;
@@ -60,7 +60,7 @@ static double ceiling_gflops(const kernel_set *kernels)
     return best;
 }
 
-/* The values are ordinary numbers whether they are read as f32 or as bf16, packed or not. */
+/* The values are ordinary numbers whether they are read as f32 or as 16-bit floats, packed or not. */
 static void *filled_pool(void)
 {
     float *pool = aligned_alloc(HUGE_PAGE_BYTES, POOL_BYTES);
@@ -76,14 +76,15 @@ static void *filled_pool(void)
 
 static void multiply_once(bench *state, product_size size, method how)
 {
-    weight_format format = how == PACKED_BF16 ? WEIGHTS_BF16 : WEIGHTS_F32;
+    static const weight_format formats[] = {[STORED_F16] = WEIGHTS_STORED_F16, [PACKED_BF16] = WEIGHTS_BF16};
+    weight_format format = formats[how];
     size_t bytes = (size_t)packed_bytes(format, size.depth, size.columns);
     if (state->next_weights + bytes > POOL_BYTES)
         state->next_weights = 0;
     const void *weights = state->weights + state->next_weights;
     state->next_weights += bytes;
 
-    if (how == PACKED || how == PACKED_BF16) {
+    if (how != OPENBLAS && how != UNPACKED) {
         packed_product product = {size.rows,        size.columns,  size.depth,
                                   state->a,         size.depth,    .weights = weights,
                                   .format = format, .c = state->c, .c_stride = size.columns};
@@ -121,6 +122,7 @@ static void report(bench *state, product_size size, double ceiling)
     double weight_gigabytes = packed / (2.0 * (double)size.rows) * sizeof(float);
     printf("%5lld %7lld %5lld %9.1f %9.1f %7.1f %8.0f%% %7.1f", (long long)size.rows, (long long)size.columns,
            (long long)size.depth, openblas, unpacked, packed, 100 * packed / ceiling, weight_gigabytes);
+    printf(" %11.1f", measure_gflops(state, size, STORED_F16));
     if (state->kernels->traits.bf16)
         printf(" %7.1f", measure_gflops(state, size, PACKED_BF16));
     printf("\n");
@@ -162,7 +164,7 @@ int main(int argc, char **argv)
 
     double ceiling = ceiling_gflops(state.kernels);
     printf("%s kernels, in GFLOP/s; the f32 ceiling is %.1f\n", state.kernels->name, ceiling);
-    printf(" rows columns depth  OpenBLAS  unpacked  packed  of ceil.    GB/s%s\n",
+    printf(" rows columns depth  OpenBLAS  unpacked  packed  of ceil.    GB/s f16 weights%s\n",
            state.kernels->traits.bf16 ? "    bf16" : "");
     for (int word = 2; word < argc && parse_size(argv + word, &size); word += 3)
         report(&state, size, ceiling);

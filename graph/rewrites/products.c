@@ -1,6 +1,9 @@
 /* Products with constant weights become clika.Dense, which then takes in what follows it. */
 #include "graph/rewrites/products.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "graph/rewrite.h"
 #include "graph/rewrites/activations.h"
 #include "spec/operators/movement.h"
@@ -9,12 +12,52 @@
 
 /* ---- Lowering ---- */
 
-weight_format choose_weight_format(const graph *owner, int64_t depth)
+static bool may_round(const graph *owner, int64_t depth)
 {
     /* A short sum gains nothing, and is more likely geometry, such as rotary angles, than a layer's weights. */
     enum { MIN_BF16_DEPTH = 16 };
-    bool narrow = owner->precision == CLIKA_PRECISION_BF16 && owner->target.bf16 && depth >= MIN_BF16_DEPTH;
-    return narrow ? WEIGHTS_BF16 : WEIGHTS_F32;
+    return owner->precision == CLIKA_PRECISION_BF16 && depth >= MIN_BF16_DEPTH;
+}
+
+weight_format choose_weight_format(const graph *owner, int64_t depth)
+{
+    return may_round(owner, depth) && owner->target.bf16 ? WEIGHTS_BF16 : WEIGHTS_F32;
+}
+
+/* The narrowest format that loses nothing: many f32 models were trained or published in 16 bits. Other weights are
+ * found out within the first chunk. */
+static weight_format exact_format(const char *data, int64_t count)
+{
+    enum { CHUNK = 1024 };
+    uint32_t beyond_bf16 = 0;
+    uint32_t beyond_f16 = 0;
+    for (int64_t first = 0; first < count && !(beyond_bf16 && beyond_f16); first += CHUNK) {
+        for (int64_t i = first; i < min_i64(first + CHUNK, count); i++) {
+            uint32_t bits;
+            float weight;
+            memcpy(&bits, data + i * (int64_t)sizeof bits, sizeof bits);
+            memcpy(&weight, &bits, sizeof weight);
+            float magnitude = fabsf(weight);
+            /* Next to 0.5, floats are spaced as the smallest halves are. */
+            float shifted = magnitude + 0.5F;
+            beyond_bf16 |= bits & 0xffff;
+            beyond_f16 |= (bits & 0x1fff) | (magnitude > 65504.0F) | (shifted - 0.5F != magnitude);
+        }
+    }
+    if (!beyond_bf16)
+        return WEIGHTS_STORED_BF16;
+    return beyond_f16 ? WEIGHTS_F32 : WEIGHTS_STORED_F16;
+}
+
+static weight_format choose_dense_format(const graph *owner, const value *weights, int64_t depth)
+{
+    /* Fewer stay in cache, where widening would only cost. */
+    enum { MIN_STORED_WEIGHTS = 1 << 14 };
+    int64_t count = type_count(&weights->type).constant;
+    weight_format format = choose_weight_format(owner, depth);
+    if (format == WEIGHTS_BF16 || count < MIN_STORED_WEIGHTS)
+        return format;
+    return may_round(owner, depth) ? WEIGHTS_STORED_BF16 : exact_format(weights->type.data, count);
 }
 
 /* NULL for weights that are better left as they are. */
@@ -26,7 +69,7 @@ static value *build_dense(builder *b, value *x, value *weights, bool transposed)
     dense_attrs dense = {.depth = type->shape[transposed].constant, .columns = type->shape[!transposed].constant};
     if (dense.depth == 0 || dense.columns < 2)
         return NULL;
-    dense.format = choose_weight_format(b->graph, dense.depth);
+    dense.format = choose_dense_format(b->graph, weights, dense.depth);
     pack_weights_attrs packing = {dense.format, transposed};
     return BUILD_WITH(b, "clika.Dense", &dense, x, BUILD_WITH(b, "clika.PackWeights", &packing, weights));
 }

@@ -176,15 +176,18 @@ static clika_status dense_run(kernel_call *call)
                      floats_of(kernel_input(call, DENSE_SCALE))},
     };
     packed_parallel(call, &product);
-    kernel_report(call, attrs->format == WEIGHTS_BF16 ? "packed bf16" : "packed",
-                  2.0 * (double)tensor_count(x) * (double)attrs->columns);
+    static const char *const methods[] = {[WEIGHTS_F32] = "packed",
+                                          [WEIGHTS_BF16] = "bf16 dot",
+                                          [WEIGHTS_STORED_F16] = "f16 weights",
+                                          [WEIGHTS_STORED_BF16] = "bf16 weights"};
+    kernel_report(call, methods[attrs->format], 2.0 * (double)tensor_count(x) * (double)attrs->columns);
     return CLIKA_OK;
 }
 
 static scratch_need dense_scratch(const kernel_site *site)
 {
     const dense_attrs *attrs = site->attrs;
-    return (scratch_need){.per_worker = extent_of(attrs->format == WEIGHTS_BF16 ? PACKED_SCRATCH_BYTES : 0)};
+    return (scratch_need){.per_worker = extent_of(attrs->format == WEIGHTS_F32 ? 0 : PACKED_SCRATCH_BYTES)};
 }
 
 const op_kernel product_kernels[] = {

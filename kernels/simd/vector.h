@@ -8,7 +8,7 @@
  *   vec_splat(x)
  *   vec_load_partial(p, count)       for 0 <= count <= VEC_LANES; other lanes are 0, and their memory is not touched
  *   vec_store_partial(p, v, count)
- *   vec_load_f16(p), vec_store_f16(p, v)
+ *   vec_load_f16(p), vec_load_bf16(p), vec_store_f16(p, v)
  *   vec_fma(a, b, c)                 a * b + c; rounded once, except in the portable build
  *   vec_fnma(a, b, c)                c - a * b
  *   vec_min(a, b), vec_max(a, b)     a NaN in b comes through; one in a may not

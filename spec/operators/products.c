@@ -79,7 +79,7 @@ static void fused_matmul_read(attribute_reader *reader, void *attrs)
 
 static extent packed_depth_extent(weight_format format, extent depth)
 {
-    return format == WEIGHTS_BF16 ? extent_ceil_div(depth, extent_of(2)) : depth;
+    return format == WEIGHTS_F32 ? depth : extent_ceil_div(depth, extent_of(2));
 }
 
 static clika_status pack_weights_shape(shape_context *cx)

@@ -117,6 +117,61 @@ static void bf16_precision_narrows_weights_where_the_cpu_can(void **state)
     assert_int_equal(difference > 0, default_traits().bf16);
 }
 
+static size_t weight_bytes(const char *source, const clika_options *options)
+{
+    clika_graph *compiled = NULL;
+    assert_int_equal(clika_compile(model_from_text(source), NULL, options, &compiled, NULL), CLIKA_OK);
+    size_t bytes = clika_graph_memory(compiled)->weight_bytes;
+    clika_graph_destroy(compiled);
+    return bytes;
+}
+
+/* 128 by 128 weights of a 16-bit type, whose last element is replaced. */
+static const char *widened_weights(const char *type, const char *last)
+{
+    return text("input x: f32[n,128]; const narrow = %s[16383]{random}\n"
+                "w = Reshape(Concat<axis=0>(Cast<to=f32>(narrow), f32[1]{%s}), [128, 128])\n"
+                "y = MatMul(x, w); output y",
+                type, last);
+}
+
+static void weights_are_kept_in_16_bits_only_when_that_loses_nothing(void **state)
+{
+    static const struct {
+        const char *type, *last;
+        bool fits;
+    } cases[] = {
+        {"f16", "65504", true},   {"f16", "5.9604644775390625e-8", true},   {"bf16", "65536", true},
+        {"f16", "65536", false},  {"f16", "2.98023223876953125e-8", false}, {"f16", "2049", false},
+        {"bf16", "65537", false},
+    };
+    if (!default_traits().tuned)
+        skip();
+    size_t full = weight_bytes(widened_weights("f32", "1"), NULL);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        size_t saved = full - weight_bytes(widened_weights(cases[i].type, cases[i].last), NULL);
+        assert_int_equal(saved, cases[i].fits ? 128 * 128 * 2 : 0);
+    }
+}
+
+static void weights_kept_in_16_bits_give_the_same_results(void **state)
+{
+    const char *model = "input x: f32[n,160]; y = MatMul(x, Cast<to=f32>(%s[160,130]{random})); output y";
+    assert_matches_unoptimized(text(model, "f16"), NULL, "f32[3,160]{random}", 1e-6);
+    assert_matches_unoptimized(text(model, "bf16"), NULL, "f32[40,160]{random}", 1e-6);
+}
+
+static void bf16_precision_halves_large_weights_on_every_tuned_set(void **state)
+{
+    const char *model = "input x: f32[n,128]; y = MatMul(x, f32[128,128]{random}); output y";
+    for (size_t set = 0; strcmp(kernel_set_name(set), "openblas") != 0; set++) {
+        clika_options options = {.size = sizeof options, .kernels = kernel_set_name(set)};
+        size_t full = weight_bytes(model, &options);
+        options.precision = CLIKA_PRECISION_BF16;
+        assert_int_equal(full - weight_bytes(model, &options), 128 * 128 * 2);
+    }
+}
+
 static void bf16_precision_leaves_an_outer_product_of_angles_alone(void **state)
 {
     const char *model = "input position: f32[n,1]; y = MatMul(position, f32[1,32]{random}); output y";
@@ -137,6 +192,9 @@ int main(void)
         cmocka_unit_test(steps_fold_through_the_reshape_after_a_gemm),
         cmocka_unit_test(a_transpose_of_the_last_two_axes_folds_into_matmul),
         cmocka_unit_test(bf16_precision_narrows_weights_where_the_cpu_can),
+        cmocka_unit_test(weights_are_kept_in_16_bits_only_when_that_loses_nothing),
+        cmocka_unit_test(weights_kept_in_16_bits_give_the_same_results),
+        cmocka_unit_test(bf16_precision_halves_large_weights_on_every_tuned_set),
         cmocka_unit_test(bf16_precision_leaves_an_outer_product_of_angles_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

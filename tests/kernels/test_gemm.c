@@ -221,8 +221,11 @@ static void check_packed_everywhere(packed_case size)
 {
     for (size_t set = 0; kernel_set_at(set); set++) {
         const kernel_set *kernels = kernel_set_at(set);
-        if (kernels->traits.tuned)
-            check_packed(kernels, WEIGHTS_F32, size);
+        if (!kernels->traits.tuned)
+            continue;
+        check_packed(kernels, WEIGHTS_F32, size);
+        check_packed(kernels, WEIGHTS_STORED_F16, size);
+        check_packed(kernels, WEIGHTS_STORED_BF16, size);
         if (kernels->traits.bf16)
             check_packed(kernels, WEIGHTS_BF16, size);
     }
@@ -240,8 +243,9 @@ static void packed_products_are_exact_at_every_tile_edge_with_every_epilogue(voi
 static void packed_products_are_exact_across_blocks(void **state)
 {
     static const packed_case cases[] = {
-        {800, 20, 9, 0, 1},  {7, 150, 1601, 0, 5}, {130, 17, 1535, 0, 9},   {7, 70, 801, 2, 14},
-        {8, 70, 191, 9, 23}, {400, 140, 5, 3, 11}, {20, 5, 1, MAX_TAPS, 4}, {0, 5, 3, 0, 0},
+        {800, 20, 9, 0, 1},    {7, 150, 1601, 0, 5}, {130, 17, 1535, 0, 9},   {7, 70, 801, 2, 14},
+        {8, 70, 191, 9, 23},   {400, 140, 5, 3, 11}, {20, 5, 1, MAX_TAPS, 4}, {0, 5, 3, 0, 0},
+        {25, 1100, 131, 0, 1}, {400, 70, 259, 0, 1},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         check_packed_everywhere(cases[i]);

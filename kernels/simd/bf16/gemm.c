@@ -1,12 +1,16 @@
 /* Products of bf16 pairs, for AVX512-BF16. */
-#include "kernels/simd/vector.h"
+#include "kernels/simd/tuned/tile.h"
+
+SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector)
+{
+    (void)format;
+    return vec_load(row + (int64_t)vector * VEC_LANES);
+}
 
 SIMD_INLINE vec multiply_add(vec a, vec b, vec sum)
 {
     return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);
 }
-
-#include "kernels/simd/tuned/tile.h"
 
 static void narrow_row(const float *from, int64_t count, void *to)
 {

@@ -63,6 +63,11 @@ SIMD_INLINE vec vec_load_f16(const uint16_t *from)
     return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
 }
 
+SIMD_INLINE vec vec_load_bf16(const uint16_t *from)
+{
+    return (vec)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)from)), 16);
+}
+
 SIMD_INLINE void vec_store_f16(uint16_t *to, vec v)
 {
     _mm_storeu_si128((void *)to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));

@@ -48,6 +48,11 @@ SIMD_INLINE vec vec_load_f16(const uint16_t *from)
     return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from));
 }
 
+SIMD_INLINE vec vec_load_bf16(const uint16_t *from)
+{
+    return (vec)_mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)from)), 16);
+}
+
 SIMD_INLINE void vec_store_f16(uint16_t *to, vec v)
 {
     _mm256_storeu_si256((void *)to, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));

@@ -42,6 +42,11 @@ SIMD_INLINE vec vec_load_f16(const uint16_t *from)
     return (vec){f16_to_float(from[0]), f16_to_float(from[1]), f16_to_float(from[2]), f16_to_float(from[3])};
 }
 
+SIMD_INLINE vec vec_load_bf16(const uint16_t *from)
+{
+    return (vec){bf16_to_float(from[0]), bf16_to_float(from[1]), bf16_to_float(from[2]), bf16_to_float(from[3])};
+}
+
 SIMD_INLINE void vec_store_f16(uint16_t *to, vec v)
 {
     for (int i = 0; i < VEC_LANES; i++)

@@ -1,11 +1,16 @@
 #include "kernels/simd/math.h"
+#include "kernels/simd/tuned/tile.h"
+
+SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector)
+{
+    (void)format;
+    return vec_load(row + (int64_t)vector * VEC_LANES);
+}
 
 SIMD_INLINE vec multiply_add(vec a, vec b, vec sum)
 {
     return vec_fma(a, b, sum);
 }
-
-#include "kernels/simd/tuned/tile.h"
 
 /* ---- Epilogues ---- */
 

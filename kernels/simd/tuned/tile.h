@@ -1,6 +1,6 @@
 /* The register tile behind gemm_kernels.multiply_panel, for any instruction set and weight format.
  *
- * The including file first defines multiply_add(a, b, sum), for a vector of 32-bit units of its format. */
+ * The including file defines load_weights and multiply_add for its format. */
 #pragma once
 
 #include "kernels/gemm_kernels.h"
@@ -16,6 +16,10 @@ enum {
     /* With few registers to spare, gcc spills sums in an unrolled loop. */
     UNROLLED_STEPS = VEC_LANES == 16 ? STEPS_PER_ROUND : 1,
 };
+
+/* One vector of a row of b. */
+SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector);
+SIMD_INLINE vec multiply_add(vec a, vec b, vec sum);
 
 /* Applies the activation and whatever follows it to finished rows of c. */
 void SIMD_NAME(activate_tile)(const panel_product *p, int64_t first_row, int64_t rows);
@@ -44,7 +48,7 @@ SIMD_INLINE void prefetch_to_l2(uintptr_t address)
     __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
 }
 
-SIMD_INLINE void tile_step(tile *t, const float *const *a, int64_t offset, const float *b)
+SIMD_INLINE void tile_step(tile *t, const float *const *a, int64_t offset, const float *b, weight_format format)
 {
     /* Narrow vectors take so many instructions that the core does not look far enough ahead by itself. */
     if (VEC_LANES < 16 && t->rows > 1)
@@ -52,7 +56,7 @@ SIMD_INLINE void tile_step(tile *t, const float *const *a, int64_t offset, const
     vec weights[TILE_VECTORS];
     UNROLLED
     for (int j = 0; j < t->vectors; j++)
-        weights[j] = vec_load(b + j * VEC_LANES);
+        weights[j] = load_weights(format, b, j);
     UNROLLED
     for (int i = 0; i < t->rows; i++) {
         vec factor = vec_splat(a[i][offset]);
@@ -82,11 +86,11 @@ SIMD_INLINE void tile_sum(tile *t, const panel_product *p, panel_walk *walk)
                 prefetch_to_l2(upcoming);
 #pragma GCC unroll UNROLLED_STEPS
             for (int step = 0; step < STEPS_PER_ROUND; step++, offset += p->a_step, b += p->b_stride)
-                tile_step(t, a, offset, b);
+                tile_step(t, a, offset, b, p->b_format);
         }
 #pragma GCC unroll 1
         for (; left > 0; left--, offset += p->a_step, b += p->b_stride)
-            tile_step(t, a, offset, b);
+            tile_step(t, a, offset, b, p->b_format);
     }
     walk->upcoming = upcoming;
 }
