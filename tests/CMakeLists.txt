@@ -9,6 +9,9 @@ target_compile_options(clika_test_support PUBLIC -Wno-unused-parameter)
 
 # tests/kernels/test_views.c becomes the target and the test kernels_views.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+if(NOT CLIKA_BUILD_TOOLS)
+    list(FILTER suites EXCLUDE REGEX ^tools/)
+endif()
 foreach(source ${suites})
     string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" suite ${source})
     add_executable(${suite} ${source})
@@ -18,3 +21,7 @@ foreach(source ${suites})
 endforeach()
 
 target_link_options(graph_model_resources PRIVATE -Wl,--wrap=calloc,--wrap=posix_memalign)
+
+if(CLIKA_BUILD_TOOLS)
+    add_subdirectory(tools)
+endif()

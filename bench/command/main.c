@@ -28,7 +28,7 @@ static const int64_t *largest_extents(const benchmark *bench)
     for (size_t i = 0; i < load->dimensions.count; i++) {
         const dimension *item = &load->dimensions.items[i];
         bool varies = load->random_shapes || item == bench->across.swept;
-        bool follows = load->dimensions.decoder && i == DIMENSION_MASK && !item->given;
+        bool follows = load->dimensions.decoder && i == DIMENSION_MASK && (load->prefill || bench->across.swept);
         if (item->domain.kind == CLIKA_DIM_RANGE && (varies || follows))
             extents[i] = item->domain.max;
     }
@@ -55,13 +55,12 @@ static clika_status prepare(tool *self, benchmark *bench)
     TRY(workload_prepare(self, &settings->shapes, &settings->inputs, &bench->load));
     if (settings->sweep)
         TRY(sweep_prepare(&bench->load, settings->sweep, &bench->across));
-    TRY(workload_fill(&bench->load, largest_extents(bench)));
     bench->figures.extents = usual_extents(self->memory, &bench->load.dimensions);
     for (int64_t i = 0; i < settings->sessions; i++) {
         clika_session *session = NULL;
         TRY(tool_add_session(self, &session));
     }
-    return CLIKA_OK;
+    return workload_fill(&bench->load, largest_extents(bench));
 }
 
 static clika_status time_first_run(tool *self, benchmark *bench)

@@ -53,19 +53,16 @@ static bool is_bound(const binding_list *bindings, const char *name)
     return false;
 }
 
-/* The decoder entries leave only the batch open. Its name is that of an axis which they say nothing about. */
-static void bind_open_axes(tool *self, const port_list *inputs, const clika_entry *entry)
+/* The decoder entries leave the batch open. */
+static void bind_batch(tool *self, const port_list *inputs, const clika_entry *entry)
 {
     size_t index = 0;
-    if (find_port(inputs, entry->input, &index, NULL) != CLIKA_OK)
+    if (find_port(inputs, entry->input, &index, NULL) != CLIKA_OK || entry->axes[0].max >= 0)
         return;
-    const clika_port *port = &inputs->items[index];
+    const clika_dim_domain *batch = &inputs->items[index].dims[0];
     binding_list *bindings = &self->flags.bindings;
-    for (int32_t axis = 0; axis < port->rank; axis++) {
-        const clika_dim_domain *dim = &port->dims[axis];
-        if (entry->axes[axis].max < 0 && dim->kind == CLIKA_DIM_FREE && *dim->name && !is_bound(bindings, dim->name))
-            ARENA_APPEND(self->memory, bindings->items, bindings->count, ((clika_binding){dim->name, {1, 1, 1}}));
-    }
+    if (batch->kind == CLIKA_DIM_FREE && *batch->name && !is_bound(bindings, batch->name))
+        ARENA_APPEND(self->memory, bindings->items, bindings->count, ((clika_binding){batch->name, {1, 1, 1}}));
 }
 
 static clika_status default_to_one_sequence(tool *self)
@@ -74,7 +71,7 @@ static clika_status default_to_one_sequence(tool *self)
     clika_specs *decoder = NULL;
     TRY(generate_decoder_specs(&self->flags, self->model, &decoder, self->error));
     for (size_t i = 0; clika_specs_entry(decoder, 0, i); i++)
-        bind_open_axes(self, &inputs, clika_specs_entry(decoder, 0, i));
+        bind_batch(self, &inputs, clika_specs_entry(decoder, 0, i));
     clika_specs_destroy(decoder);
     return CLIKA_OK;
 }

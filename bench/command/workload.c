@@ -97,14 +97,6 @@ static void make_up_values(const clika_port *port, int32_t rank, unsigned short 
     }
 }
 
-static bool is_admitted(const clika_port *port, const clika_tensor *value)
-{
-    for (int32_t axis = 0; axis < port->rank; axis++)
-        if (port->rank != value->rank || !clika_dim_domain_admits(&port->dims[axis], value->shape[axis]))
-            return false;
-    return true;
-}
-
 clika_status workload_fill(workload *load, const int64_t *largest)
 {
     tool *self = load->owner;
@@ -122,9 +114,12 @@ clika_status workload_fill(workload *load, const int64_t *largest)
         size_t bytes = (size_t)dtype_bytes(value.dtype, count);
         void *data = arena_alloc_buffer(self->memory, bytes);
         load->made_up[i] = (clika_string){data, bytes};
-        /* Bind is about to refuse the others, however large they are. */
-        if (is_admitted(port, &value))
-            make_up_values(port, value.rank, random, memset(data, 0, bytes), count);
+        /* Bind reads no data, so it refuses a mistyped shape before any memory is touched for it. */
+        value.data = data;
+        value.bytes = bytes;
+        if (port->kind == CLIKA_PORT_TENSOR)
+            TRY(clika_session_bind(self->sessions[0], port->name, &value, self->error));
+        make_up_values(port, value.rank, random, memset(data, 0, bytes), count);
     }
     return CLIKA_OK;
 }

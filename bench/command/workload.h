@@ -20,7 +20,7 @@ clika_status workload_prepare(tool *self, const shape_list *shapes, const text_l
 bool workload_pins(const workload *load, size_t index);
 /* Whether the benchmark binds this input. The others keep their default or their linked state. */
 bool workload_feeds(const workload *load, size_t input);
-/* Makes up values for all shapes up to these extents. */
+/* Makes up values for all shapes up to these extents. The tool has a session by now. */
 clika_status workload_fill(workload *load, const int64_t *largest);
 
 /* These two never allocate, so any thread may call them. */

@@ -74,22 +74,23 @@ static int decoder_part(const clika_specs *decoder, const clika_port *port, int3
     return resembles(decoder, entry, axis, limits->past) ? DIMENSION_PAST : -1;
 }
 
-static void add_decoder_dimension(arena *memory, dimension_set *dimensions, const char *name, clika_range range)
+/* A part that the model lacks is fixed, and no axis has it. */
+static void add_decoder_dimension(tool *self, dimension_set *dimensions, const char *name, input_axis_name example)
 {
-    clika_dim_domain domain = {CLIKA_DIM_RANGE, range.min, range.opt, range.max, name};
-    add_dimension(memory, dimensions, (dimension){name, domain, range.opt});
+    clika_dim_domain domain = {CLIKA_DIM_FIXED, 0, 0, 0, name};
+    size_t input = 0;
+    if (example.input && find_port(&self->inputs, example.input, &input, NULL) == CLIKA_OK)
+        domain = self->inputs.items[input].dims[example.axis];
+    add_dimension(self->memory, dimensions, (dimension){name, domain, domain.opt});
 }
 
-static void add_decoder_dimensions(tool *self, dimension_set *dimensions, int64_t max_total)
+static void add_decoder_dimensions(tool *self, dimension_set *dimensions, const decoder_limits *limits)
 {
-    clika_range past = self->flags.kv_past.range;
-    clika_range step = self->flags.kv_step.range;
-    clika_range total = {saturating_add(past.min, step.min), saturating_add(past.opt, step.opt), max_total};
-    add_decoder_dimension(self->memory, dimensions, "past", past);
-    add_decoder_dimension(self->memory, dimensions, "step", step);
-    add_decoder_dimension(self->memory, dimensions, "total", total);
+    add_decoder_dimension(self, dimensions, "past", limits->past);
+    add_decoder_dimension(self, dimensions, "step", limits->step);
+    add_decoder_dimension(self, dimensions, "total", limits->mask);
     dimensions->decoder = true;
-    dimensions->max_total = max_total;
+    dimensions->max_total = limits->max_total;
 }
 
 clika_status find_dimensions(tool *self, dimension_set *dimensions)
@@ -98,7 +99,7 @@ clika_status find_dimensions(tool *self, dimension_set *dimensions)
     TRY(generate_decoder_specs(&self->flags, self->model, &decoder, self->error));
     *dimensions = (dimension_set){.inputs = ARENA_ARRAY(self->memory, input_dimensions, self->inputs.count)};
     if (decoder)
-        add_decoder_dimensions(self, dimensions, specs_decoder_limits(decoder, 0)->max_total);
+        add_decoder_dimensions(self, dimensions, specs_decoder_limits(decoder, 0));
     for (size_t i = 0; i < self->inputs.count; i++) {
         const clika_port *port = &self->inputs.items[i];
         dimensions->inputs[i].rank = port->rank;
