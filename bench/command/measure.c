@@ -23,7 +23,7 @@ typedef struct worker {
     arena memory;
     pthread_t thread;
     int64_t *extents;
-    samples runs, prefills;
+    tally runs, prefills;
     size_t refused, used_bytes;
     bool stopped;
     clika_status status;
@@ -31,7 +31,7 @@ typedef struct worker {
 } worker;
 
 /* Binding counts, since a host does it for each request. */
-static clika_status time_run(worker *self, samples *times)
+static clika_status time_run(worker *self, tally *times)
 {
     const measure_plan *plan = self->plan;
     bool observed = plan->observe && times == &self->runs;
@@ -46,7 +46,7 @@ static clika_status time_run(worker *self, samples *times)
         self->stopped = true;
     TRY(status);
 
-    ARENA_APPEND(&self->memory, times->items, times->count, seconds);
+    tally_add(&self->memory, times, seconds);
     size_t used = clika_session_used_bytes(self->session);
     self->used_bytes = used > self->used_bytes ? used : self->used_bytes;
     return CLIKA_OK;
@@ -66,7 +66,7 @@ static clika_status time_random_shapes(worker *self)
     return status;
 }
 
-static clika_status time_tokens(worker *self, int64_t past, int64_t step, samples *times)
+static clika_status time_tokens(worker *self, int64_t past, int64_t step, tally *times)
 {
     self->extents[DIMENSION_PAST] = past;
     self->extents[DIMENSION_STEP] = step;
@@ -140,25 +140,19 @@ static clika_status run_workers(worker *workers, size_t count, clika_error *erro
     return CLIKA_OK;
 }
 
-static void append_samples(arena *memory, samples *all, const samples *more)
-{
-    for (size_t i = 0; i < more->count; i++)
-        ARENA_APPEND(memory, all->items, all->count, more->items[i]);
-}
-
 static measurement gather(arena *memory, const worker *workers, size_t count, double seconds)
 {
     measurement result = {0};
-    samples runs = {0};
-    samples prefills = {0};
+    tally runs = {0};
+    tally prefills = {0};
     for (size_t i = 0; i < count; i++) {
-        append_samples(memory, &runs, &workers[i].runs);
-        append_samples(memory, &prefills, &workers[i].prefills);
+        tally_merge(memory, &runs, &workers[i].runs);
+        tally_merge(memory, &prefills, &workers[i].prefills);
         result.refused += workers[i].refused;
         result.used_bytes = (size_t)max_i64((int64_t)result.used_bytes, (int64_t)workers[i].used_bytes);
     }
-    result.run = summarize(&runs);
-    result.prefill = prefills.count ? summarize(&prefills) : result.run;
+    result.run = tally_summary(&runs);
+    result.prefill = prefills.count ? tally_summary(&prefills) : result.run;
     result.runs = runs.count;
     result.runs_per_second = ratio((double)runs.count, seconds);
     return result;

@@ -1,5 +1,6 @@
 #include "bench/command/timing.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -38,6 +39,43 @@ latency summarize(samples *times)
         .max = percentile(times, 100),
         .mean = sum / (double)times->count,
     };
+}
+
+static void add_totals(tally *all, const tally *more)
+{
+    all->min = all->count ? fmin(all->min, more->min) : more->min;
+    all->max = fmax(all->max, more->max);
+    all->sum += more->sum;
+    all->count += more->count;
+}
+
+void tally_add(arena *memory, tally *readings, double seconds)
+{
+    add_totals(readings, &(tally){.count = 1, .min = seconds, .max = seconds, .sum = seconds});
+    if (readings->kept.count < MOST_KEPT_SAMPLES) {
+        ARENA_APPEND(memory, readings->kept.items, readings->kept.count, seconds);
+        return;
+    }
+    size_t slot = (size_t)(erand48(readings->random) * (double)readings->count);
+    if (slot < MOST_KEPT_SAMPLES)
+        readings->kept.items[slot] = seconds;
+}
+
+void tally_merge(arena *memory, tally *all, const tally *more)
+{
+    if (more->count > 0)
+        add_totals(all, more);
+    for (size_t i = 0; i < more->kept.count; i++)
+        ARENA_APPEND(memory, all->kept.items, all->kept.count, more->kept.items[i]);
+}
+
+latency tally_summary(tally *readings)
+{
+    latency result = summarize(&readings->kept);
+    result.min = readings->min;
+    result.max = readings->max;
+    result.mean = readings->sum / (double)readings->count;
+    return result;
 }
 
 double ratio(double part, double whole)

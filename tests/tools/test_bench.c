@@ -22,6 +22,20 @@ static void percentiles_take_the_nearest_rank(void **state)
     assert_memory_equal(&found, &expected, sizeof found);
 }
 
+static void many_readings_fit_in_bounded_memory(void **state)
+{
+    arena memory = {0};
+    tally readings = {0};
+    for (int i = 1; i <= 1000000; i++)
+        tally_add(&memory, &readings, i);
+    latency found = tally_summary(&readings);
+    assert_int_equal(readings.kept.count, MOST_KEPT_SAMPLES);
+    assert_true(found.min == 1 && found.max == 1000000 && found.mean == 500000.5);
+    assert_in_range(found.p50, 495000, 505000);
+    assert_in_range(found.p90, 895000, 905000);
+    arena_clear(&memory);
+}
+
 static void json_has_the_promised_keys(void **state)
 {
     save_model(LAYER);
@@ -191,6 +205,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(percentiles_take_the_nearest_rank),
+        cmocka_unit_test(many_readings_fit_in_bounded_memory),
         TOOL_TEST(json_has_the_promised_keys),
         TOOL_TEST(text_goes_to_stdout_with_no_progress_in_a_pipe),
         TOOL_TEST(a_free_dimension_needs_a_shape),
