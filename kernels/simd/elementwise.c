@@ -53,7 +53,7 @@ static void activate(const activation *function, const float *x, float *y, int64
     }
 }
 
-static vec apply_unary(unary_kind kind, float alpha, float beta, vec x)
+SIMD_INLINE vec apply_unary(unary_kind kind, float alpha, float beta, vec x)
 {
     switch (kind) {
     case UNARY_NONE:
