@@ -101,7 +101,7 @@ static bool expand(builder *b, const node *op, value **outputs)
     return true;
 }
 
-static value *widening_cast(builder *b, value *source, clika_dtype dtype)
+value *build_widening_cast(builder *b, value *source, clika_dtype dtype)
 {
     if (source->type.dtype == dtype)
         return source;
@@ -115,14 +115,14 @@ static bool widen(builder *b, node *op, value **outputs)
     for (int32_t i = 0; i < op->input_count; i++) {
         value *input = op->inputs[i];
         if (input)
-            op->inputs[i] = widening_cast(b, input, schema_widen(op->schema, input->type.dtype));
+            op->inputs[i] = build_widening_cast(b, input, schema_widen(op->schema, input->type.dtype));
         widened |= op->inputs[i] != input;
     }
     if (!widened)
         return false;
     build_operator(b, op->schema, op->attrs, op->inputs, op->input_count, outputs, op->output_count);
     for (int32_t i = 0; i < op->output_count; i++)
-        outputs[i] = widening_cast(b, outputs[i], op->outputs[i]->type.dtype);
+        outputs[i] = build_widening_cast(b, outputs[i], op->outputs[i]->type.dtype);
     return true;
 }
 

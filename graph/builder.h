@@ -50,6 +50,8 @@ value *build_dimension(builder *b, value *source, int32_t axis);
 value *build_extents(builder *b, const extent *extents, int32_t count);
 /* source itself when it has that type already. */
 value *build_cast(builder *b, value *source, clika_dtype dtype);
+/* The same around a computation in a wider type. Between two of those, optimization drops the rounding. */
+value *build_widening_cast(builder *b, value *source, clika_dtype dtype);
 
 /* Records a fault, unless there is one already. */
 PRINTF_LIKE(3) void builder_fail(builder *b, clika_status status, const char *format, ...);

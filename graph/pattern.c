@@ -83,9 +83,9 @@ static int32_t uses_within(const match *m, const value *used)
 
 static bool has_outside_uses(const match *m)
 {
-    for (int i = 0; i < m->consumed_count; i++) {
+    for (int i = 1; i < m->consumed_count; i++) {
         const node *op = m->consumed[i];
-        for (int32_t output = op == m->root ? 1 : 0; output < op->output_count; output++) {
+        for (int32_t output = 0; output < op->output_count; output++) {
             if (op->outputs[output]->uses != uses_within(m, op->outputs[output]))
                 return true;
         }

@@ -1,5 +1,7 @@
 #include "graph/rewrite.h"
 
+#include <string.h>
+
 #include "graph/constants.h"
 #include "graph/edit.h"
 #include "graph/inference.h"
@@ -21,7 +23,8 @@ typedef struct rewriter {
     bool changed;
 
     const parsed_rule *current;
-    value *result;
+    value **results; /* for the root's outputs; NULL for one that is not in use */
+    int32_t result_room;
 } rewriter;
 
 /* Removes the unused nodes between stop and before, which stay. NULL is the block's start, or its end. */
@@ -44,6 +47,26 @@ static bool can_stand_for(const value *result, const value *original)
            (type_is_plannable(given) || !type_is_plannable(wanted));
 }
 
+static bool build_results(rewriter *state, builder *b, const match *m)
+{
+    const rewrite_rule *rule = state->current->rule;
+    const node *root = m->root;
+    if (root->output_count > state->result_room) {
+        state->results = value_array(b, root->output_count);
+        state->result_room = root->output_count;
+    }
+    value **results = memset(state->results, 0, (size_t)root->output_count * sizeof(value *));
+    if (!rule->build_all)
+        results[0] = rule->build ? rule->build(b, m) : pattern_build(b, state->current->replacement, m);
+    else if (!rule->build_all(b, m, results))
+        return false;
+    for (int32_t i = 0; i < root->output_count; i++) {
+        if (results[i] ? !can_stand_for(results[i], root->outputs[i]) : root->outputs[i]->uses > 0)
+            return false;
+    }
+    return b->status == CLIKA_OK;
+}
+
 static bool try_build(const match *m, void *context)
 {
     rewriter *state = context;
@@ -55,8 +78,7 @@ static bool try_build(const match *m, void *context)
 
     const node *earlier = root->previous;
     size_t check_count = root->owner->check_count;
-    state->result = rule->build ? rule->build(&b, m) : pattern_build(&b, state->current->replacement, m);
-    if (state->result && b.status == CLIKA_OK && can_stand_for(state->result, root->outputs[0]))
+    if (build_results(state, &b, m))
         return true;
     root->owner->check_count = check_count;
     sweep_back(state->target, root->owner, root, earlier);
@@ -65,8 +87,10 @@ static bool try_build(const match *m, void *context)
 
 static void replace_outputs(graph *target, const node *op, value *const *replacements)
 {
-    for (int32_t i = 0; i < op->output_count; i++)
-        value_replace(target, op->outputs[i], replacements[i]);
+    for (int32_t i = 0; i < op->output_count; i++) {
+        if (replacements[i])
+            value_replace(target, op->outputs[i], replacements[i]);
+    }
 }
 
 static bool merge_with_twin(graph *target, map *seen, node *op)
@@ -82,6 +106,14 @@ static bool merge_with_twin(graph *target, map *seen, node *op)
     }
     *slot = op;
     return false;
+}
+
+static void hold_results(const rewriter *state, const node *root, int32_t change)
+{
+    for (int32_t i = 0; i < root->output_count; i++) {
+        if (root->outputs[i]->uses > 0)
+            state->results[i]->uses += change;
+    }
 }
 
 /* Replaces the node if it can, and then says where to go on: at the first node built for it, if there is one. */
@@ -100,14 +132,14 @@ static bool rewrite_node(rewriter *state, map *seen, node *op, node **next)
         if (!pattern_match(state->current->wanted, op, try_build, state))
             continue;
         state->budget--;
-        /* Held, so that the sweep of what was built in vain spares it. */
-        state->result->uses++;
+        /* Held, so that the sweep of what was built in vain spares them. */
+        hold_results(state, op, 1);
         sweep_back(target, op->owner, op, earlier);
-        state->result->uses--;
+        hold_results(state, op, -1);
         node *first_built = earlier ? earlier->next : op->owner->first;
         if (first_built != op)
             *next = first_built;
-        value_replace(target, op->outputs[0], state->result);
+        replace_outputs(target, op, state->results);
         return true;
     }
     return false;
@@ -145,7 +177,7 @@ static void parse_rules(rewriter *state, const rewrite_rule *table)
         parsed_rule parsed = {rule, pattern_parse(memory, rule->pattern)};
         if (rule->becomes)
             parsed.replacement = pattern_parse(memory, rule->becomes);
-        if (parsed.wanted && (parsed.replacement || rule->build))
+        if (parsed.wanted && (parsed.replacement || rule->build || rule->build_all))
             ARENA_APPEND(memory, state->rules, state->rule_count, parsed);
     }
 }

@@ -25,6 +25,8 @@ typedef struct rewrite_rule {
      * as is a result with a fault, or with another dtype or rank. Rules run until none applies. */
     value *(*build)(builder *b, const match *m);
     bool (*applies)(const builder *b, const match *m); /* optional: a further condition */
+    /* In place of build, for a root whose outputs may all be in use: fills in one for each, or declines. */
+    bool (*build_all)(builder *b, const match *m, value **results);
 } rewrite_rule;
 
 node *match_root(const match *m);

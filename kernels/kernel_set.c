@@ -8,6 +8,7 @@
 #include "kernels/normalization_routines.h"
 #include "kernels/reduction_routines.h"
 #include "kernels/transpose_routines.h"
+#include "kernels/window_routines.h"
 
 extern const elementwise_routines elementwise_portable, elementwise_avx2, elementwise_avx512, elementwise_neon;
 extern const attention_routines attention_portable, attention_avx2, attention_avx512, attention_neon;
@@ -16,6 +17,7 @@ extern const normalization_routines normalization_portable, normalization_avx2, 
 extern const reduction_routines reduction_portable, reduction_avx2, reduction_avx512, reduction_neon;
 extern const gemm_kernels gemm_avx2, gemm_avx512, gemm_neon;
 extern const stored_kernels stored_gemm_avx2, stored_gemm_avx512, stored_gemm_neon;
+extern const window_routines windows_avx2, windows_avx512, windows_neon;
 extern const bf16_kernels bf16_gemm_avx512;
 extern const transpose_routines transpose_portable, transpose_avx2, transpose_avx512, transpose_neon;
 
@@ -31,6 +33,7 @@ extern const transpose_routines transpose_portable, transpose_avx2, transpose_av
 /* From kernels/simd/tuned/. */
 #define TUNED_TABLES(isa) \
     .gemm = &gemm_##isa, \
+    .windows = &windows_##isa, \
     .stored_gemm = &stored_gemm_##isa, \
     .traits.tuned = true,
 

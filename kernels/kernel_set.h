@@ -20,6 +20,7 @@ struct kernel_set {
 
     /* Tables from kernels/simd/tuned/ follow. They are NULL unless traits.tuned. */
     const struct gemm_kernels *gemm;
+    const struct window_routines *windows;
     const struct stored_kernels *stored_gemm;
     const struct bf16_kernels *bf16_gemm; /* NULL unless traits.bf16 */
 };

@@ -60,8 +60,7 @@ static weight_format choose_dense_format(const graph *owner, const value *weight
     return may_round(owner, depth) ? WEIGHTS_STORED_BF16 : exact_format(weights->type.data, count);
 }
 
-/* NULL for weights that are better left as they are. */
-static value *build_dense(builder *b, value *x, value *weights, bool transposed)
+value *build_dense(builder *b, value *x, value *weights, bool transposed)
 {
     const tensor_type *type = &weights->type;
     if (!b->graph->target.tuned || type->dtype != CLIKA_F32 || type->rank != 2)
@@ -107,6 +106,23 @@ const rewrite_rule product_lowering_rules[] = {
 };
 
 /* ---- Epilogues ---- */
+
+bool epilogue_take_activation(epilogue_attrs *steps, const node *op)
+{
+    return steps->activation.kind == ACTIVATION_NONE && steps->join != JOIN_MULTIPLY_AFTER &&
+           activation_of(op, &steps->activation);
+}
+
+bool epilogue_take_join(epilogue_attrs *steps, const node *op)
+{
+    if (steps->join != JOIN_NONE)
+        return false;
+    if (node_is(op, "Mul"))
+        steps->join = JOIN_MULTIPLY_AFTER;
+    else
+        steps->join = steps->activation.kind == ACTIVATION_NONE ? JOIN_ADD_BEFORE : JOIN_ADD_AFTER;
+    return true;
+}
 
 /* A copy of the matched clika.Dense, to change and build. */
 typedef struct dense_draft {
@@ -162,23 +178,15 @@ static value *fold_per_column(builder *b, const match *m)
 static value *fold_activation(builder *b, const match *m)
 {
     dense_draft draft = draft_of(m);
-    epilogue_attrs *steps = &draft.attrs.epilogue;
-    if (steps->activation.kind != ACTIVATION_NONE || steps->join == JOIN_MULTIPLY_AFTER)
-        return NULL;
-    return activation_of(match_root(m), &steps->activation) ? build_draft(b, &draft) : NULL;
+    return epilogue_take_activation(&draft.attrs.epilogue, match_root(m)) ? build_draft(b, &draft) : NULL;
 }
 
 static value *fold_operand(builder *b, const match *m)
 {
     dense_draft draft = draft_of(m);
-    epilogue_attrs *steps = &draft.attrs.epilogue;
     value *operand = matched(m, "other");
-    if (steps->join != JOIN_NONE || !type_same_shape(draft.output, &operand->type))
+    if (!type_same_shape(draft.output, &operand->type) || !epilogue_take_join(&draft.attrs.epilogue, match_root(m)))
         return NULL;
-    if (node_is(match_root(m), "Mul"))
-        steps->join = JOIN_MULTIPLY_AFTER;
-    else
-        steps->join = steps->activation.kind == ACTIVATION_NONE ? JOIN_ADD_BEFORE : JOIN_ADD_AFTER;
     draft.inputs[DENSE_OPERAND] = operand;
     return build_draft(b, &draft);
 }

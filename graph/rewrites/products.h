@@ -1,8 +1,17 @@
 /* For rules that pack weights. */
 #pragma once
 
-#include "graph/ir.h"
+#include "graph/builder.h"
+#include "spec/epilogue.h"
 #include "spec/weights.h"
 
 /* The format for weights whose sums have this many terms. */
 weight_format choose_weight_format(const graph *owner, int64_t depth);
+
+/* x times constant weights, packed; NULL for weights that are better left as they are. */
+value *build_dense(builder *b, value *x, value *weights, bool transposed);
+
+/* Each adds the node that follows a kernel to its epilogue, if that has room for it: an activation, or an Add or Mul.
+ */
+bool epilogue_take_activation(epilogue_attrs *steps, const node *op);
+bool epilogue_take_join(epilogue_attrs *steps, const node *op);

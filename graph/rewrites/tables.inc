@@ -7,6 +7,7 @@ RULES(STAGE_SIMPLIFY, movement_rules)
 
 /* STAGE_FUSE: recognise what is spelled out. Quantized weights are still quantized. */
 RULES(STAGE_FUSE, activation_rules)
+RULES(STAGE_FUSE, convolution_folding_rules)
 RULES(STAGE_FUSE, normalization_rules)
 RULES(STAGE_FUSE, rotary_rules)
 RULES(STAGE_FUSE, attention_rules)
@@ -15,8 +16,11 @@ RULES(STAGE_FUSE, attention_operand_rules)
 /* STAGE_LOWER: choose kernels and layouts, and pack weights. */
 RULES(STAGE_LOWER, movement_rules)
 RULES(STAGE_LOWER, product_lowering_rules)
+RULES(STAGE_LOWER, convolution_lowering_rules)
+RULES(STAGE_LOWER, layout_rules)
 
 /* STAGE_EPILOGUE: fold what follows a kernel into it. */
 RULES(STAGE_EPILOGUE, movement_rules)
 RULES(STAGE_EPILOGUE, product_epilogue_rules)
+RULES(STAGE_EPILOGUE, convolution_epilogue_rules)
 RULES(STAGE_EPILOGUE, attention_operand_rules)

@@ -1,0 +1,239 @@
+/* Convolutions with constant weights: what folds into them, and the method that computes them channels last. */
+#include "spec/operators/convolution.h"
+
+#include "graph/rewrite.h"
+#include "graph/rewrites/layout.h"
+#include "graph/rewrites/products.h"
+#include "spec/operators/movement.h"
+#include "spec/operators/products.h"
+
+static int64_t fixed_extent(const value *constant, int32_t axis)
+{
+    return constant->type.shape[axis].constant;
+}
+
+/* ---- Folding into the weights ---- */
+
+/* A constant that varies along the output's channels at most, as a vector; otherwise NULL. */
+static value *build_per_channel(builder *b, value *constant, const tensor_type *output)
+{
+    int32_t axis = constant->type.rank - output->rank + 1;
+    int64_t count = type_count(&constant->type).constant;
+    if (axis > 1 || !extent_is_constant(output->shape[1]))
+        return NULL;
+    int64_t channels = output->shape[1].constant;
+    if (count != 1 && (count != channels || axis < 0 || fixed_extent(constant, axis) != channels))
+        return NULL;
+    return BUILD(b, "Expand", BUILD(b, "Reshape", constant, BUILD_INTS(b, count)), BUILD_INTS(b, channels));
+}
+
+static value *fold_shift(builder *b, const match *m)
+{
+    const node *conv = matched_node(m, "conv");
+    value *bias = matched(m, "bias");
+    value *shift = build_per_channel(b, matched(m, "c"), &conv->outputs[0]->type);
+    if (!shift)
+        return NULL;
+    return BUILD_WITH(b, conv->schema->name, conv->attrs, conv->inputs[0], conv->inputs[1],
+                      bias ? BUILD(b, "Add", bias, shift) : shift);
+}
+
+static value *fold_scale(builder *b, const match *m)
+{
+    const node *conv = matched_node(m, "conv");
+    const conv_attrs *attrs = conv->attrs;
+    value *weights = matched(m, "w");
+    value *bias = matched(m, "bias");
+    value *scale = build_per_channel(b, matched(m, "c"), &conv->outputs[0]->type);
+    if (!scale || (attrs->window.transposed && attrs->groups > 1))
+        return NULL;
+    int64_t shape[CLIKA_MAX_RANK];
+    for (int32_t axis = 0; axis < weights->type.rank; axis++)
+        shape[axis] = axis == attrs->window.transposed ? -1 : 1;
+    weights = BUILD(b, "Mul", weights, BUILD(b, "Reshape", scale, build_ints(b, shape, weights->type.rank)));
+    return BUILD_WITH(b, conv->schema->name, attrs, conv->inputs[0], weights,
+                      bias ? BUILD(b, "Mul", bias, scale) : NULL);
+}
+
+static value *fold_padding(builder *b, const match *m)
+{
+    const node *conv = match_root(m);
+    conv_attrs attrs = *(const conv_attrs *)conv->attrs;
+    int32_t rank = matched(m, "x")->type.rank;
+    int_list pads;
+    double fill = 0;
+    if (((const pad_attrs *)matched_node(m, "padded")->attrs)->mode != PAD_CONSTANT || rank < 3 ||
+        attrs.window.padding == AUTO_PAD_SAME_UPPER || attrs.window.padding == AUTO_PAD_SAME_LOWER ||
+        (matched(m, "fill") && !constant_scalar(matched(m, "fill"), &fill)) || fill != 0 ||
+        !constant_ints(matched(m, "pads"), &pads) || pads.count != 2 * (int64_t)rank)
+        return NULL;
+    int_list merged = {0};
+    for (int32_t i = 0; i < pads.count; i++) {
+        if (pads.at[i] < 0 || pads.at[i] > (i % rank < 2 ? 0 : INT32_MAX))
+            return NULL;
+        if (i % rank >= 2) {
+            merged.at[merged.count] = pads.at[i] + listed_or(&attrs.window.pads, (int32_t)merged.count, 0);
+            merged.count++;
+        }
+    }
+    attrs.window.pads = merged;
+    return BUILD_WITH(b, "Conv", &attrs, matched(m, "x"), conv->inputs[1], conv->inputs[2]);
+}
+
+const rewrite_rule convolution_folding_rules[] = {
+    {"conv-shift", "Add(conv:Conv|ConvTranspose(_, #w, #bias?), #c)", .build = fold_shift},
+    {"conv-scale", "Mul(conv:Conv|ConvTranspose(_, #w, #bias?), #c)", .build = fold_scale},
+    {"padded-conv", "Conv(padded:Pad(x, #pads, fill?), ...)", .build = fold_padding},
+    {0},
+};
+
+/* ---- Lowering ---- */
+
+static bool all_are(const int_list *list, int64_t number)
+{
+    for (int64_t i = 0; i < list->count; i++) {
+        if (list->at[i] != number)
+            return false;
+    }
+    return true;
+}
+
+/* The root's attributes for channels last, with the kernel spelled out. False if the tuned kernels do not take it. */
+static bool channels_last_attrs(const builder *b, const match *m, conv_attrs *attrs)
+{
+    enum { MAX_TUNED_TAPS = 1024 };
+    const value *weights = matched(m, "w");
+    int32_t rank = match_root(m)->outputs[0]->type.rank;
+    if (!b->graph->target.tuned || weights->type.dtype != CLIKA_F32 || rank < 3 || rank > 4 ||
+        extent_is(type_count(&weights->type), 0))
+        return false;
+    *attrs = *(const conv_attrs *)match_root(m)->attrs;
+    attrs->window.channels_last = true;
+    attrs->window.kernel = (int_list){rank - 2, {fixed_extent(weights, 2), rank == 4 ? fixed_extent(weights, 3) : 0}};
+    return kernel_taps(&attrs->window) <= MAX_TUNED_TAPS;
+}
+
+static bool is_pointwise(const conv_attrs *attrs)
+{
+    const window_attrs *sliding = &attrs->window;
+    return attrs->groups == 1 && all_are(&sliding->kernel, 1) && all_are(&sliding->strides, 1) &&
+           all_are(&sliding->pads, 0);
+}
+
+/* Winograd trades multiplications for larger weights, so it needs enough tiles to share them. */
+static conv_method choose_method(const tuned_conv_attrs *attrs, const tensor_type *output)
+{
+    enum { MIN_WINOGRAD_CHANNELS = 16, MIN_WINOGRAD_TILES = 12 };
+    const window_attrs *sliding = &attrs->conv.window;
+    if (attrs->conv.groups == attrs->input_channels && attrs->conv.groups == attrs->output_channels)
+        return CONV_DEPTHWISE;
+    if (attrs->conv.groups > 1 || output->rank != 4 || !all_are(&sliding->kernel, 3) ||
+        !all_are(&sliding->strides, 1) || !all_are(&sliding->dilations, 1) ||
+        min_i64(attrs->input_channels, attrs->output_channels) < MIN_WINOGRAD_CHANNELS)
+        return CONV_INDIRECT;
+    for (conv_method method = CONV_WINOGRAD_4; method >= CONV_WINOGRAD_2; method--) {
+        extent side = extent_of(winograd_side(method));
+        extent tiles = extent_mul(extent_ceil_div(output->shape[2], side), extent_ceil_div(output->shape[3], side));
+        if (extent_typical(extent_mul(tiles, output->shape[0])) >= MIN_WINOGRAD_TILES)
+            return method;
+    }
+    return CONV_INDIRECT;
+}
+
+static value *build_weights(builder *b, tuned_conv_attrs *attrs, value *weights)
+{
+    if (attrs->method == CONV_DEPTHWISE)
+        return BUILD(b, "Transpose", BUILD(b, "Reshape", weights, BUILD_INTS(b, attrs->output_channels, -1)));
+    if (attrs->method != CONV_INDIRECT)
+        return BUILD_WITH(b, "clika.PackWinograd", &(pack_winograd_attrs){attrs->method}, weights);
+    int64_t groups = attrs->conv.groups;
+    value *matrices = BUILD(b, "Reshape", build_channels_last(b, weights),
+                            BUILD_INTS(b, groups, attrs->output_channels / groups, -1));
+    attrs->format = choose_weight_format(b->graph, fixed_extent(weights, 1) * kernel_taps(&attrs->conv.window));
+    return BUILD_WITH(b, "clika.PackWeights", (&(pack_weights_attrs){attrs->format, .transposed = true}), matrices);
+}
+
+/* With few channels, one tap is too short a run for the product. Real padding lets a row of taps be one run. */
+static value *pad_narrow_input(builder *b, tuned_conv_attrs *attrs, value *x)
+{
+    enum { MIN_RUN = 16 };
+    int_list *pads = &attrs->conv.window.pads;
+    int32_t rank = x->type.rank;
+    if (attrs->method != CONV_INDIRECT || attrs->conv.groups > 1 || attrs->input_channels >= MIN_RUN ||
+        all_are(pads, 0))
+        return x;
+    value *amounts = BUILD_INTS(b, pads->at[rank - 3], pads->at[pads->count - 1]);
+    pads->at[rank - 3] = pads->at[pads->count - 1] = 0;
+    return BUILD(b, "Pad", x, amounts, NULL, BUILD_INTS(b, rank - 2));
+}
+
+static value *lower_conv(builder *b, const match *m)
+{
+    value *weights = matched(m, "w");
+    value *bias = matched(m, "bias");
+    tuned_conv_attrs attrs = {0};
+    if (!channels_last_attrs(b, m, &attrs.conv))
+        return NULL;
+    attrs.output_channels = fixed_extent(weights, 0);
+    attrs.input_channels = fixed_extent(weights, 1) * attrs.conv.groups;
+    value *x = build_channels_last(b, matched(m, "x"));
+
+    if (is_pointwise(&attrs.conv)) {
+        value *y = build_dense(b, x, BUILD(b, "Reshape", weights, BUILD_INTS(b, attrs.output_channels, -1)), true);
+        if (y)
+            return build_channels_first(b, bias ? BUILD(b, "Add", y, bias) : y);
+    }
+    attrs.method = choose_method(&attrs, &match_root(m)->outputs[0]->type);
+    x = pad_narrow_input(b, &attrs, x);
+    weights = build_weights(b, &attrs, weights);
+    return build_channels_first(b, BUILD_WITH(b, "clika.Conv", &attrs, x, weights, bias));
+}
+
+/* One product gives every tap's share of the output, and then the shares are summed where they fall. */
+static value *lower_conv_transpose(builder *b, const match *m)
+{
+    conv_attrs attrs;
+    if (!channels_last_attrs(b, m, &attrs) || attrs.groups > 1 || !all_are(&attrs.window.dilations, 1))
+        return NULL;
+    value *weights = matched(m, "w");
+    weights = BUILD(b, "Reshape", build_channels_last(b, weights), BUILD_INTS(b, fixed_extent(weights, 0), -1));
+    value *shares = build_dense(b, build_channels_last(b, matched(m, "x")), weights, false);
+    return shares
+               ? build_channels_first(b, BUILD_WITH(b, "clika.OverlapAdd", &attrs.window, shares, matched(m, "bias")))
+               : NULL;
+}
+
+const rewrite_rule convolution_lowering_rules[] = {
+    {"channels-last-conv", "Conv(x, #w, #bias?)", .build = lower_conv},
+    {"channels-last-conv-transpose", "ConvTranspose(x, #w, #bias?)", .build = lower_conv_transpose},
+    {0},
+};
+
+/* ---- Epilogues ---- */
+
+static value *fold_activation(builder *b, const match *m)
+{
+    const node *conv = matched_node(m, "conv");
+    tuned_conv_attrs attrs = *(const tuned_conv_attrs *)conv->attrs;
+    if (!epilogue_take_activation(&attrs.epilogue, match_root(m)))
+        return NULL;
+    return build_value(b, "clika.Conv", &attrs, conv->inputs, CONV_INPUT_COUNT);
+}
+
+static value *fold_operand(builder *b, const match *m)
+{
+    const node *conv = matched_node(m, "conv");
+    tuned_conv_attrs attrs = *(const tuned_conv_attrs *)conv->attrs;
+    value *operand = matched(m, "other");
+    if (attrs.method == CONV_DEPTHWISE || !type_same_shape(&conv->outputs[0]->type, &operand->type) ||
+        !epilogue_take_join(&attrs.epilogue, match_root(m)))
+        return NULL;
+    return BUILD_WITH(b, "clika.Conv", &attrs, conv->inputs[CONV_INPUT], conv->inputs[CONV_WEIGHTS],
+                      conv->inputs[CONV_BIAS], operand);
+}
+
+const rewrite_rule convolution_epilogue_rules[] = {
+    {"conv-operand", "Add|Mul(conv:clika.Conv(...), other)", .build = fold_operand},
+    {"conv-activation", "*(conv:clika.Conv(...), ...)", .build = fold_activation},
+    {0},
+};

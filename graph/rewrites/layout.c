@@ -1,0 +1,204 @@
+/* Carries the Transpose from channels last to channels first past the operators that do not care. */
+#include "graph/rewrites/layout.h"
+
+#include "graph/rewrite.h"
+#include "spec/integers.h"
+#include "spec/operators/movement.h"
+#include "spec/operators/pooling.h"
+#include "spec/operators/reductions.h"
+
+/* Where an axis of a channels-first tensor lies when channels are last. */
+static int32_t moved_axis(int64_t axis, int32_t rank)
+{
+    int32_t wrapped = wrap_axis(axis, rank);
+    if (wrapped == 1)
+        return rank - 1;
+    return wrapped == 0 ? 0 : wrapped - 1;
+}
+
+value *build_channels_last(builder *b, value *channels_first)
+{
+    transpose_attrs attrs = {.perm.count = channels_first->type.rank};
+    for (int32_t axis = 0; axis < channels_first->type.rank; axis++)
+        attrs.perm.at[moved_axis(axis, channels_first->type.rank)] = axis;
+    return BUILD_WITH(b, "Transpose", &attrs, channels_first);
+}
+
+value *build_channels_first(builder *b, value *channels_last)
+{
+    transpose_attrs attrs = {.perm.count = channels_last->type.rank};
+    for (int32_t axis = 0; axis < channels_last->type.rank; axis++)
+        attrs.perm.at[axis] = moved_axis(axis, channels_last->type.rank);
+    return BUILD_WITH(b, "Transpose", &attrs, channels_last);
+}
+
+/* The channels-last tensor that this one is transposed from, or NULL. */
+static value *channels_last_source(const value *candidate)
+{
+    const node *transpose = produced_by(candidate, "Transpose");
+    if (!transpose || candidate->type.rank < 3 || candidate->type.rank > 4)
+        return NULL;
+    for (int32_t axis = 0; axis < candidate->type.rank; axis++) {
+        if (transpose_source_axis(transpose->attrs, candidate->type.rank, axis) !=
+            moved_axis(axis, candidate->type.rank))
+            return NULL;
+    }
+    return transpose->inputs[0];
+}
+
+/* The root's first input as channels last, if it was that and the root's axes are known to be valid. */
+static value *sinking_input(const match *m)
+{
+    const node *root = match_root(m);
+    return root->outputs[0]->type.rank == RANK_UNKNOWN ? NULL : channels_last_source(root->inputs[0]);
+}
+
+/* ---- Operators with several tensors ---- */
+
+/* Whether moving the channels of an operand, broadcast to this rank, moves no element. */
+static bool is_thin(const tensor_type *type, int32_t rank)
+{
+    int32_t channel_axis = type->rank - rank + 1;
+    if (channel_axis < 0 || extent_is(type->shape[channel_axis], 1))
+        return true;
+    for (int32_t axis = channel_axis + 1; axis < type->rank; axis++) {
+        if (!extent_is(type->shape[axis], 1))
+            return false;
+    }
+    return true;
+}
+
+static value *build_operand(builder *b, value *operand, int32_t rank)
+{
+    if (!operand || operand->type.rank == 0)
+        return operand;
+    if (operand->type.rank == rank && channels_last_source(operand))
+        return channels_last_source(operand);
+    static const int64_t leading_axes[] = {0, 1, 2};
+    if (operand->type.rank < rank)
+        operand = BUILD(b, "Unsqueeze", operand, build_ints(b, leading_axes, rank - operand->type.rank));
+    return build_channels_last(b, operand);
+}
+
+/* The root's inputs as channels last, if some were that and the others cost nothing to move; otherwise NULL. */
+static value **build_operands(builder *b, const node *root)
+{
+    int32_t rank = root->outputs[0]->type.rank;
+    bool gains = false;
+    for (int32_t i = 0; i < root->input_count; i++) {
+        const value *operand = root->inputs[i];
+        if (operand && operand->type.rank == rank && channels_last_source(operand))
+            gains = true;
+        else if (operand && (operand->type.rank > rank || !(is_constant(operand) || is_thin(&operand->type, rank))))
+            return NULL;
+    }
+    if (!gains)
+        return NULL;
+    value **operands = value_array(b, root->input_count);
+    for (int32_t i = 0; i < root->input_count; i++)
+        operands[i] = build_operand(b, root->inputs[i], rank);
+    return operands;
+}
+
+static value *sink_elementwise(builder *b, const match *m)
+{
+    const node *root = match_root(m);
+    value **operands = root->schema->flags & OP_ELEMENTWISE ? build_operands(b, root) : NULL;
+    return operands ? build_channels_first(b, build_like(b, root, operands)) : NULL;
+}
+
+static value *sink_concat(builder *b, const match *m)
+{
+    const node *root = match_root(m);
+    value **parts = build_operands(b, root);
+    if (!parts)
+        return NULL;
+    concat_attrs attrs = {moved_axis(((const concat_attrs *)root->attrs)->axis, root->outputs[0]->type.rank)};
+    return build_channels_first(b, build_value(b, "Concat", &attrs, parts, root->input_count));
+}
+
+static bool sink_split(builder *b, const match *m, value **parts)
+{
+    const node *root = match_root(m);
+    value *inputs[] = {sinking_input(m), root->inputs[1]};
+    if (!inputs[0])
+        return false;
+    split_attrs attrs = {moved_axis(((const split_attrs *)root->attrs)->axis, inputs[0]->type.rank)};
+    build_node(b, "Split", &attrs, inputs, 2, parts, root->output_count);
+    for (int32_t i = 0; i < root->output_count; i++)
+        parts[i] = build_channels_first(b, parts[i]);
+    return true;
+}
+
+/* ---- Operators that name axes ---- */
+
+/* Moves a list of axes, which if absent is the first count. NULL unless they are constant. */
+static value *build_moved_axes(builder *b, const value *axes, extent count, int32_t rank, uint32_t *mask)
+{
+    int_list list = {count.constant, {0, 1, 2, 3}};
+    if (axes ? !constant_ints(axes, &list) : !extent_is_constant(count) || count.constant > rank)
+        return NULL;
+    for (int64_t i = 0; i < list.count; i++) {
+        *mask |= 1U << wrap_axis(list.at[i], rank);
+        list.at[i] = moved_axis(list.at[i], rank);
+    }
+    return build_cast(b, build_ints(b, list.at, (int32_t)list.count), axes ? axes->type.dtype : CLIKA_I64);
+}
+
+static value *sink_slice_or_pad(builder *b, const match *m)
+{
+    enum { AXES = 3 };
+    const node *root = match_root(m);
+    value *inputs[] = {sinking_input(m), root->inputs[1], root->inputs[2], NULL, root->inputs[4]};
+    if (!inputs[0])
+        return NULL;
+    int32_t rank = inputs[0]->type.rank;
+    extent count = node_is(root, "Pad") ? extent_of(rank) : type_count(&inputs[1]->type);
+    uint32_t mask = 0;
+    inputs[AXES] = build_moved_axes(b, root->inputs[AXES], count, rank, &mask);
+    if (!inputs[AXES])
+        return NULL;
+    inputs[AXES] = build_cast(b, inputs[AXES], inputs[1]->type.dtype);
+    return build_channels_first(b, build_value(b, root->schema->name, root->attrs, inputs, COUNT_OF(inputs)));
+}
+
+static value *sink_reduction(builder *b, const match *m)
+{
+    const node *root = match_root(m);
+    value *x = sinking_input(m);
+    uint32_t mask = 0;
+    value *axes = x ? build_moved_axes(b, matched(m, "axes"), extent_of(0), x->type.rank, &mask) : NULL;
+    if (!axes || mask == 0)
+        return NULL;
+    value *reduced = build_like(b, root, (value *[]){x, axes});
+    if (((const reduce_attrs *)root->attrs)->keep_dims)
+        return build_channels_first(b, reduced);
+    /* What is left is in the same order either way, if the channels go or nothing else stays after them. */
+    uint32_t spatial = (1U << x->type.rank) - 4;
+    return mask & 2 || (mask & spatial) == spatial ? reduced : NULL;
+}
+
+/* ---- Pools ---- */
+
+static value *lower_pool(builder *b, const match *m)
+{
+    enum { MIN_CHANNELS = 4 };
+    value *x = matched(m, "x");
+    if (!b->graph->target.tuned || x->type.dtype != CLIKA_F32 || x->type.rank < 3 || x->type.rank > 4 ||
+        (extent_typical(x->type.shape[1]) < MIN_CHANNELS && !channels_last_source(x)))
+        return NULL;
+    pool_attrs attrs = *(const pool_attrs *)match_root(m)->attrs;
+    attrs.window.channels_last = true;
+    return build_channels_first(b, BUILD_WITH(b, "clika.Pool", &attrs, build_channels_last(b, x)));
+}
+
+const rewrite_rule layout_rules[] = {
+    {"channels-last-pool", "MaxPool|AveragePool(x)", .build = lower_pool},
+    {"sink-elementwise", "*(...)", .build = sink_elementwise},
+    {"sink-concat", "Concat(...)", .build = sink_concat},
+    {"sink-split", "Split(&Transpose(_), ...)", .build_all = sink_split},
+    {"sink-slice-or-pad", "Slice|Pad(&Transpose(_), ...)", .build = sink_slice_or_pad},
+    {"sink-reduction", "ReduceMean|ReduceSum|ReduceMax|ReduceMin|ReduceL2(&Transpose(_), #axes)",
+     .build = sink_reduction},
+    {0},
+};

@@ -1,0 +1,277 @@
+#include "kernels/channels_last.h"
+
+#include <string.h>
+
+#include "kernels/packed.h"
+#include "spec/operators/pooling.h"
+
+/* ---- Indirect convolution: a packed product whose rows are found through a table ---- */
+
+typedef struct indirect_rows {
+    const tuned_conv *conv;
+    int64_t first_row;     /* of the product, among all output pixels */
+    int64_t first_channel; /* of its group */
+    int64_t columns;       /* pointers for each row of the window: 1 when its taps are one run */
+} indirect_rows;
+
+static void locate_rows(const void *context, int64_t first_row, int64_t count, const float **table)
+{
+    const indirect_rows *rows = context;
+    const window_axis *height = &rows->conv->height;
+    const window_axis *width = &rows->conv->width;
+    int64_t pixel = rows->first_row + first_row;
+    int64_t x = pixel % width->positions;
+    int64_t y = pixel / width->positions % height->positions;
+    int64_t item = pixel / width->positions / height->positions;
+    for (; count > 0; count--) {
+        for (int64_t row = 0; row < height->taps; row++) {
+            int64_t top = element_under(height, y, row);
+            for (int64_t column = 0; column < rows->columns; column++)
+                *table++ = input_pixel(rows->conv, item, top, element_under(width, x, column)) + rows->first_channel;
+        }
+        if (++x < width->positions)
+            continue;
+        x = 0;
+        y = (y + 1) % height->positions;
+        item += y == 0;
+    }
+}
+
+/* Taps side by side are one run of memory, unless padding, dilation or groups come between them. */
+static bool joins_taps(const tuned_conv *conv)
+{
+    const window_axis *width = &conv->width;
+    return conv->attrs->conv.groups == 1 && width->dilation == 1 && width->before == 0 && width->after == 0;
+}
+
+static packed_product group_product(const tuned_conv *conv, int64_t group, index_range pixels, indirect_rows *rows)
+{
+    const tuned_conv_attrs *attrs = conv->attrs;
+    int64_t inputs = attrs->input_channels / attrs->conv.groups;
+    int64_t outputs = attrs->output_channels / attrs->conv.groups;
+    int64_t taps = conv->height.taps * conv->width.taps;
+    int64_t first = pixels.begin * attrs->output_channels + group * outputs;
+    *rows = (indirect_rows){conv, pixels.begin, group * inputs, joins_taps(conv) ? 1 : conv->width.taps};
+    return (packed_product){
+        .rows = pixels.end - pixels.begin,
+        .columns = outputs,
+        .depth = inputs * conv->width.taps / rows->columns,
+        .locate_rows = locate_rows,
+        .locator_context = rows,
+        .taps = conv->height.taps * rows->columns,
+        .weights = (const char *)conv->weights + group * packed_bytes(attrs->format, taps * inputs, outputs),
+        .format = attrs->format,
+        .c = conv->output + first,
+        .c_stride = attrs->output_channels,
+        .epilogue = {attrs->epilogue, conv->bias ? conv->bias + group * outputs : NULL,
+                     conv->operand ? conv->operand + first : NULL, attrs->output_channels},
+    };
+}
+
+static int64_t output_pixels(const tuned_conv *conv)
+{
+    return conv->batch * conv->height.positions * conv->width.positions;
+}
+
+/* Every group takes its turn on a band of pixels while that is in cache. */
+enum { GROUPED_BAND_PIXELS = 96 };
+
+static void grouped_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    const tuned_conv *conv = context;
+    int64_t groups = conv->attrs->conv.groups;
+    for (int64_t task = begin; task < end; task++) {
+        int64_t first = task / groups * GROUPED_BAND_PIXELS;
+        index_range pixels = {first, min_i64(first + GROUPED_BAND_PIXELS, output_pixels(conv))};
+        indirect_rows rows;
+        packed_product product = group_product(conv, task % groups, pixels, &rows);
+        packed_serial(conv->call->kernels, &product, worker_scratch(conv->call, worker));
+    }
+}
+
+static void indirect_convolve(tuned_conv *conv)
+{
+    indirect_rows rows;
+    packed_product product = group_product(conv, 0, (index_range){0, output_pixels(conv)}, &rows);
+    int64_t groups = conv->attrs->conv.groups;
+    if (groups == 1) {
+        packed_parallel(conv->call, &product);
+        return;
+    }
+    int64_t cost = GROUPED_BAND_PIXELS * product.taps * product.depth * ceil_div(product.columns, PANEL_ALIGNMENT);
+    parallel_for(conv->call, ceil_div(product.rows, GROUPED_BAND_PIXELS) * groups, cost, grouped_task, conv);
+}
+
+/* ---- Depthwise convolution ---- */
+
+static void depthwise_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    const tuned_conv *conv = context;
+    const window_axis *height = &conv->height;
+    int64_t channels = conv->attrs->output_channels;
+    depthwise_rows job = {
+        *height, conv->width, channels, conv->weights, conv->bias, conv->zeros, conv->attrs->epilogue.activation};
+    const float **input_rows = worker_scratch(conv->call, worker);
+    for (int64_t row = begin; row < end; row++) {
+        for (int64_t tap = 0; tap < height->taps; tap++) {
+            int64_t y = element_under(height, row % height->positions, tap);
+            const float *first = input_pixel(conv, row / height->positions, y, 0);
+            input_rows[tap] = first == conv->zeros ? NULL : first;
+        }
+        float *output = conv->output + row * conv->width.positions * channels;
+        conv->call->kernels->windows->depthwise_row(&job, input_rows, output, input_rows + height->taps);
+    }
+}
+
+/* ---- clika.Conv ---- */
+
+/* Enough for a whole row of the window, in case its taps are joined. */
+static int64_t zero_bytes(const tuned_conv_attrs *attrs)
+{
+    const int_list *kernel = &attrs->conv.window.kernel;
+    int64_t pixels = attrs->method == CONV_INDIRECT ? kernel->at[kernel->count - 1] : 1;
+    return pixels * attrs->input_channels * (int64_t)sizeof(float);
+}
+
+scratch_need tuned_conv_scratch(const kernel_site *site)
+{
+    const tuned_conv_attrs *attrs = site->attrs;
+    int64_t taps = kernel_taps(&attrs->conv.window);
+    int64_t per_worker = PACKED_SCRATCH_BYTES;
+    if (attrs->method == CONV_DEPTHWISE)
+        per_worker = (taps + depthwise_table_size(taps)) * (int64_t)sizeof(float *);
+    else if (attrs->method != CONV_INDIRECT)
+        per_worker = winograd_scratch_bytes(attrs);
+    return (scratch_need){extent_of(zero_bytes(attrs)), extent_of(per_worker)};
+}
+
+static const float *floats_at(const kernel_call *call, int32_t input)
+{
+    return kernel_input(call, input) ? call->inputs[input]->data : NULL;
+}
+
+clika_status tuned_conv_run(kernel_call *call)
+{
+    static const char *const methods[] = {"indirect", "depthwise", "winograd 2x2", "winograd 4x4"};
+    const tuned_conv_attrs *attrs = call->attrs;
+    window geometry = planar_window_of(&attrs->conv.window, call->inputs[CONV_INPUT], call->outputs[0]);
+    tuned_conv conv = {call,
+                       attrs,
+                       geometry.batch,
+                       geometry.axes[0],
+                       geometry.axes[1],
+                       .input = floats_at(call, CONV_INPUT),
+                       .weights = floats_at(call, CONV_WEIGHTS),
+                       .bias = floats_at(call, CONV_BIAS),
+                       .operand = floats_at(call, CONV_OPERAND),
+                       .zeros = memset(call->scratch, 0, (size_t)zero_bytes(attrs)),
+                       .output = call->outputs[0]->data};
+    int64_t terms = kernel_taps(&attrs->conv.window) * (attrs->input_channels / attrs->conv.groups);
+    if (attrs->method == CONV_INDIRECT)
+        indirect_convolve(&conv);
+    else if (attrs->method == CONV_DEPTHWISE)
+        parallel_for(call, conv.batch * conv.height.positions,
+                     conv.width.positions * attrs->output_channels * terms / 8, depthwise_task, &conv);
+    else
+        winograd_convolve(&conv);
+    kernel_report(call, methods[attrs->method], 2.0 * (double)tensor_count(call->outputs[0]) * (double)terms);
+    return CLIKA_OK;
+}
+
+/* ---- Pools, and the sums of a transposed convolution ---- */
+
+typedef struct grid_job {
+    const kernel_call *call;
+    window_axis height, width;
+    int64_t channels;
+} grid_job;
+
+static void pool_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const grid_job *job = context;
+    const pool_attrs *attrs = job->call->attrs;
+    const window_routines *routines = job->call->kernels->windows;
+    const window_axis *height = &job->height;
+    const window_axis *width = &job->width;
+    int64_t row_size = width->elements * job->channels;
+    for (int64_t pixel = begin; pixel < end; pixel++) {
+        int64_t x = pixel % width->positions;
+        int64_t y = pixel / width->positions % height->positions;
+        index_range rows = taps_inside(height, y);
+        index_range columns = taps_inside(width, x);
+        pixel_grid grid = {job->call->inputs[0]->data, rows.end - rows.begin, columns.end - columns.begin,
+                           .channels = job->channels};
+        if (grid.rows > 0 && grid.columns > 0) {
+            int64_t top =
+                pixel / width->positions / height->positions * height->elements + element_under(height, y, rows.begin);
+            grid.first += top * row_size + element_under(width, x, columns.begin) * job->channels;
+            grid.row_step = grid.rows > 1 ? height->dilation * row_size : 0;
+            grid.column_step = grid.columns > 1 ? width->dilation * job->channels : 0;
+        }
+        float *output = (float *)job->call->outputs[0]->data + pixel * job->channels;
+        if (attrs->kind == POOL_MAX) {
+            routines->max_of_grid(&grid, output);
+            continue;
+        }
+        int64_t taps = averaged_taps(height, y, attrs->counts_padding) * averaged_taps(width, x, attrs->counts_padding);
+        routines->sum_of_grid(&grid, 1.0F / (float)max_i64(taps, 1), NULL, output);
+    }
+}
+
+static void run_over_pixels(kernel_call *call, const window_attrs *attrs, parallel_task task)
+{
+    enum { PIXEL_COST = 50 };
+    const tensor *output = call->outputs[0];
+    window geometry = planar_window_of(attrs, call->inputs[0], output);
+    grid_job job = {call, geometry.axes[0], geometry.axes[1], output->shape[output->rank - 1]};
+    parallel_for(call, tensor_count(output) / job.channels, PIXEL_COST + job.channels / 2, task, &job);
+    kernel_report(call, "channels last", 0);
+}
+
+clika_status channels_last_pool_run(kernel_call *call)
+{
+    run_over_pixels(call, &((const pool_attrs *)call->attrs)->window, pool_task);
+    return CLIKA_OK;
+}
+
+/* The positions whose windows, which are not dilated, cover an element. */
+static index_range positions_over(const window_axis *axis, int64_t element)
+{
+    return steps_within(-axis->before, axis->stride, axis->positions, element - axis->taps + 1, element + 1);
+}
+
+static void overlap_add_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const grid_job *job = context;
+    const window_axis *height = &job->height;
+    const window_axis *width = &job->width;
+    int64_t tap_row = width->taps * job->channels;
+    int64_t position_size = height->taps * tap_row;
+    for (int64_t pixel = begin; pixel < end; pixel++) {
+        int64_t x = pixel % width->elements;
+        int64_t y = pixel / width->elements % height->elements;
+        index_range rows = positions_over(height, y);
+        index_range columns = positions_over(width, x);
+        pixel_grid grid = {job->call->inputs[0]->data, rows.end - rows.begin, columns.end - columns.begin,
+                           .channels = job->channels};
+        if (grid.rows > 0 && grid.columns > 0) {
+            /* One position further on, the same element is under a tap that is one stride further back. */
+            int64_t top = pixel / width->elements / height->elements * height->positions + rows.begin;
+            grid.first += (top * width->positions + columns.begin) * position_size;
+            grid.first += (y - element_under(height, rows.begin, 0)) * tap_row +
+                          (x - element_under(width, columns.begin, 0)) * job->channels;
+            grid.row_step = width->positions * position_size - min_i64(height->stride, height->taps) * tap_row;
+            grid.column_step = position_size - min_i64(width->stride, width->taps) * job->channels;
+        }
+        float *output = (float *)job->call->outputs[0]->data + pixel * job->channels;
+        job->call->kernels->windows->sum_of_grid(&grid, 1, floats_at(job->call, 1), output);
+    }
+}
+
+clika_status overlap_add_run(kernel_call *call)
+{
+    run_over_pixels(call, call->attrs, overlap_add_task);
+    return CLIKA_OK;
+}

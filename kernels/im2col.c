@@ -1,0 +1,217 @@
+#include "kernels/im2col.h"
+
+#include "kernels/gemm.h"
+#include "kernels/strided_copy.h"
+#include "spec/coordinates.h"
+#include "spec/operators/convolution.h"
+
+/* A tile has a row for each channel and tap, and a column for each position. */
+enum { TILE_DEPTH = 256, TILE_POSITIONS = 256 };
+
+/* "Elements" is the side that the window slides over, and "positions" the other: see window. */
+typedef struct conv_job {
+    const kernel_call *call;
+    window geometry;
+    clika_dtype dtype;
+    int64_t size; /* of one number */
+    bool transposed;
+    int64_t groups;
+    int64_t element_channels, position_channels; /* in one group */
+    int64_t taps;
+    int64_t parts; /* tasks for each item and group */
+    char *elements, *positions;
+    const char *weights; /* [groups][position channels][element channels * taps] */
+    const char *bias;
+} conv_job;
+
+scratch_need im2col_scratch(const kernel_site *site)
+{
+    int64_t tile_bytes = dtype_bytes(site->inputs[0]->dtype, (int64_t)TILE_DEPTH * TILE_POSITIONS);
+    return (scratch_need){.per_worker = extent_of(GEMM_SCRATCH_BYTES + tile_bytes)};
+}
+
+static conv_job describe(kernel_call *call, const char *method)
+{
+    const conv_attrs *attrs = call->attrs;
+    const tensor *x = call->inputs[0];
+    const tensor *w = call->inputs[1];
+    const tensor *y = call->outputs[0];
+    bool transposed = attrs->window.transposed;
+    conv_job job = {call, window_of(&attrs->window, x, y, w->shape + 2), x->dtype, (int64_t)dtype_size(x->dtype)};
+    job.transposed = transposed;
+    job.groups = attrs->groups;
+    job.element_channels = w->shape[1];
+    job.position_channels = w->shape[0] / attrs->groups;
+    job.taps = shape_product(w->shape, 2, w->rank);
+    job.elements = transposed ? y->data : x->data;
+    job.positions = transposed ? x->data : y->data;
+    job.weights = w->data;
+    job.bias = kernel_input(call, 2) ? call->inputs[2]->data : NULL;
+    double positions = (double)job.geometry.batch * (double)job.geometry.position_count;
+    kernel_report(call, method, 2 * positions * (double)tensor_count(w));
+    return job;
+}
+
+static void fill_with_bias(const conv_job *job, char *row, int64_t count, int64_t channel)
+{
+    const void *bias = job->bias ? job->bias + channel * job->size : zero_element(job->dtype);
+    fill_elements(NULL, row, bias, (size_t)job->size, count);
+}
+
+static void exchange_run(const conv_job *job, void *elements, void *row, int64_t count)
+{
+    int64_t stride = job->geometry.axes[job->geometry.rank - 1].stride;
+    if (!job->transposed) {
+        copy_strided(NULL, &(strided_copy){row, elements, (size_t)job->size, 1, {{count, 1, stride}}});
+    } else if (job->dtype == CLIKA_F32) {
+        for (int64_t i = 0; i < count; i++)
+            ((float *)elements)[i * stride] += ((const float *)row)[i];
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            ((double *)elements)[i * stride] += ((const double *)row)[i];
+    }
+}
+
+/* Copies what one tap sees of one channel into a row of a tile, or when transposed adds the row onto the channel. */
+static void exchange_row(const conv_job *job, char *channel, int64_t tap_index, index_range tile, char *row)
+{
+    const window *geometry = &job->geometry;
+    int32_t last = geometry->rank - 1;
+    const window_axis *inner = &geometry->axes[last];
+    const int64_t *position_shape = (job->transposed ? job->call->inputs[0] : job->call->outputs[0])->shape + 2;
+    clika_coordinates tap = coordinates_at(geometry->rank, job->call->inputs[1]->shape + 2, tap_index);
+    clika_coordinates position = coordinates_at(geometry->rank, position_shape, tile.begin);
+    for (int64_t at = tile.begin, length; at < tile.end; at += length, row += length * job->size) {
+        length = min_i64(inner->positions - position.at[last], tile.end - at);
+        int64_t offset = 0;
+        bool inside = true;
+        for (int32_t i = 0; inside && i <= last; i++) {
+            const window_axis *axis = &geometry->axes[i];
+            int64_t element = element_under(axis, position.at[i], tap.at[i]);
+            inside = i == last || (element >= 0 && element < axis->elements);
+            offset = inside ? offset * axis->elements + element : 0;
+        }
+        int64_t start = element_under(inner, position.at[last], tap.at[last]);
+        index_range run = steps_within(start, inner->stride, inside ? length : 0, 0, inner->elements);
+        if (run.begin < run.end)
+            exchange_run(job, channel + (offset + run.begin * inner->stride) * job->size, row + run.begin * job->size,
+                         run.end - run.begin);
+        position.at[last] = inner->positions - 1;
+        coordinates_next(&position, position_shape);
+    }
+}
+
+/* ---- Conv: each task gives a tile of positions, for one item and group ---- */
+
+static void convolve_tile(const conv_job *job, int64_t image, index_range tile, char *scratch)
+{
+    const window *geometry = &job->geometry;
+    int64_t group = image % job->groups;
+    int64_t depth = job->element_channels * job->taps;
+    int64_t columns = tile.end - tile.begin;
+    char *rows = scratch + GEMM_SCRATCH_BYTES;
+    char *output =
+        job->positions + (image * job->position_channels * geometry->position_count + tile.begin) * job->size;
+    for (int64_t i = 0; i < job->position_channels; i++)
+        fill_with_bias(job, output + i * geometry->position_count * job->size, columns,
+                       group * job->position_channels + i);
+
+    for (int64_t first = 0; first < depth; first += TILE_DEPTH) {
+        int64_t count = min_i64(TILE_DEPTH, depth - first);
+        memset(rows, 0, (size_t)(count * columns * job->size));
+        for (int64_t k = first; k < first + count; k++) {
+            int64_t channel = image * job->element_channels + k / job->taps;
+            exchange_row(job, job->elements + channel * geometry->element_count * job->size, k % job->taps, tile,
+                         rows + (k - first) * columns * job->size);
+        }
+        matrix weights = row_major(job->weights + (group * job->position_channels * depth + first) * job->size, depth);
+        gemm_problem product = {job->dtype, job->position_channels,   columns, count, weights, row_major(rows, columns),
+                                output,     geometry->position_count, 1,       1};
+        gemm_serial(job->call->kernels, &product, scratch);
+    }
+}
+
+static void convolve_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    const conv_job *job = context;
+    for (int64_t task = begin; task < end; task++) {
+        int64_t first = task % job->parts * TILE_POSITIONS;
+        index_range tile = {first, min_i64(first + TILE_POSITIONS, job->geometry.position_count)};
+        convolve_tile(job, task / job->parts, tile, worker_scratch(job->call, worker));
+    }
+}
+
+clika_status im2col_conv_run(kernel_call *call)
+{
+    conv_job job = describe(call, "im2col");
+    job.parts = ceil_div(job.geometry.position_count, TILE_POSITIONS);
+    int64_t cost = saturating_mul(job.element_channels * job.taps * (job.position_channels / 16 + 1), TILE_POSITIONS);
+    parallel_for(call, job.geometry.batch * job.groups * job.parts, cost, convolve_task, &job);
+    return CLIKA_OK;
+}
+
+/* ---- ConvTranspose: each task gives some whole channels, for one item and group ---- */
+
+static int64_t channels_per_task(const conv_job *job)
+{
+    return max_i64(TILE_DEPTH / job->taps, 1);
+}
+
+static void spread_tile(const conv_job *job, int64_t image, index_range depth, index_range tile, char *scratch)
+{
+    const window *geometry = &job->geometry;
+    int64_t whole_depth = job->element_channels * job->taps;
+    int64_t columns = tile.end - tile.begin;
+    char *rows = scratch + GEMM_SCRATCH_BYTES;
+    const char *weights =
+        job->weights + (image % job->groups * job->position_channels * whole_depth + depth.begin) * job->size;
+    const char *input =
+        job->positions + (image * job->position_channels * geometry->position_count + tile.begin) * job->size;
+    gemm_problem product = {job->dtype,
+                            depth.end - depth.begin,
+                            columns,
+                            job->position_channels,
+                            transposed(row_major(weights, whole_depth)),
+                            row_major(input, geometry->position_count),
+                            rows,
+                            columns,
+                            1,
+                            0};
+    gemm_serial(job->call->kernels, &product, scratch);
+    for (int64_t k = depth.begin; k < depth.end; k++) {
+        int64_t channel = image * job->element_channels + k / job->taps;
+        exchange_row(job, job->elements + channel * geometry->element_count * job->size, k % job->taps, tile,
+                     rows + (k - depth.begin) * columns * job->size);
+    }
+}
+
+static void spread_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    const conv_job *job = context;
+    const window *geometry = &job->geometry;
+    for (int64_t task = begin; task < end; task++) {
+        int64_t image = task / job->parts;
+        int64_t first = task % job->parts * channels_per_task(job);
+        int64_t limit = min_i64(first + channels_per_task(job), job->element_channels);
+        for (int64_t i = first; i < limit; i++)
+            fill_with_bias(job,
+                           job->elements + (image * job->element_channels + i) * geometry->element_count * job->size,
+                           geometry->element_count, image % job->groups * job->element_channels + i);
+        for (int64_t k = first * job->taps; k < limit * job->taps; k += TILE_DEPTH) {
+            index_range depth = {k, min_i64(k + TILE_DEPTH, limit * job->taps)};
+            for (int64_t at = 0; at < geometry->position_count; at += TILE_POSITIONS) {
+                index_range tile = {at, min_i64(at + TILE_POSITIONS, geometry->position_count)};
+                spread_tile(job, image, depth, tile, worker_scratch(job->call, worker));
+            }
+        }
+    }
+}
+
+clika_status col2im_conv_run(kernel_call *call)
+{
+    conv_job job = describe(call, "col2im");
+    job.parts = ceil_div(job.element_channels, channels_per_task(&job));
+    int64_t cost = saturating_mul(job.geometry.position_count * (job.position_channels / 16 + 1), TILE_DEPTH);
+    parallel_for(call, job.geometry.batch * job.groups * job.parts, cost, spread_task, &job);
+    return CLIKA_OK;
+}

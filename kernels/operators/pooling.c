@@ -1,0 +1,136 @@
+#include "spec/operators/pooling.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "kernels/channels_last.h"
+#include "kernels/strided_copy.h"
+#include "spec/coordinates.h"
+
+typedef struct pool_job {
+    const pool_attrs *attrs;
+    window geometry;
+    const tensor *x;
+    tensor *y, *indices;
+    int64_t element_strides[MAX_WINDOW_RANK];
+} pool_job;
+
+/* The taps of one position that are on elements. */
+typedef struct patch {
+    int64_t first; /* element, within the channel */
+    int64_t counts[MAX_WINDOW_RANK], steps[MAX_WINDOW_RANK];
+    int64_t size;
+    double divisor;
+} patch;
+
+static patch patch_at(const pool_job *job, const clika_coordinates *position)
+{
+    patch result = {.size = 1, .divisor = 1};
+    for (int32_t i = 0; i < position->size; i++) {
+        const window_axis *axis = &job->geometry.axes[i];
+        index_range taps = taps_inside(axis, position->at[i]);
+        result.counts[i] = taps.end - taps.begin;
+        result.size *= result.counts[i];
+        result.divisor *= (double)averaged_taps(axis, position->at[i], job->attrs->counts_padding);
+        if (result.counts[i] > 0)
+            result.first += element_under(axis, position->at[i], taps.begin) * job->element_strides[i];
+        if (result.counts[i] > 1)
+            result.steps[i] = axis->dilation * job->element_strides[i];
+    }
+    return result;
+}
+
+static double element_at(const tensor *x, int64_t index)
+{
+    return x->dtype == CLIKA_F32 ? ((const float *)x->data)[index] : tensor_number(x, index);
+}
+
+static int64_t reported_index(const pool_job *job, int64_t channel, int64_t element)
+{
+    int64_t index = element;
+    if (job->attrs->column_major) {
+        clika_coordinates at = coordinates_at(job->geometry.rank, job->x->shape + 2, element);
+        index = 0;
+        for (int32_t i = at.size - 1; i >= 0; i--)
+            index = index * job->geometry.axes[i].elements + at.at[i];
+    }
+    return channel * job->geometry.element_count + index;
+}
+
+static void pool_position(const pool_job *job, int64_t channel, const patch *seen, int64_t output)
+{
+    pool_kind kind = job->attrs->kind;
+    double result = kind == POOL_MAX ? -INFINITY : 0;
+    int64_t largest = seen->first;
+    clika_coordinates tap = {.size = job->geometry.rank};
+    for (int64_t i = 0; i < seen->size; i++, coordinates_next(&tap, seen->counts)) {
+        int64_t element = seen->first + coordinates_offset(&tap, seen->steps);
+        double number = element_at(job->x, channel * job->geometry.element_count + element);
+        if (kind != POOL_MAX) {
+            result += kind == POOL_LP ? pow(fabs(number), job->attrs->power) : number;
+        } else if (number > result) {
+            result = number;
+            largest = element;
+        }
+    }
+    if (kind == POOL_AVERAGE)
+        result /= fmax(seen->divisor, 1);
+    else if (kind == POOL_LP)
+        result = pow(result, 1.0 / job->attrs->power);
+    element_set_number(job->y->dtype, job->y->data, output, result);
+    if (job->indices)
+        ((int64_t *)job->indices->data)[output] = seen->size ? reported_index(job, channel, largest) : -1;
+}
+
+static void pool_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const pool_job *job = context;
+    for (int64_t channel = begin; channel < end; channel++) {
+        clika_coordinates position = {.size = job->geometry.rank};
+        int64_t output = channel * job->geometry.position_count;
+        do {
+            patch seen = patch_at(job, &position);
+            pool_position(job, channel, &seen, output++);
+        } while (coordinates_next(&position, job->y->shape + 2));
+    }
+}
+
+static clika_status pool_run(kernel_call *call)
+{
+    enum { POSITION_COST = 100 };
+    const pool_attrs *attrs = call->attrs;
+    const tensor *x = call->inputs[0];
+    tensor *y = call->outputs[0];
+    pool_job job = {attrs, window_of(&attrs->window, x, y, NULL), x, y, kernel_output(call, 1)};
+    shape_strides(job.geometry.rank, x->shape + 2, job.element_strides);
+    parallel_for(call, x->shape[0] * x->shape[1], job.geometry.position_count * POSITION_COST, pool_task, &job);
+    return CLIKA_OK;
+}
+
+/* Indices count through the output as the caller shapes it, as PyTorch and ONNX Runtime have them. */
+static clika_status max_unpool_run(kernel_call *call)
+{
+    const tensor *x = call->inputs[0];
+    const int64_t *indices = call->inputs[1]->data;
+    tensor *y = call->outputs[0];
+    size_t size = dtype_size(x->dtype);
+    int64_t count = tensor_count(y);
+    memset(y->data, 0, tensor_bytes(y));
+    for (int64_t i = 0; i < tensor_count(x); i++) {
+        if (indices[i] < 0 || indices[i] >= count)
+            return kernel_error(call, "index %" PRId64 " is outside an output of %" PRId64 " elements", indices[i],
+                                count);
+        copy_element((char *)y->data + (size_t)indices[i] * size, (const char *)x->data + (size_t)i * size, size);
+    }
+    return CLIKA_OK;
+}
+
+const op_kernel pooling_kernels[] = {
+    {"AveragePool", pool_run},
+    {"LpPool", pool_run},
+    {"MaxPool", pool_run},
+    {"MaxUnpool", max_unpool_run},
+    {"clika.Pool", channels_last_pool_run},
+    {0},
+};

@@ -1,0 +1,94 @@
+#include "spec/operators/convolution.h"
+
+/* ---- As models have them ---- */
+
+void conv_read(attribute_reader *reader, void *attrs)
+{
+    conv_attrs *conv = attrs;
+    read_window(reader, &conv->window);
+    conv->window.ceil_mode = false;
+    conv->groups = read_int_within(reader, "group", 1, 1, INT32_MAX);
+}
+
+static void conv_transpose_read(attribute_reader *reader, void *attrs)
+{
+    conv_read(reader, attrs);
+    ((conv_attrs *)attrs)->window.transposed = true;
+}
+
+static void fused_conv_read(attribute_reader *reader, void *attrs)
+{
+    fused_conv_attrs *fused = attrs;
+    conv_read(reader, &fused->conv);
+    fused->activation = read_string(reader, "activation", "");
+    const attribute *parameters = find_attribute(reader, "activation_params", ATTRIBUTE_FLOATS);
+    for (int64_t i = 0; parameters && i < min_i64(tensor_count(&parameters->value), 2); i++)
+        fused->parameters[i] = (float)tensor_number(&parameters->value, i);
+}
+
+clika_status conv_output(shape_context *cx, const conv_attrs *attrs, int32_t weights, int32_t bias)
+{
+    const tensor_type *x = input_type(cx, 0);
+    const tensor_type *w = input_type(cx, weights);
+    TRY(require_rank(cx, 0, 3, CLIKA_MAX_RANK));
+    TRY(require_rank(cx, weights, x->rank, x->rank));
+    /* The weights are [all channels of one side, a group's channels of the other, taps...]. */
+    extent whole = w->shape[0];
+    extent grouped = extent_times(w->shape[1], attrs->groups);
+    extent groups = extent_of(attrs->groups);
+    TRY(require(cx, extent_equal(extent_mod(whole, groups), extent_of(0)), "{} channels do not divide into {} groups",
+                whole, groups));
+    bool transposed = attrs->window.transposed;
+    extent channels = transposed ? grouped : whole;
+    TRY(require(cx, extent_equal(x->shape[1], transposed ? whole : grouped),
+                "the input has {} channels, and the weights take {}", x->shape[1], transposed ? whole : grouped));
+    TRY(require_shape(cx, bias, 1, &channels));
+    return window_output(cx, &attrs->window, w->shape + 2, channels);
+}
+
+static clika_status conv_shape(shape_context *cx)
+{
+    return conv_output(cx, cx->attrs, 1, 2);
+}
+
+/* ---- Channels last ---- */
+
+static clika_status tuned_conv_shape(shape_context *cx)
+{
+    const tuned_conv_attrs *attrs = cx->attrs;
+    const tensor_type *x = input_type(cx, CONV_INPUT);
+    TRY(require_rank(cx, CONV_INPUT, 3, 4));
+    extent given = x->shape[x->rank - 1];
+    extent taken = extent_of(attrs->input_channels);
+    TRY(require(cx, extent_equal(given, taken), "the input has {} channels, and the weights take {}", given, taken));
+    TRY(window_output(cx, &attrs->conv.window, NULL, extent_of(attrs->output_channels)));
+    return require_shape(cx, CONV_OPERAND, x->rank, cx->outputs[0].shape);
+}
+
+static clika_status pack_winograd_shape(shape_context *cx)
+{
+    const pack_winograd_attrs *attrs = cx->attrs;
+    const extent *weights = input_type(cx, 0)->shape;
+    int64_t points = winograd_side(attrs->method) + 2;
+    extent packed[] = {extent_of(points * points), weights[1], extent_round_up(weights[0], PANEL_ALIGNMENT)};
+    return set_output(cx, 0, 3, packed);
+}
+
+static clika_status overlap_add_shape(shape_context *cx)
+{
+    const window_attrs *attrs = cx->attrs;
+    const tensor_type *x = input_type(cx, 0);
+    return window_output(cx, attrs, NULL, extent_floor_div(x->shape[x->rank - 1], extent_of(kernel_taps(attrs))));
+}
+
+const op_schema convolution_schemas[] = {
+    {"Conv", "T, T, T? -> T", TYPES_FLOAT, ATTRS(conv_attrs, conv_read), .shape = conv_shape, .widen = WIDEN_HALVES},
+    {"ConvTranspose", "T, T, T? -> T", TYPES_FLOAT, ATTRS(conv_attrs, conv_transpose_read), .shape = conv_shape,
+     .widen = WIDEN_HALVES},
+    {"clika.Conv", "f32, f32, f32?, f32? -> f32", .attrs_size = sizeof(tuned_conv_attrs), .shape = tuned_conv_shape},
+    {"clika.OverlapAdd", "f32, f32? -> f32", .attrs_size = sizeof(window_attrs), .shape = overlap_add_shape},
+    {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(pack_winograd_attrs), .shape = pack_winograd_shape,
+     .unaligned = INPUT(0), .flags = OP_PACKS},
+    {"com.microsoft.FusedConv", "T, T, T?, T? -> T", TYPES_FLOAT, ATTRS(fused_conv_attrs, fused_conv_read)},
+    {0},
+};
