@@ -8,10 +8,12 @@
 typedef enum fold_kind { FOLD_SUM, FOLD_MAGNITUDES, FOLD_SQUARES, FOLD_PRODUCT, FOLD_MAX, FOLD_MIN } fold_kind;
 
 typedef struct reduction_routines {
-    /* Folds neighbouring floats. */
-    float (*fold_run)(fold_kind kind, const float *x, int64_t count);
+    /* Folds each row of a matrix into its own result. */
+    void (*fold_rows)(fold_kind kind, const float *x, int64_t rows, int64_t stride, int64_t columns, float *results);
     /* Folds each column of a matrix into its own result. */
     void (*fold_columns)(fold_kind kind, const float *x, int64_t rows, int64_t stride, int64_t columns, float *results);
+    /* The row of each column's largest number, once all are multiplied by sign. See find_extreme. */
+    void (*find_rows)(const float *x, int32_t rows, int64_t stride, int64_t columns, float sign, int64_t *found);
 } reduction_routines;
 
 /* What folding nothing gives. */

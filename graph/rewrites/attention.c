@@ -40,6 +40,18 @@ static bool restacks(const node *op)
     return op && op->schema->flags & OP_VIEW && same_matrices(&op->inputs[0]->type, &op->outputs[0]->type);
 }
 
+static value *reshaped(builder *b, value *x, const tensor_type *wanted)
+{
+    for (value *source = x;; source = source->producer->inputs[0]) {
+        if (type_same_shape(&source->type, wanted))
+            return source;
+        if (!restacks(source->producer))
+            break;
+    }
+    value *shape = build_extents(b, wanted->shape, wanted->rank);
+    return shape ? BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, x, shape) : NULL;
+}
+
 static bool is_absorbing(const value *fill)
 {
     double number;
@@ -73,6 +85,15 @@ static value *mask_after(builder *b, const node *op, int32_t from, value *mask)
     return build_like(b, op, inputs);
 }
 
+/* Writes the mask out in full, so that it can take other leading axes. Windowed attention needs this. */
+static bool restack_mask(builder *b, scores *found, const tensor_type *wanted)
+{
+    value *full_shape = build_extents(b, found->masked->shape, found->masked->rank);
+    found->mask = full_shape ? reshaped(b, BUILD(b, "Expand", found->mask, full_shape), wanted) : NULL;
+    found->masked = wanted;
+    return found->mask != NULL;
+}
+
 /* Takes found, which describes one of the node's inputs, to its output. */
 static bool apply_step(builder *b, const node *op, int32_t from, scores *found)
 {
@@ -87,7 +108,7 @@ static bool apply_step(builder *b, const node *op, int32_t from, scores *found)
         found->softcap = 1;
         return true;
     }
-    if (found->masked && !type_same_shape(found->masked, result))
+    if (found->masked && !type_same_shape(found->masked, result) && !restack_mask(b, found, result))
         return false;
     found->mask = mask_after(b, op, from, found->mask);
     found->masked = result;
@@ -168,18 +189,6 @@ static bool has_one_head(const value *operand, const tensor_type *product, const
            extent_same(type->shape[ROLE_BATCH], stack[ROLE_BATCH]) &&
            extent_same(product->shape[ROLE_BATCH], stack[ROLE_BATCH]) &&
            extent_same(product->shape[ROLE_HEAD], stack[ROLE_HEAD]);
-}
-
-static value *reshaped(builder *b, value *x, const tensor_type *wanted)
-{
-    for (value *source = x;; source = source->producer->inputs[0]) {
-        if (type_same_shape(&source->type, wanted))
-            return source;
-        if (!restacks(source->producer))
-            break;
-    }
-    value *shape = build_extents(b, wanted->shape, wanted->rank);
-    return shape ? BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, x, shape) : NULL;
 }
 
 /* The same matrices as [batch, heads, rows, columns], or NULL. */
@@ -282,6 +291,8 @@ static value *fuse_attention(builder *b, const match *m)
     const value *input = softmax_input(mixing->inputs[0], &zeroed);
     scores found;
     if (!input || !trace_scores(b, input, MAX_SCORE_STEPS, &found) || (found.mask && !covers_keys(&found)))
+        return NULL;
+    if (found.mask && found.masked->rank > HEADS_RANK && !restack_mask(b, &found, &found.product->outputs[0]->type))
         return NULL;
     return build_fused(b, mixing, &found, zeroed);
 }

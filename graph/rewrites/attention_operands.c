@@ -93,6 +93,63 @@ static bool absorb_columns(builder *b, attention_draft *draft, int32_t input)
     return true;
 }
 
+/* The stack from whose first axis an operand was taken, and where; NULL if there is none. */
+static const value *find_stack(const value *operand, int64_t *index)
+{
+    const node *op = operand->producer;
+    int_list numbers;
+    if (node_is(op, "Gather") && ((const gather_attrs *)op->attrs)->axis == 0 && op->inputs[1]->type.rank == 0 &&
+        constant_ints(op->inputs[1], &numbers)) {
+        *index = numbers.at[0];
+        return op->inputs[0];
+    }
+    const node *split = op && op->schema->flags & OP_VIEW ? produced_by(op->inputs[0], "Split") : NULL;
+    if (!split || ((const split_attrs *)split->attrs)->axis != 0)
+        return NULL;
+    for (*index = 0; split->outputs[*index]->type.rank > 0 && extent_is(split->outputs[*index]->type.shape[0], 1);
+         ++*index) {
+        if (split->outputs[*index] == op->inputs[0])
+            return split->inputs[0];
+    }
+    return NULL;
+}
+
+/* For one projection [batch, tokens, 3, heads, size] whose axis of 3 is moved to the front and taken apart. */
+static bool absorb_unstacking(builder *b, attention_draft *draft, int32_t input)
+{
+    enum { PART_AXIS = 2, HEAD_AXIS, SIZE_AXIS, PACKED_RANK };
+    int64_t index = 0;
+    const value *operand = draft->inputs[input];
+    const node *transpose = produced_by(find_stack(operand, &index), "Transpose");
+    head_layout layout = draft->attrs.operands[input];
+    if (!transpose || transpose->inputs[0]->type.rank != PACKED_RANK || layout.head_count || index < 0 ||
+        transpose_source_axis(transpose->attrs, PACKED_RANK, 0) != PART_AXIS ||
+        transpose_source_axis(transpose->attrs, PACKED_RANK, SIZE_AXIS) != SIZE_AXIS ||
+        transpose_source_axis(transpose->attrs, PACKED_RANK, layout.axis[ROLE_HEAD] + 1) != HEAD_AXIS)
+        return false;
+    for (int32_t axis = 0; axis < HEADS_RANK; axis++) {
+        if (!extent_same(operand->type.shape[axis], transpose->outputs[0]->type.shape[axis + 1]))
+            return false;
+    }
+    const extent *shape = transpose->inputs[0]->type.shape;
+    const extent all_heads = extent_mul(shape[PART_AXIS], shape[HEAD_AXIS]);
+    if (!extent_is_constant(all_heads) || all_heads.constant <= 0 || all_heads.constant > INT32_MAX ||
+        index >= shape[PART_AXIS].constant)
+        return false;
+    value *target = build_extents(b, (extent[]){shape[0], shape[1], all_heads, shape[SIZE_AXIS]}, HEADS_RANK);
+    if (!target)
+        return false;
+
+    for (int role = 0; role < ROLE_COUNT; role++)
+        layout.axis[role] = transpose_source_axis(transpose->attrs, PACKED_RANK, layout.axis[role] + 1);
+    layout.axis[ROLE_HEAD] = PART_AXIS;
+    layout.head_count = (int32_t)shape[HEAD_AXIS].constant;
+    layout.first_head = (int32_t)index * layout.head_count;
+    draft->attrs.operands[input] = layout;
+    draft->inputs[input] = BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, transpose->inputs[0], target);
+    return true;
+}
+
 /* Whether two shapes of one rank are equal but for one axis. */
 static bool same_apart_from(const tensor_type *a, const tensor_type *b, int32_t axis)
 {
@@ -146,6 +203,7 @@ static value *absorb_operands(builder *b, const match *m)
     for (int32_t input = ATTENTION_QUERY; input <= ATTENTION_VALUE; input++) {
         changed |= absorb_transpose(&draft, input);
         changed |= absorb_columns(b, &draft, input);
+        changed |= absorb_unstacking(b, &draft, input);
         if (input != ATTENTION_VALUE)
             changed |= absorb_factor(b, &draft, input);
     }

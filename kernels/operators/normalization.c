@@ -33,8 +33,8 @@ static void softmax_runs(void *context, int64_t begin, int64_t end, int32_t work
     const float *x = job->call->inputs[0]->data;
     float *y = job->call->outputs[0]->data;
     const int64_t length = job->lines.length;
-    for (int64_t line = begin; line < end; line++)
-        job->call->kernels->normalization->softmax_run(x + line * length, y + line * length, length, job->logarithm);
+    job->call->kernels->normalization->softmax_rows(x + begin * length, y + begin * length, end - begin, length,
+                                                    job->logarithm);
 }
 
 static void softmax_strips(void *context, int64_t begin, int64_t end, int32_t worker)
@@ -103,20 +103,16 @@ static clika_status hardmax_run(kernel_call *call)
     return CLIKA_OK;
 }
 
-/* ---- What the norms share ---- */
+/* ---- Layer norms ---- */
 
-static const void *optional_data(const kernel_call *call, int32_t input)
+static void *data_of(const tensor *optional)
 {
-    return kernel_input(call, input) ? call->inputs[input]->data : NULL;
+    return optional ? optional->data : NULL;
 }
 
-static moments measure(const kernel_call *call, int64_t start, int64_t count, bool centered)
+/* Unless centered, the mean is taken as 0. */
+static moments measure_f64(const double *x, int64_t count, bool centered)
 {
-    const tensor *data = call->inputs[0];
-    if (data->dtype == CLIKA_F32)
-        return call->kernels->normalization->measure((const float *)data->data + start, count, centered);
-
-    const double *x = (const double *)data->data + start;
     double sum = 0;
     for (int64_t i = 0; centered && i < count; i++)
         sum += x[i];
@@ -127,66 +123,37 @@ static moments measure(const kernel_call *call, int64_t start, int64_t count, bo
     return (moments){mean, squares / (double)count};
 }
 
-/* A run of the input, which becomes (x - mean) * factor + offset. */
-typedef struct run_map {
-    int64_t start, count;
-    double mean, factor, offset;
-} run_map;
-
-static void standardize(const kernel_call *call, run_map map, const void *scale, const void *bias)
-{
-    const tensor *data = call->inputs[0];
-    if (data->dtype == CLIKA_F32) {
-        standardization by = {(float)map.mean, (float)map.factor, (float)map.offset};
-        call->kernels->normalization->standardize((const float *)data->data + map.start,
-                                                  (float *)call->outputs[0]->data + map.start, map.count, by, scale,
-                                                  bias);
-        return;
-    }
-    const double *x = (const double *)data->data + map.start;
-    double *y = (double *)call->outputs[0]->data + map.start;
-    for (int64_t i = 0; i < map.count; i++) {
-        double standard = (x[i] - map.mean) * map.factor + map.offset;
-        y[i] = standard * (scale ? ((const double *)scale)[i] : 1) + (bias ? ((const double *)bias)[i] : 0);
-    }
-}
-
-/* ---- Layer norms ---- */
-
-/* Rows are measured a few at a time, so that one's square root and division overlap the next one's sums. */
-enum { ROWS_AT_ONCE = 4 };
-
 typedef struct layer_norm_job {
     const kernel_call *call;
-    int64_t length;
-    bool centered;
-    tensor *means, *inverse_deviations;
+    row_norm norm;
 } layer_norm_job;
 
-static run_map measure_row(const layer_norm_job *job, int64_t row)
-{
-    const layer_norm_attrs *attrs = job->call->attrs;
-    moments found = measure(job->call, row * job->length, job->length, job->centered);
-    double inverse_deviation = 1 / sqrt(found.variance + attrs->epsilon);
-    if (job->means)
-        ((float *)job->means->data)[row] = (float)found.mean;
-    if (job->inverse_deviations)
-        ((float *)job->inverse_deviations->data)[row] = (float)inverse_deviation;
-    return (run_map){row * job->length, job->length, found.mean, inverse_deviation, 0};
-}
-
-static void normalize_rows(void *context, int64_t begin, int64_t end, int32_t worker)
+static void normalize_rows_f32(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     (void)worker;
     const layer_norm_job *job = context;
-    const kernel_call *call = job->call;
-    for (int64_t row = begin; row < end; row += ROWS_AT_ONCE) {
-        int64_t count = min_i64(end - row, ROWS_AT_ONCE);
-        run_map maps[ROWS_AT_ONCE];
-        for (int64_t i = 0; i < count; i++)
-            maps[i] = measure_row(job, row + i);
-        for (int64_t i = 0; call->outputs[0] && i < count; i++)
-            standardize(call, maps[i], optional_data(call, 1), optional_data(call, 2));
+    job->call->kernels->normalization->normalize_rows(&job->norm, begin, end);
+}
+
+static void normalize_rows_f64(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const layer_norm_job *job = context;
+    const layer_norm_attrs *attrs = job->call->attrs;
+    const row_norm *norm = &job->norm;
+    const double *scale = data_of(kernel_input(job->call, 1));
+    const double *bias = data_of(kernel_input(job->call, 2));
+    double *y = data_of(job->call->outputs[0]);
+    for (int64_t row = begin; row < end; row++) {
+        const double *x = (const double *)job->call->inputs[0]->data + row * norm->length;
+        moments found = measure_f64(x, norm->length, norm->centered);
+        double factor = 1 / sqrt(found.variance + attrs->epsilon);
+        if (norm->means)
+            norm->means[row] = (float)found.mean;
+        if (norm->inverse_deviations)
+            norm->inverse_deviations[row] = (float)factor;
+        for (int64_t i = 0; y && i < norm->length; i++)
+            y[row * norm->length + i] = (x[i] - found.mean) * factor * (scale ? scale[i] : 1) + (bias ? bias[i] : 0);
     }
 }
 
@@ -194,11 +161,20 @@ static clika_status layer_norm_run(kernel_call *call)
 {
     const layer_norm_attrs *attrs = call->attrs;
     const tensor *data = call->inputs[0];
-    bool centered = *(const bool *)call->row_data;
-    lines rows = lines_along(data, wrap_axis(attrs->axis, data->rank), data->rank);
-    layer_norm_job job = {call, rows.length, centered, centered ? kernel_output(call, 1) : NULL,
-                          kernel_output(call, centered ? 2 : 1)};
-    parallel_for(call, rows.outer, rows.length / 2 + 60, normalize_rows, &job);
+    const bool centered = *(const bool *)call->row_data;
+    const lines rows = lines_along(data, wrap_axis(attrs->axis, data->rank), data->rank);
+    layer_norm_job job = {call,
+                          {.length = rows.length,
+                           .epsilon = (float)attrs->epsilon,
+                           .centered = centered,
+                           .x = data->data,
+                           .y = data_of(call->outputs[0]),
+                           .scale = data_of(kernel_input(call, 1)),
+                           .bias = data_of(kernel_input(call, 2)),
+                           .means = centered ? data_of(kernel_output(call, 1)) : NULL,
+                           .inverse_deviations = data_of(kernel_output(call, centered ? 2 : 1))}};
+    parallel_for(call, rows.outer, rows.length + 30, data->dtype == CLIKA_F32 ? normalize_rows_f32 : normalize_rows_f64,
+                 &job);
     return CLIKA_OK;
 }
 
@@ -209,6 +185,31 @@ typedef struct group_norm_job {
     int64_t groups, group_channels, plane;
 } group_norm_job;
 
+static moments measure_group(const kernel_call *call, int64_t start, int64_t count)
+{
+    const tensor *data = call->inputs[0];
+    if (data->dtype == CLIKA_F32)
+        return call->kernels->normalization->measure((const float *)data->data + start, count);
+    return measure_f64((const double *)data->data + start, count, true);
+}
+
+static void standardize_plane(const group_norm_job *job, int64_t start, moments found, int64_t parameter)
+{
+    const kernel_call *call = job->call;
+    const group_norm_attrs *attrs = call->attrs;
+    const tensor *data = call->inputs[0];
+    const double factor = float_at(call->inputs[1], parameter) / sqrt(found.variance + attrs->epsilon);
+    const double offset = float_at(call->inputs[2], parameter);
+    if (data->dtype == CLIKA_F32) {
+        call->kernels->normalization->standardize((const float *)data->data + start,
+                                                  (float *)call->outputs[0]->data + start, job->plane,
+                                                  (standardization){(float)found.mean, (float)factor, (float)offset});
+        return;
+    }
+    for (int64_t at = start; at < start + job->plane; at++)
+        set_float_at(call->outputs[0], at, (float_at(data, at) - found.mean) * factor + offset);
+}
+
 static void normalize_groups(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     (void)worker;
@@ -217,16 +218,11 @@ static void normalize_groups(void *context, int64_t begin, int64_t end, int32_t 
     const group_norm_attrs *attrs = call->attrs;
     const int64_t size = job->group_channels * job->plane;
     for (int64_t item = begin; item < end; item++) {
-        moments found = measure(call, item * size, size, true);
-        double inverse_deviation = 1 / sqrt(found.variance + attrs->epsilon);
+        moments found = measure_group(call, item * size, size);
         int64_t group = item % job->groups;
-        for (int64_t channel = 0; channel < job->group_channels; channel++) {
-            int64_t parameter = attrs->scale_per_group ? group : group * job->group_channels + channel;
-            run_map map = {item * size + channel * job->plane, job->plane, found.mean,
-                           inverse_deviation * tensor_number(call->inputs[1], parameter),
-                           tensor_number(call->inputs[2], parameter)};
-            standardize(call, map, NULL, NULL);
-        }
+        for (int64_t channel = 0; channel < job->group_channels; channel++)
+            standardize_plane(job, item * size + channel * job->plane, found,
+                              attrs->scale_per_group ? group : group * job->group_channels + channel);
     }
 }
 

@@ -9,7 +9,7 @@
 
 /* Folds in f32 stop at this many neighbours or rows, and go on in f64. */
 enum { RUN_BLOCK = 4096, ROW_BLOCK = 128 };
-/* The columns of one task, and the cycles that an element costs outside the vector loops. */
+/* The most results of one task, and the cycles that an element costs outside the vector loops. */
 enum { STRIP = 64, SCALAR_COST = 4 };
 
 /* ---- Reduce operators ---- */
@@ -35,6 +35,7 @@ typedef struct reduction {
     tensor *output;
     axis_group kept, folded;
     int64_t terms; /* of each result */
+    int64_t strip; /* results for each task */
 } reduction;
 
 static axis_group group_axes(const tensor *data, uint32_t axes)
@@ -80,61 +81,52 @@ static double finish(const reduction *job, double total)
     }
 }
 
-/* For f32 whose innermost axis is folded. */
-static void reduce_runs(void *context, int64_t begin, int64_t end, int32_t worker)
+/* Folds one block of each result's terms, and returns how many terms along the innermost folded axis that was. */
+static int64_t fold_block(const reduction *job, const float *terms, int64_t left, int64_t count, float *results)
 {
-    (void)worker;
-    const reduction *job = context;
-    const axis_group *folded = &job->folded;
-    const fold_kind fold = job->how.fold;
-    clika_coordinates position = {.size = folded->rank};
-    for (int64_t result = begin; result < end; result++) {
-        const float *terms = (const float *)job->input->data + first_term(job, result);
-        double total = fold_identity(fold);
-        do {
-            const float *run = terms + coordinates_offset(&position, folded->strides);
-            for (int64_t i = 0; i < folded->length; i += RUN_BLOCK)
-                total = fold_join(fold, total,
-                                  job->routines->fold_run(fold, run + i, min_i64(folded->length - i, RUN_BLOCK)));
-        } while (coordinates_next(&position, folded->shape));
-        ((float *)job->output->data)[result] = (float)finish(job, total);
-    }
+    const bool in_rows = job->kept.stride != 1;
+    const int64_t length = min_i64(left, in_rows ? RUN_BLOCK : ROW_BLOCK);
+    if (in_rows)
+        job->routines->fold_rows(job->how.fold, terms, count, job->kept.stride, length, results);
+    else
+        job->routines->fold_columns(job->how.fold, terms, length, job->folded.stride, count, results);
+    return length;
 }
 
-static void reduce_strip(const reduction *job, int64_t first_result, int64_t columns)
+/* Works out some neighbouring results. */
+static void reduce_strip(const reduction *job, int64_t first_result, int64_t count)
 {
     const axis_group *folded = &job->folded;
     const fold_kind fold = job->how.fold;
     double totals[STRIP];
-    for (int64_t column = 0; column < columns; column++)
-        totals[column] = fold_identity(fold);
+    for (int64_t i = 0; i < count; i++)
+        totals[i] = fold_identity(fold);
 
     const float *terms = (const float *)job->input->data + first_term(job, first_result);
     float *results = (float *)job->output->data + first_result;
     clika_coordinates position = {.size = folded->rank};
     do {
-        const float *rows = terms + coordinates_offset(&position, folded->strides);
-        for (int64_t row = 0; row < folded->length; row += ROW_BLOCK) {
-            job->routines->fold_columns(fold, rows + row * folded->stride, min_i64(folded->length - row, ROW_BLOCK),
-                                        folded->stride, columns, results);
-            for (int64_t column = 0; column < columns; column++)
-                totals[column] = fold_join(fold, totals[column], results[column]);
+        const float *line = terms + coordinates_offset(&position, folded->strides);
+        for (int64_t done = 0; done < folded->length;) {
+            done += fold_block(job, line + done * folded->stride, folded->length - done, count, results);
+            for (int64_t i = 0; i < count; i++)
+                totals[i] = fold_join(fold, totals[i], results[i]);
         }
     } while (coordinates_next(&position, folded->shape));
-    for (int64_t column = 0; column < columns; column++)
-        results[column] = (float)finish(job, totals[column]);
+    for (int64_t i = 0; i < count; i++)
+        results[i] = (float)finish(job, totals[i]);
 }
 
-/* For f32 whose innermost axis is kept. */
+/* For f32. */
 static void reduce_strips(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     (void)worker;
     const reduction *job = context;
     const int64_t width = job->kept.length;
-    const int64_t strips = ceil_div(width, STRIP);
+    const int64_t strips = ceil_div(width, job->strip);
     for (int64_t strip = begin; strip < end; strip++) {
-        int64_t column = strip % strips * STRIP;
-        reduce_strip(job, strip / strips * width + column, min_i64(width - column, STRIP));
+        int64_t column = strip % strips * job->strip;
+        reduce_strip(job, strip / strips * width + column, min_i64(width - column, job->strip));
     }
 }
 
@@ -246,13 +238,13 @@ static clika_status reduce_run(kernel_call *call)
                      .kept = group_axes(data, ~folded),
                      .folded = group_axes(data, folded),
                      .terms = tensor_count(data) / results};
-    if (data->dtype != CLIKA_F32 || job.terms == 0)
+    if (data->dtype != CLIKA_F32 || job.terms == 0) {
         parallel_for(call, results, job.terms * SCALAR_COST, reduce_plainly, &job);
-    else if (job.kept.stride == 1)
-        parallel_for(call, results / job.kept.length * ceil_div(job.kept.length, STRIP),
-                     job.terms * min_i64(job.kept.length, STRIP) / 4 + STRIP, reduce_strips, &job);
-    else
-        parallel_for(call, results, job.terms / 4 + 20, reduce_runs, &job);
+        return CLIKA_OK;
+    }
+    job.strip = min_i64(job.kept.length, job.kept.stride == 1 ? STRIP : clamp_i64(RUN_BLOCK / job.terms, 1, STRIP));
+    parallel_for(call, results / job.kept.length * ceil_div(job.kept.length, job.strip),
+                 job.strip * (job.terms / 4 + SCALAR_COST), reduce_strips, &job);
     return CLIKA_OK;
 }
 
@@ -263,6 +255,7 @@ typedef struct arg_job {
     lines lines;
     extreme_search search;
     int64_t *found;
+    const reduction_routines *routines;
 } arg_job;
 
 static void find_extremes(void *context, int64_t begin, int64_t end, int32_t worker)
@@ -271,6 +264,20 @@ static void find_extremes(void *context, int64_t begin, int64_t end, int32_t wor
     const arg_job *job = context;
     for (int64_t line = begin; line < end; line++)
         job->found[line] = find_extreme(job->data, &job->lines, line, job->search);
+}
+
+/* For f32 lines that lie side by side. */
+static void find_extremes_in_columns(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const arg_job *job = context;
+    const int64_t width = job->lines.inner;
+    for (int64_t line = begin, count; line < end; line += count) {
+        count = min_i64(end - line, width - line % width);
+        job->routines->find_rows((const float *)job->data->data + line_start(&job->lines, line),
+                                 (int32_t)job->lines.length, width, count, job->search.smallest ? -1.0F : 1.0F,
+                                 job->found + line);
+    }
 }
 
 static clika_status arg_run(kernel_call *call)
@@ -282,8 +289,13 @@ static clika_status arg_run(kernel_call *call)
     arg_job job = {data,
                    lines_along(data, axis, axis + 1),
                    {*wanted == FOLD_MIN, attrs->select_last_index},
-                   call->outputs[0]->data};
-    parallel_for(call, job.lines.outer * job.lines.inner, job.lines.length * 2, find_extremes, &job);
+                   call->outputs[0]->data,
+                   call->kernels->reduction};
+    const int64_t count = job.lines.outer * job.lines.inner;
+    if (data->dtype == CLIKA_F32 && job.lines.inner > 1 && !job.search.last && job.lines.length <= INT32_MAX)
+        parallel_for(call, count, job.lines.length / 2, find_extremes_in_columns, &job);
+    else
+        parallel_for(call, count, job.lines.length * SCALAR_COST, find_extremes, &job);
     return CLIKA_OK;
 }
 

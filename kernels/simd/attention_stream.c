@@ -3,7 +3,8 @@
  * This is bound by memory. Keys and values are read once and in order, a few tokens at a time for all the rows. */
 #include "kernels/simd/attention.h"
 
-enum { GROUP = 4, LOOKAHEAD = 16, CACHE_LINE_FLOATS = 16 };
+/* Larger groups save loads and stores, but make the prefetches come in bursts that stall. */
+enum { GROUP = 2, LOOKAHEAD = 24, CACHE_LINE_FLOATS = 16 };
 
 /* What follows the totals in a partial. */
 enum { PARTIAL_MAXIMUM, PARTIAL_SUM };
@@ -56,8 +57,7 @@ SIMD_INLINE void score_group(const float *query, const float *const keys[GROUP],
 
 SIMD_INLINE void mix_group(const float *weights, const float *const values[GROUP], int64_t size, float *totals)
 {
-    const vec weight[GROUP] = {vec_splat(weights[0]), vec_splat(weights[1]), vec_splat(weights[2]),
-                               vec_splat(weights[3])};
+    const vec weight[GROUP] = {vec_splat(weights[0]), vec_splat(weights[1])};
     int64_t at = 0;
     for (; at + VEC_LANES <= size; at += VEC_LANES) {
         vec total = vec_load(totals + at);

@@ -4,7 +4,8 @@
 #include "kernels/simd/math.h"
 
 /* Sums in f32 stop at this many terms, and go on in f64. */
-enum { BLOCK = 4096, CHAINS = 4, CHAIN_FLOATS = CHAINS * VEC_LANES };
+enum { BLOCK = 4096 };
+enum { CHAINS = 4, CHAIN_FLOATS = CHAINS * VEC_LANES, SHORT_ROW = 4 };
 
 SIMD_INLINE vec load_padded(const float *x, int64_t count, float fill)
 {
@@ -45,8 +46,9 @@ static float exponentiate(const float *x, float *y, int64_t count, float largest
     return vec_reduce_sum(sum);
 }
 
-static void standardize(const float *x, float *y, int64_t count, standardization by, const float *scale,
-                        const float *bias)
+/* Standardizes each element, and then applies its own scale and bias, either of which may be NULL. */
+SIMD_INLINE void transform(const float *x, float *y, int64_t count, standardization by, const float *scale,
+                           const float *bias)
 {
     const vec factor = vec_splat(by.factor);
     const vec offset = vec_splat(by.offset);
@@ -69,16 +71,52 @@ static void standardize(const float *x, float *y, int64_t count, standardization
     }
 }
 
-static void softmax_run(const float *x, float *y, int64_t count, bool logarithm)
+static void standardize(const float *x, float *y, int64_t count, standardization by)
+{
+    transform(x, y, count, by, NULL, NULL);
+}
+
+static void softmax_row(const float *x, float *y, int64_t count, bool logarithm)
 {
     float largest = largest_of(x, count);
     double sum = 0;
     for (int64_t i = 0; i < count; i += BLOCK)
         sum += exponentiate(x + i, y + i, min_i64(count - i, BLOCK), largest);
     if (logarithm)
-        standardize(x, y, count, (standardization){largest, 1, (float)-log(sum)}, NULL, NULL);
+        standardize(x, y, count, (standardization){largest, 1, (float)-log(sum)});
     else
-        standardize(y, y, count, (standardization){0, (float)(1 / sum), 0}, NULL, NULL);
+        standardize(y, y, count, (standardization){0, (float)(1 / sum), 0});
+}
+
+/* Rows much shorter than a vector share one pass of exponentials. */
+static void softmax_short_rows(const float *x, float *y, int64_t rows, int64_t length)
+{
+    const int64_t count = rows * length;
+    for (int64_t start = 0; start < count; start += length) {
+        float largest = x[start];
+        for (int64_t i = start + 1; i < start + length; i++)
+            largest = x[i] > largest ? x[i] : largest;
+        for (int64_t i = start; i < start + length; i++)
+            y[i] = x[i] - largest;
+    }
+    exponentiate(y, y, count, 0);
+    for (int64_t start = 0; start < count; start += length) {
+        float sum = 0;
+        for (int64_t i = start; i < start + length; i++)
+            sum += y[i];
+        for (int64_t i = start; i < start + length; i++)
+            y[i] /= sum;
+    }
+}
+
+static void softmax_rows(const float *x, float *y, int64_t rows, int64_t length, bool logarithm)
+{
+    if (length <= SHORT_ROW && !logarithm) {
+        softmax_short_rows(x, y, rows, length);
+        return;
+    }
+    for (int64_t row = 0; row < rows; row++)
+        softmax_row(x + row * length, y + row * length, length, logarithm);
 }
 
 SIMD_INLINE void softmax_strip(const float *x, float *y, int64_t rows, int64_t stride, int64_t lanes, bool logarithm)
@@ -145,10 +183,76 @@ SIMD_INLINE double mean_around(const float *x, int64_t count, float center, bool
     return sum * share;
 }
 
-static moments measure(const float *x, int64_t count, bool centered)
+static moments measure(const float *x, int64_t count)
 {
-    double mean = centered ? mean_around(x, count, 0, false) : 0;
+    double mean = mean_around(x, count, 0, false);
     return (moments){mean, mean_around(x, count, (float)mean, true)};
 }
 
-const normalization_routines SIMD_NAME(normalization) = {softmax_run, softmax_columns, measure, standardize};
+/* ---- Layer norms ---- */
+
+/* Each of CHAINS rows has a chain of its own, so that short rows do not wait on their sums, roots and divisions. */
+SIMD_INLINE void average_rows(const float *const rows[CHAINS], int64_t length, const float centers[CHAINS],
+                              bool squared, float means[CHAINS])
+{
+    vec sums[CHAINS] = {0};
+    int64_t i = 0;
+    for (; i + VEC_LANES <= length; i += VEC_LANES) {
+        UNROLLED
+        for (int row = 0; row < CHAINS; row++)
+            sums[row] = add_term(sums[row], vec_load(rows[row] + i), centers[row], squared);
+    }
+    UNROLLED
+    for (int row = 0; row < CHAINS; row++) {
+        if (i < length)
+            sums[row] =
+                add_term(sums[row], load_padded(rows[row] + i, length - i, centers[row]), centers[row], squared);
+        means[row] = vec_reduce_sum(sums[row]) / (float)length;
+    }
+}
+
+SIMD_INLINE void measure_rows(const row_norm *norm, const float *const rows[CHAINS], float means[CHAINS],
+                              float variances[CHAINS])
+{
+    static const float zeros[CHAINS];
+    if (norm->length <= BLOCK) {
+        if (norm->centered)
+            average_rows(rows, norm->length, zeros, false, means);
+        average_rows(rows, norm->length, means, true, variances);
+        return;
+    }
+    for (int row = 0; row < CHAINS && (row == 0 || rows[row] != rows[row - 1]); row++) {
+        if (norm->centered)
+            means[row] = (float)mean_around(rows[row], norm->length, 0, false);
+        variances[row] = (float)mean_around(rows[row], norm->length, means[row], true);
+    }
+}
+
+static void normalize_rows(const row_norm *norm, int64_t begin, int64_t end)
+{
+    const int64_t length = norm->length;
+    for (int64_t first = begin; first < end; first += CHAINS) {
+        const float *rows[CHAINS];
+        for (int row = 0; row < CHAINS; row++)
+            rows[row] = norm->x + min_i64(first + row, end - 1) * length;
+        float means[CHAINS] = {0};
+        float variances[CHAINS] = {0};
+        measure_rows(norm, rows, means, variances);
+        float factors[CHAINS];
+        for (int row = 0; row < CHAINS; row++)
+            factors[row] = 1 / sqrtf(variances[row] + norm->epsilon);
+
+        for (int64_t row = 0; row < min_i64(end - first, CHAINS); row++) {
+            if (norm->means)
+                norm->means[first + row] = means[row];
+            if (norm->inverse_deviations)
+                norm->inverse_deviations[first + row] = factors[row];
+            if (norm->y)
+                transform(rows[row], norm->y + (first + row) * length, length,
+                          (standardization){means[row], factors[row], 0}, norm->scale, norm->bias);
+        }
+    }
+}
+
+const normalization_routines SIMD_NAME(normalization) = {softmax_rows, softmax_columns, normalize_rows, measure,
+                                                         standardize};

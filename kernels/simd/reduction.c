@@ -1,3 +1,5 @@
+#include <stdbool.h>
+
 #include "kernels/reduction_routines.h"
 #include "kernels/simd/vector.h"
 #include "spec/integers.h"
@@ -79,45 +81,66 @@ SIMD_INLINE void fold_columns_as(fold_kind kind, const float *x, int64_t rows, i
     }
 }
 
-static float fold_run(fold_kind kind, const float *x, int64_t count)
+/* The direction is a constant here, as is the kind. */
+SIMD_INLINE void fold_as(fold_kind kind, bool along_rows, const float *x, int64_t rows, int64_t stride, int64_t columns,
+                         float *results)
+{
+    if (!along_rows)
+        fold_columns_as(kind, x, rows, stride, columns, results);
+    for (int64_t row = 0; along_rows && row < rows; row++)
+        results[row] = fold_run_as(kind, x + row * stride, columns);
+}
+
+SIMD_INLINE void fold(fold_kind kind, bool along_rows, const float *x, int64_t rows, int64_t stride, int64_t columns,
+                      float *results)
 {
     switch (kind) {
     case FOLD_SUM:
-        return fold_run_as(FOLD_SUM, x, count);
+        fold_as(FOLD_SUM, along_rows, x, rows, stride, columns, results);
+        break;
     case FOLD_MAGNITUDES:
-        return fold_run_as(FOLD_MAGNITUDES, x, count);
+        fold_as(FOLD_MAGNITUDES, along_rows, x, rows, stride, columns, results);
+        break;
     case FOLD_SQUARES:
-        return fold_run_as(FOLD_SQUARES, x, count);
+        fold_as(FOLD_SQUARES, along_rows, x, rows, stride, columns, results);
+        break;
     case FOLD_PRODUCT:
-        return fold_run_as(FOLD_PRODUCT, x, count);
+        fold_as(FOLD_PRODUCT, along_rows, x, rows, stride, columns, results);
+        break;
     case FOLD_MAX:
-        return fold_run_as(FOLD_MAX, x, count);
-    default:
-        return fold_run_as(FOLD_MIN, x, count);
+        fold_as(FOLD_MAX, along_rows, x, rows, stride, columns, results);
+        break;
+    case FOLD_MIN:
+        fold_as(FOLD_MIN, along_rows, x, rows, stride, columns, results);
+        break;
     }
+}
+
+static void fold_rows(fold_kind kind, const float *x, int64_t rows, int64_t stride, int64_t columns, float *results)
+{
+    fold(kind, true, x, rows, stride, columns, results);
 }
 
 static void fold_columns(fold_kind kind, const float *x, int64_t rows, int64_t stride, int64_t columns, float *results)
 {
-    switch (kind) {
-    case FOLD_SUM:
-        fold_columns_as(FOLD_SUM, x, rows, stride, columns, results);
-        break;
-    case FOLD_MAGNITUDES:
-        fold_columns_as(FOLD_MAGNITUDES, x, rows, stride, columns, results);
-        break;
-    case FOLD_SQUARES:
-        fold_columns_as(FOLD_SQUARES, x, rows, stride, columns, results);
-        break;
-    case FOLD_PRODUCT:
-        fold_columns_as(FOLD_PRODUCT, x, rows, stride, columns, results);
-        break;
-    case FOLD_MAX:
-        fold_columns_as(FOLD_MAX, x, rows, stride, columns, results);
-        break;
-    default:
-        fold_columns_as(FOLD_MIN, x, rows, stride, columns, results);
+    fold(kind, false, x, rows, stride, columns, results);
+}
+
+static void find_rows(const float *x, int32_t rows, int64_t stride, int64_t columns, float sign, int64_t *found)
+{
+    for (int64_t column = 0; column < columns; column += VEC_LANES) {
+        const int64_t lanes = min_i64(columns - column, VEC_LANES);
+        vec best = vec_splat(-INFINITY);
+        vec_i32 best_rows = {0};
+        for (int32_t row = 0; row < rows; row++) {
+            vec candidate = vec_load_partial(x + row * stride + column, lanes) * sign;
+            vec winner = vec_select(vec_less_equal(candidate, best), (vec)best_rows, (vec)((vec_i32){0} + row));
+            best_rows = (vec_i32)vec_select(vec_equal(best, best), winner, (vec)best_rows);
+            best = join(FOLD_MAX, best, candidate);
+        }
+        for (int64_t lane = 0; lane < lanes; lane++)
+            found[column + lane] = best_rows[lane];
     }
 }
 
-const reduction_routines SIMD_NAME(reduction) = {fold_run, fold_columns};
+const reduction_routines SIMD_NAME(reduction) = {fold_rows, fold_columns, find_rows};

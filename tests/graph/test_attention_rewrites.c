@@ -128,6 +128,25 @@ static void columns_of_one_projection_are_read_in_place(void **state)
                    "Concat, Reshape*4, Slice*2, clika.Attention");
 }
 
+static void a_stack_of_queries_keys_and_values_is_read_in_place(void **state)
+{
+    const char *steps =
+        "all = Transpose<perm=[2, 0, 3, 1, 4]>(Reshape(Concat<axis=2>(q, k, v), [0, 0, 3, 2, 8])); %s;"
+        "s = MatMul(Mul(first, 0.3), Transpose<perm=[0, 1, 3, 2]>(second)); y = MatMul(Softmax(s), third)";
+    assert_becomes(text(steps, "first = Gather(all, 0); second = Gather(all, 2); third = Gather(all, 1)"),
+                   "Concat, clika.Attention");
+    assert_becomes(text(steps, "s0, s1, s2 = Split<num_outputs=3>(all);"
+                               "first = Squeeze(s1, [0]); second = Squeeze(s0, [0]); third = Squeeze(s2, [0])"),
+                   "Concat, clika.Attention");
+}
+
+static void masks_may_see_the_scores_in_other_stacks(void **state)
+{
+    assert_becomes("s = Add(MatMul(qh, kt), m); windows = Add(Unsqueeze(s, [2]), f32[2,1,1,1]{random});"
+                   "y = MatMul(Softmax(Squeeze(windows, [2])), vh)",
+                   "Add, Expand, Reshape*2, clika.Attention");
+}
+
 static void near_misses_stay_spelled_out(void **state)
 {
     const char *unfused = "MatMul*2, Softmax, Transpose*3";
@@ -187,6 +206,8 @@ int main(void)
         cmocka_unit_test(grouped_heads_are_not_repeated),
         cmocka_unit_test(heads_repeated_in_turn_are_no_group),
         cmocka_unit_test(columns_of_one_projection_are_read_in_place),
+        cmocka_unit_test(a_stack_of_queries_keys_and_values_is_read_in_place),
+        cmocka_unit_test(masks_may_see_the_scores_in_other_stacks),
         cmocka_unit_test(near_misses_stay_spelled_out),
         cmocka_unit_test(rotation_by_halves_is_recognised),
         cmocka_unit_test(rotation_with_tables_of_half_width_is_recognised),

@@ -153,6 +153,8 @@ static void arg_max_and_min_choose_among_equals(void **state)
     const char *model = "input x: %s[2,3]; y = %s<axis=%d, keepdims=0, select_last_index=%d>(x); output y";
     assert_computes(text(model, "f32", "ArgMax", 1, 0), "f32[2,3]{5, 1, 5, -inf, -inf, -inf}", "i64[2]{0, 0}");
     assert_computes(text(model, "f32", "ArgMax", 1, 1), "f32[2,3]{5, 1, 5, 7, nan, 0}", "i64[2]{2, 1}");
+    assert_computes(text(model, "f32", "ArgMin", 0, 0), "f32[2,3]{5, nan, 5, 5, nan, -1}", "i64[3]{0, 0, 1}");
+    assert_computes(text(model, "f32", "ArgMax", 0, 0), "f32[2,3]{5, nan, -inf, nan, 9, -inf}", "i64[3]{1, 0, 0}");
     assert_computes(text(model, "i8", "ArgMin", 0, 1), "i8[2,3]{-1, 1, 5, 1, -128, 5}", "i64[3]{0, 1, 1}");
     assert_computes(text(model, "u64", "ArgMax", 1, 0), "u64[2,3]{1, 18446744073709551615, 2, 0, 0, 0}",
                     "i64[2]{1, 0}");
