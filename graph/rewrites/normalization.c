@@ -2,7 +2,10 @@
  * the mean ahead of it, then a scale and a bias. */
 #include "spec/operators/normalization.h"
 
+#include <string.h>
+
 #include "graph/rewrite.h"
+#include "spec/operators/movement.h"
 #include "spec/operators/reductions.h"
 
 /* If result is the mean over all axes from one on, which it keeps, that axis from the end; otherwise 0. */
@@ -89,6 +92,47 @@ static value *absorb_bias(builder *b, const match *m)
                       matched(m, "parameter"));
 }
 
+/* ---- Over the channels of a picture. These become norms over the last axis, between Transposes. ---- */
+
+enum { PICTURE_RANK = 4 };
+
+static const transpose_attrs to_channels_last = {{PICTURE_RANK, {0, 2, 3, 1}}};
+static const transpose_attrs to_channels_first = {{PICTURE_RANK, {0, 3, 1, 2}}};
+
+static bool averages_channels(const value *result)
+{
+    const node *mean = result->producer;
+    int_list axes;
+    return result->type.rank == PICTURE_RANK && ((const reduce_attrs *)mean->attrs)->keep_dims &&
+           constant_ints(mean->inputs[1], &axes) && axes.count == 1 && wrap_axis(axes.at[0], PICTURE_RANK) == 1;
+}
+
+static value *build_channel_norm(builder *b, const match *m)
+{
+    value *x = matched(m, "x");
+    layer_norm_attrs attrs = {.axis = -1};
+    if (!averages_channels(matched(m, "center")) || !averages_channels(matched(m, "mean")) ||
+        !dtype_in(x->type.dtype, TYPES_FLOAT) || !is_square_of(matched(m, "square"), matched(m, "centered")) ||
+        !constant_scalar(matched(m, "epsilon"), &attrs.epsilon))
+        return NULL;
+    value *norm = BUILD_WITH(b, "LayerNormalization", &attrs, BUILD_WITH(b, "Transpose", &to_channels_last, x));
+    return BUILD_WITH(b, "Transpose", &to_channels_first, norm);
+}
+
+/* Moves a scale or bias for each channel next to its norm. */
+static value *apply_before_transposing(builder *b, const match *m)
+{
+    const node *transpose = matched_node(m, "moved");
+    value *parameter = matched(m, "parameter");
+    const tensor_type *type = &parameter->type;
+    if (memcmp(transpose->attrs, &to_channels_first, sizeof to_channels_first) != 0 || type->rank < PICTURE_RANK - 1 ||
+        type->rank > PICTURE_RANK || !extent_same(type_count(type), type->shape[type->rank - 3]))
+        return NULL;
+    value *flat = BUILD(b, "Reshape", parameter, BUILD_INTS(b, -1));
+    value *applied = BUILD(b, match_root(m)->schema->name, transpose->inputs[0], flat);
+    return build_like(b, transpose, &applied);
+}
+
 #define MEAN_SQUARE "Add(mean:ReduceMean(square, _), #epsilon)"
 
 const rewrite_rule normalization_rules[] = {
@@ -103,5 +147,9 @@ const rewrite_rule normalization_rules[] = {
      .applies = takes_parameter},
     {"layer-norm-bias", "Add(norm:LayerNormalization(x, scale?, bias?), parameter)", .build = absorb_bias,
      .applies = takes_parameter},
+    {"channel-norm", "Div(centered:&Sub(x, center:ReduceMean(x, _)), Sqrt(" MEAN_SQUARE "))",
+     .build = build_channel_norm},
+    {"channel-norm-parameter", "Add|Mul(moved:Transpose(LayerNormalization(...)), #parameter)",
+     .build = apply_before_transposing},
     {0},
 };

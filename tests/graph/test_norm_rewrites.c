@@ -34,6 +34,15 @@ static void rms_norm_is_recognised_however_it_divides(void **state)
     assert_becomes("y = Mul(x, Pow(Add(ReduceMean<axes=[2]>(Mul(x, x)), 0.01), -0.5)); output y", "RMSNormalization");
 }
 
+static void a_norm_over_channels_moves_them_last(void **state)
+{
+    const char *steps = "p = Reshape(x, [0, 6, 2, 3]); d = Sub(p, ReduceMean<axes=[1]>(p));"
+                        "t = Div(d, Sqrt(Add(ReduceMean<axes=[1]>(Pow(d, 2.0)), 0.01)));"
+                        "y = Add(Mul(f32[6,1,1]{random}, t), %s{random}); output y";
+    assert_becomes(text(steps, "f32[1,6,1,1]"), "LayerNormalization, Reshape, Transpose*2");
+    assert_becomes(text(steps, "f32[1,2,1]"), "Add, LayerNormalization, Reshape, Transpose*2");
+}
+
 static void other_means_are_left_alone(void **state)
 {
     assert_becomes("y = Div(x, Sqrt(Add(ReduceMean<axes=[0]>(Mul(x, x)), 0.01))); output y",
@@ -56,6 +65,7 @@ int main(void)
         cmocka_unit_test(layer_norm_is_recognised),
         cmocka_unit_test(a_mean_subtracted_twice_is_recognised),
         cmocka_unit_test(rms_norm_is_recognised_however_it_divides),
+        cmocka_unit_test(a_norm_over_channels_moves_them_last),
         cmocka_unit_test(other_means_are_left_alone),
         cmocka_unit_test(only_a_scale_along_the_normalized_axes_is_absorbed),
     };
