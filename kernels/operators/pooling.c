@@ -108,20 +108,30 @@ static clika_status pool_run(kernel_call *call)
     return CLIKA_OK;
 }
 
-/* Indices count through the output as the caller shapes it, as PyTorch and ONNX Runtime have them. */
+/* Indices count through the shape that pooling implies. A larger output_shape only adds zeros after each axis. */
 static clika_status max_unpool_run(kernel_call *call)
 {
     const tensor *x = call->inputs[0];
     const int64_t *indices = call->inputs[1]->data;
     tensor *y = call->outputs[0];
+    window geometry = window_of(&((const pool_attrs *)call->attrs)->window, x, y, NULL);
+    tensor implied = *x;
+    for (int32_t i = 0; i < geometry.rank; i++) {
+        const window_axis *axis = &geometry.axes[i];
+        implied.shape[2 + i] = element_under(axis, axis->positions - 1, axis->taps - 1) + 1 - axis->after;
+    }
+    clika_tensor target = tensor_to_public(y);
     size_t size = dtype_size(x->dtype);
-    int64_t count = tensor_count(y);
-    memset(y->data, 0, tensor_bytes(y));
+    memset(y->data, 0, target.bytes);
     for (int64_t i = 0; i < tensor_count(x); i++) {
-        if (indices[i] < 0 || indices[i] >= count)
-            return kernel_error(call, "index %" PRId64 " is outside an output of %" PRId64 " elements", indices[i],
-                                count);
-        copy_element((char *)y->data + (size_t)indices[i] * size, (const char *)x->data + (size_t)i * size, size);
+        int64_t offset = -1;
+        if (indices[i] >= 0 && indices[i] < tensor_count(&implied)) {
+            clika_coordinates position = coordinates_at(implied.rank, implied.shape, indices[i]);
+            offset = clika_tensor_offset(&target, &position);
+        }
+        if (offset < 0)
+            return kernel_error(call, "index %" PRId64 " is outside the output", indices[i]);
+        copy_element((char *)y->data + (size_t)offset * size, (const char *)x->data + (size_t)i * size, size);
     }
     return CLIKA_OK;
 }
