@@ -71,6 +71,33 @@ static void fully_masked_rows_equal_the_unfused_ones(void **state)
         assert_becomes(text(BAND "y = MatMul(Softmax(Add(MatMul(qh, kt), Where(seen, 0.0, %s))), vh)", fills[i]), NULL);
 }
 
+/* Heads of size 64 have a loop of their own. Each row's mask keeps the keys from low to high, which may be none. */
+static void few_queries_stream_a_cache_that_is_stored_by_token(void **state)
+{
+    const char *model =
+        "input q: f32[b,h,n,d]; input k: f32[t,b,h,d]; input low: i64[b,1,n,1]; input high: i64[b,1,n,1];"
+        "at = Range(0, Gather(Shape(k), 0), 1);"
+        "mask = Where(And(GreaterOrEqual(at, low), Less(at, high)), 0.0, " LOWEST ");"
+        "p = Softmax(Add(MatMul(q, Transpose<perm=[1, 2, 3, 0]>(k)), mask));"
+        "y = MatMul(p, Transpose<perm=[1, 2, 0, 3]>(Neg(k))); output y";
+    const char *bindings = "b=1:1:2, h=1:3:40, n=1:1:3, d=1:64:64, t=1:100:1100";
+    if (has_tuned_kernels())
+        assert_operators(model, bindings, "And, GreaterOrEqual, Less, Neg, Range, Where, clika.Attention");
+    static const struct {
+        int heads, queries, size, keys;
+    } cases[] = {{3, 1, 64, 1100}, {3, 3, 21, 301}, {35, 2, 3, 130}, {2, 1, 64, 67}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *limits = text("i64[2,1,%d,1]", cases[i].queries);
+        const char *operands = text("f32[2,%d,%d,%d]{random}; f32[%d,2,%d,%d]{random}", cases[i].heads,
+                                    cases[i].queries, cases[i].size, cases[i].keys, cases[i].heads, cases[i].size);
+        assert_matches_unoptimized(
+            model, bindings, text("%s; %s{random 0 30}; %s{random 31 %d}", operands, limits, limits, cases[i].keys),
+            1e-5);
+        assert_matches_unoptimized(model, bindings,
+                                   text("%s; %s{random 40 50}; %s{random 35 47}", operands, limits, limits), 1e-5);
+    }
+}
+
 static void a_guard_against_nan_weights_is_absorbed(void **state)
 {
     assert_becomes("p = Softmax(Add(MatMul(qh, kt), Where(Less(m, 0.0), 0.0, f32[]{-inf})));"
@@ -200,6 +227,7 @@ int main(void)
         cmocka_unit_test(any_order_of_the_leading_axes_is_absorbed),
         cmocka_unit_test(masks_may_select_and_add_up),
         cmocka_unit_test(fully_masked_rows_equal_the_unfused_ones),
+        cmocka_unit_test(few_queries_stream_a_cache_that_is_stored_by_token),
         cmocka_unit_test(a_guard_against_nan_weights_is_absorbed),
         cmocka_unit_test(heads_may_be_stacked_with_the_batch),
         cmocka_unit_test(keys_may_be_transposed_as_a_stack),
