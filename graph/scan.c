@@ -3,6 +3,7 @@
 
 #include "graph/control_flow.h"
 #include "spec/operators/movement.h"
+#include "spec/operators/sequences.h"
 
 /* What the bodies made here need to know about the node that they stand for. */
 typedef struct iteration {
@@ -121,7 +122,7 @@ void build_sequence_map(builder *b, const body *recipe, value *const *inputs, va
     value *never[] = {build_scalar(b, CLIKA_I64, 0), NULL};
     build_loop(b, &(body){build_map_step, &mapping, 2, 1 + recipe->output_count}, never, probes);
     for (int32_t i = 0; i < recipe->output_count; i++)
-        build_node(b, "SequenceEmpty", &probes[i]->type.dtype, NULL, 0, &loop_inputs[2 + i], 1);
+        build_node(b, "SequenceEmpty", &(empty_attrs){probes[i]->type.dtype}, NULL, 0, &loop_inputs[2 + i], 1);
 
     body step = {build_map_step, &mapping, 2 + recipe->output_count, 1 + recipe->output_count};
     build_loop(b, &step, loop_inputs, outputs);

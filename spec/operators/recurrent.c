@@ -1,0 +1,138 @@
+#include "spec/operators/recurrent.h"
+
+#include <strings.h>
+
+#include "spec/integers.h"
+
+/* In the order of gate_function_kind. */
+static const struct {
+    const char *name;
+    int parameters;
+    float alpha, beta;
+} gate_functions[] = {
+    {"Sigmoid"},
+    {"Tanh"},
+    {"Relu"},
+    {"Softsign"},
+    {"Softplus"},
+    {"LeakyRelu", 1, 0.01F},
+    {"ThresholdedRelu", 1, 1},
+    {"Elu", 1, 1},
+    {"Affine", 2, 1, 0},
+    {"ScaledTanh", 2, 1, 1},
+    {"HardSigmoid", 2, 0.2F, 0.5F},
+};
+
+/* The parameters go, in order, to the functions that take them. */
+typedef struct parameter_list {
+    const attribute *given;
+    int64_t taken;
+} parameter_list;
+
+static float take_parameter(parameter_list *list, float fallback)
+{
+    bool left = list->given && list->taken < tensor_count(&list->given->value);
+    return left ? (float)tensor_number(&list->given->value, list->taken++) : fallback;
+}
+
+static gate_function read_function(attribute_reader *reader, const char *name, parameter_list *alphas,
+                                   parameter_list *betas)
+{
+    for (size_t i = 0; i < COUNT_OF(gate_functions); i++) {
+        if (strcasecmp(name, gate_functions[i].name) != 0)
+            continue;
+        gate_function function = {(gate_function_kind)i};
+        if (gate_functions[i].parameters > 0)
+            function.alpha = take_parameter(alphas, gate_functions[i].alpha);
+        if (gate_functions[i].parameters > 1)
+            function.beta = take_parameter(betas, gate_functions[i].beta);
+        return function;
+    }
+    reject_attributes(reader, CLIKA_INVALID_MODEL, "there is no activation \"%s\"", name);
+    return (gate_function){0};
+}
+
+static void read_functions(attribute_reader *reader, recurrent_attrs *attrs)
+{
+    int64_t count = attrs->cell + 1;
+    const attribute *names = find_attribute(reader, "activations", ATTRIBUTE_STRINGS);
+    if (names && tensor_count(&names->value) < count * attrs->directions) {
+        reject_attributes(reader, CLIKA_INVALID_MODEL, "it lists too few activations");
+        return;
+    }
+    parameter_list alphas = {find_attribute(reader, "activation_alpha", ATTRIBUTE_FLOATS)};
+    parameter_list betas = {find_attribute(reader, "activation_beta", ATTRIBUTE_FLOATS)};
+    for (int64_t i = 0; i < count * attrs->directions; i++) {
+        const char *name = i % count == 0 && attrs->cell != CELL_RNN ? "Sigmoid" : "Tanh";
+        if (names)
+            name = ((const clika_string *)names->value.data)[i].data;
+        attrs->functions[i / count][i % count] = read_function(reader, name, &alphas, &betas);
+    }
+}
+
+static void read_cell(attribute_reader *reader, recurrent_attrs *attrs, cell_kind cell, int32_t gates)
+{
+    static const char *const directions[] = {"forward", "reverse", "bidirectional", NULL};
+    int direction = read_choice(reader, "direction", directions);
+    *attrs = (recurrent_attrs){cell, gates, direction == 2 ? 2 : 1, direction == 1};
+    attrs->batch_first = read_flag(reader, "layout", false);
+    attrs->linear_before_reset = read_flag(reader, "linear_before_reset", false);
+    attrs->couples_gates = read_flag(reader, "input_forget", false);
+    attrs->clip = read_float(reader, "clip", 0);
+    read_functions(reader, attrs);
+}
+
+static void rnn_read(attribute_reader *reader, void *attrs)
+{
+    read_cell(reader, attrs, CELL_RNN, 1);
+}
+
+static void gru_read(attribute_reader *reader, void *attrs)
+{
+    read_cell(reader, attrs, CELL_GRU, 3);
+}
+
+static void lstm_read(attribute_reader *reader, void *attrs)
+{
+    read_cell(reader, attrs, CELL_LSTM, 4);
+}
+
+static clika_status recurrent_shape(shape_context *cx)
+{
+    const recurrent_attrs *attrs = cx->attrs;
+    TRY(require_rank(cx, RECURRENT_X, 3, 3));
+    TRY(require_rank(cx, RECURRENT_R, 3, 3));
+    const extent *x = input_type(cx, RECURRENT_X)->shape;
+    extent steps = x[attrs->batch_first];
+    extent batch = x[!attrs->batch_first];
+    extent directions = extent_of(attrs->directions);
+    extent hidden = input_type(cx, RECURRENT_R)->shape[2];
+    extent gates = extent_times(hidden, attrs->gates);
+    extent state[] = {attrs->batch_first ? batch : directions, attrs->batch_first ? directions : batch, hidden};
+
+    TRY(require_shape(cx, RECURRENT_W, 3, (extent[]){directions, gates, x[2]}));
+    TRY(require_shape(cx, RECURRENT_R, 3, (extent[]){directions, gates, hidden}));
+    TRY(require_shape(cx, RECURRENT_BIAS, 2, (extent[]){directions, extent_times(gates, 2)}));
+    TRY(require_shape(cx, RECURRENT_LENGTHS, 1, &batch));
+    TRY(require_shape(cx, RECURRENT_HIDDEN, 3, state));
+    TRY(require_shape(cx, RECURRENT_CELL, 3, state));
+    TRY(require_shape(cx, RECURRENT_PEEPHOLES, 2, (extent[]){directions, extent_times(hidden, 3)}));
+
+    if (attrs->batch_first)
+        TRY(set_output(cx, 0, 4, (extent[]){batch, steps, directions, hidden}));
+    else
+        TRY(set_output(cx, 0, 4, (extent[]){steps, directions, batch, hidden}));
+    TRY(set_output(cx, 1, 3, state));
+    return attrs->cell == CELL_LSTM ? set_output(cx, 2, 3, state) : CLIKA_OK;
+}
+
+#define RECURRENT .t = TYPE(F32) | TYPES_HALF, .shape = recurrent_shape, .widen = WIDEN_HALVES
+
+const op_schema recurrent_schemas[] = {
+    {"GRU", "T, T, T, T?, i32?, T? -> T?, T?", RECURRENT, ATTRS(recurrent_attrs, gru_read)},
+    {"LSTM", "T, T, T, T?, i32?, T?, T?, T? -> T?, T?, T?", RECURRENT, ATTRS(recurrent_attrs, lstm_read)},
+    {"RNN", "T, T, T, T?, i32?, T? -> T?, T?", RECURRENT, ATTRS(recurrent_attrs, rnn_read)},
+    {"com.microsoft.DynamicQuantizeLSTM", "f32, U, U, f32?, i32?, f32?, f32?, f32?, f32, U, f32, U -> f32?, f32?, f32?",
+     .u = TYPE(I8) | TYPE(U8), ATTRS(recurrent_attrs, lstm_read)},
+    {0},
+};
