@@ -337,7 +337,7 @@ static void rotate_heads(void *context, int64_t begin, int64_t end, int32_t work
     const tensor *cosines = call->inputs[1];
     const int64_t size = data->shape[data->rank - 1];
     const int64_t width = cosines->shape[cosines->rank - 1];
-    int64_t table_strides[CLIKA_MAX_RANK];
+    int64_t table_strides[CLIKA_MAX_RANK] = {0};
     find_broadcast_strides(cosines, data->rank, table_strides);
 
     clika_coordinates position = coordinates_at(data->rank - 1, data->shape, begin);
