@@ -19,13 +19,8 @@ static extent *allocate_elements(graph *owner, const tensor_type *type)
 
 static extent broadcast_element(shape_context *cx, int32_t input, const clika_coordinates *position)
 {
-    const tensor_type *type = cx->inputs[input];
-    int64_t index = 0;
-    for (int32_t axis = 0; axis < type->rank; axis++) {
-        int64_t length = type->shape[axis].constant;
-        index = index * length + (length == 1 ? 0 : position->at[position->size - type->rank + axis]);
-    }
-    return input_element(cx, input, index);
+    tensor operand = tensor_of_type(cx->inputs[input]);
+    return input_element(cx, input, coordinates_broadcast_index(position, operand.rank, operand.shape));
 }
 
 static void carry_by_combining(graph *owner, node *op, shape_context *cx)

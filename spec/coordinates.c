@@ -10,6 +10,14 @@ clika_coordinates coordinates_at(int32_t rank, const int64_t *shape, int64_t ind
     return position;
 }
 
+int64_t coordinates_broadcast_index(const clika_coordinates *position, int32_t rank, const int64_t *shape)
+{
+    int64_t index = 0;
+    for (int32_t axis = 0; axis < rank; axis++)
+        index = index * shape[axis] + (shape[axis] == 1 ? 0 : position->at[position->size - rank + axis]);
+    return index;
+}
+
 bool clika_coordinates_set(clika_coordinates *position, int32_t axis, int64_t value)
 {
     if (!position || position->size < 0 || axis < 0 || axis >= CLIKA_MAX_RANK)

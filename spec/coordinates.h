@@ -24,3 +24,6 @@ static inline int64_t coordinates_offset(const clika_coordinates *position, cons
         offset += position->at[axis] * strides[axis];
     return offset;
 }
+
+/* The element of a dense tensor that broadcasting puts at a position, which has at least as many axes. */
+int64_t coordinates_broadcast_index(const clika_coordinates *position, int32_t rank, const int64_t *shape);

@@ -1,0 +1,13 @@
+/* Random operators. One with a seed gives the same numbers in every run; the others draw from the session's stream. */
+#pragma once
+
+#include "spec/schema.h"
+
+typedef struct random_attrs {
+    int_list shape;    /* of RandomNormal and RandomUniform */
+    clika_dtype dtype; /* 0: the input's */
+    float offset, scale;
+    float seed;
+    bool seeded;
+    int64_t samples; /* of Multinomial */
+} random_attrs;
