@@ -16,3 +16,4 @@ endfunction()
 
 clika_add_tool(clika-run run)
 clika_add_tool(clika-inspect inspect)
+add_subdirectory(examples)

@@ -12,3 +12,6 @@ endforeach()
 
 target_sources(tools_bench PRIVATE ${PROJECT_SOURCE_DIR}/bench/command/timing.c)
 target_include_directories(tools_bench PRIVATE $<TARGET_PROPERTY:clika-bench,INCLUDE_DIRECTORIES>)
+
+add_test(NAME example_digits COMMAND example-digits ${PROJECT_SOURCE_DIR}/tools/examples/digits/digits.onnx)
+set_tests_properties(example_digits PROPERTIES PASS_REGULAR_EXPRESSION "That is a 3 .*extent 17 is outside 1..16\n$")
