@@ -6,6 +6,10 @@ clika_publish_headers(clika_test_support)
 target_link_libraries(clika_test_support PUBLIC clika_internal PkgConfig::CMOCKA)
 # cmocka hands every test a state that few need.
 target_compile_options(clika_test_support PUBLIC -Wno-unused-parameter)
+# See support/allocations.h.
+set(watched malloc calloc aligned_alloc posix_memalign mmap mremap pthread_create pthread_mutex_lock)
+list(TRANSFORM watched PREPEND -Wl,--wrap=)
+target_link_options(clika_test_support INTERFACE ${watched} -Wl,--undefined=watch_system_use)
 
 # tests/kernels/test_views.c becomes the target and the test kernels_views.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
@@ -19,8 +23,6 @@ foreach(source ${suites})
     target_link_libraries(${suite} PRIVATE clika_test_support)
     add_test(NAME ${suite} COMMAND ${suite})
 endforeach()
-
-target_link_options(graph_model_resources PRIVATE -Wl,--wrap=calloc,--wrap=posix_memalign)
 
 if(CLIKA_BUILD_TOOLS)
     add_subdirectory(tools)

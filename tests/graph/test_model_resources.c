@@ -1,35 +1,12 @@
-/* What loading takes: memory, which may run out, and stack. The linker sends the library's allocations here. */
-#include <errno.h>
+/* What loading takes: memory, which may run out, and stack. */
 #include <pthread.h>
 #include <string.h>
 
 #include "graph/model.h"
+#include "tests/support/allocations.h"
 #include "tests/support/scanner.h"
 
-static size_t allocations, failing_allocation, allocated_bytes;
-
-static bool allocation_fails(size_t bytes)
-{
-    allocated_bytes += bytes;
-    return ++allocations == failing_allocation;
-}
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker chooses these names. */
-void *__real_calloc(size_t count, size_t size);
-void *__wrap_calloc(size_t count, size_t size);
-int __real_posix_memalign(void **block, size_t alignment, size_t size);
-int __wrap_posix_memalign(void **block, size_t alignment, size_t size);
-
-void *__wrap_calloc(size_t count, size_t size)
-{
-    return allocation_fails(count * size) ? NULL : __real_calloc(count, size);
-}
-
-int __wrap_posix_memalign(void **block, size_t alignment, size_t size)
-{
-    return allocation_fails(size) ? ENOMEM : __real_posix_memalign(block, alignment, size);
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+static system_use used;
 
 static clika_string repeated(const char *start, const char *piece, size_t count)
 {
@@ -48,11 +25,10 @@ static clika_string model_of_nodes(size_t count)
 
 static clika_status load_counting(clika_string bytes, size_t failing, clika_error *error)
 {
-    allocations = allocated_bytes = 0;
-    failing_allocation = failing;
+    watch_system_use(failing);
     clika_model *model;
     clika_status status = clika_model_load_memory(bytes.data, bytes.size, NULL, &model, error);
-    failing_allocation = 0;
+    used = system_use_since();
     clika_model_destroy(model);
     return status;
 }
@@ -61,7 +37,7 @@ static void each_failed_allocation_is_out_of_memory(void **state)
 {
     clika_string bytes = model_of_nodes(1000);
     assert_int_equal(load_counting(bytes, 0, NULL), CLIKA_OK);
-    size_t total = allocations;
+    size_t total = used.requests;
     assert_true(total > 10);
     for (size_t failing = 1; failing <= total; failing++)
         assert_int_equal(load_counting(bytes, failing, NULL), CLIKA_OUT_OF_MEMORY);
@@ -70,9 +46,9 @@ static void each_failed_allocation_is_out_of_memory(void **state)
 static void memory_grows_linearly_with_the_nodes(void **state)
 {
     assert_int_equal(load_counting(model_of_nodes(7000), 0, NULL), CLIKA_OK);
-    size_t small = allocated_bytes;
+    size_t small = used.bytes;
     assert_int_equal(load_counting(model_of_nodes(70000), 0, NULL), CLIKA_OK);
-    assert_true(allocated_bytes < 11 * small);
+    assert_true(used.bytes < 11 * small);
 }
 
 /* Protobuf merges a graph that is given again, and protobuf-c copies the nodes so far each time. */
@@ -81,7 +57,7 @@ static void a_small_file_cannot_take_unlimited_memory(void **state)
     clika_error error;
     assert_int_not_equal(load_counting(repeated("\x08\x08", "\x3a\x05\x0a\x03\x22\x01Z", 20000), 0, &error), CLIKA_OK);
     assert_error(&error, CLIKA_UNSUPPORTED, "parsing it takes more than the limit");
-    assert_true(allocated_bytes < 100 << 20);
+    assert_true(used.bytes < 100 << 20);
 }
 
 static void *load_on_this_thread(void *bytes)
