@@ -120,7 +120,7 @@ void assert_prints(const char *command, const char *fragment)
     assert_contains(run_command(0, command).out, fragment);
 }
 
-void assert_fails(const char *command, int status, const char *fragment)
+void assert_exits(const char *command, int status, const char *fragment)
 {
     assert_contains(run_command(status, command).err, fragment);
 }

@@ -33,7 +33,7 @@ outcome run_command(int status, const char *command);
 void assert_contains(const char *whole, const char *fragment);
 /* Check the status, and a fragment of stdout or of stderr. */
 void assert_prints(const char *command, const char *fragment);
-void assert_fails(const char *command, int status, const char *fragment);
+void assert_exits(const char *command, int status, const char *fragment);
 
 /* These live until the test ends. */
 const json_t *parse_json(const char *source);

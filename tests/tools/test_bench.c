@@ -69,7 +69,7 @@ static void text_goes_to_stdout_with_no_progress_in_a_pipe(void **state)
 static void a_free_dimension_needs_a_shape(void **state)
 {
     save_model(PAIR);
-    assert_fails(BENCH, 2, "give --dim n=N, or --shapes a:SHAPE");
+    assert_exits(BENCH, 2, "give --dim n=N, or --shapes a:SHAPE");
     const json_t *report = bench_json("--shapes a:3x4 --runs 1");
     assert_json(report, "shapes", "{'a': [3, 4], 'b': [3, 4]}");
     assert_json(report, "bounded", "false");
@@ -77,17 +77,17 @@ static void a_free_dimension_needs_a_shape(void **state)
     assert_json(bench_json("--input b=b.npy --runs 1"), "shapes.a", "[5, 4]");
 
     save_model("input x: f32; y = Neg(x); output y");
-    assert_fails(BENCH, 2, "any rank");
+    assert_exits(BENCH, 2, "any rank");
     assert_json(bench_json("--shapes '*:scalar' --runs 1"), "shapes.x", "[]");
 }
 
 static void given_shapes_are_admitted_or_refused_as_they_are(void **state)
 {
     save_model(PAIR);
-    assert_fails(BENCH "--dim n=1:2:4 --shapes '*:5x4'", 3, "extent 5 is outside 1..4");
-    assert_fails(BENCH "--dim n=1:2:4 --shapes a:1x4,b:2x4", 3, "\"b\"");
-    assert_fails(BENCH "--dim n=1:2:4 --shapes a:4", 3, "\"a\"");
-    assert_fails(BENCH "--dim n=1:2:4 --shapes c:1x4", 2, "no input \"c\"");
+    assert_exits(BENCH "--dim n=1:2:4 --shapes '*:5x4'", 3, "extent 5 is outside 1..4");
+    assert_exits(BENCH "--dim n=1:2:4 --shapes a:1x4,b:2x4", 3, "\"b\"");
+    assert_exits(BENCH "--dim n=1:2:4 --shapes a:4", 3, "\"a\"");
+    assert_exits(BENCH "--dim n=1:2:4 --shapes c:1x4", 2, "no input \"c\"");
 }
 
 static void made_up_inputs_are_valid(void **state)
@@ -98,7 +98,7 @@ static void made_up_inputs_are_valid(void **state)
                "output a, b, c");
     assert_json(bench_json("--runs 2 --seed 5"), "runs", "2");
     save_model("input i: i64[1]; y = Gather(f32[1]{1}, i); output y");
-    assert_fails(BENCH, 1, "give real ones with --input");
+    assert_exits(BENCH, 1, "give real ones with --input");
 }
 
 static void nodes_are_sorted_and_added_up(void **state)
@@ -161,7 +161,7 @@ static void a_sweep_holds_min_opt_and_max(void **state)
     for (int i = 0; i < 15; i++)
         assert_int_equal(number_at(points, text("%d.extent", i)), extents[i]);
     assert_true(number_at(points, "14.used_bytes") > number_at(points, "0.used_bytes"));
-    assert_fails(BENCH "--dim n=3:21:100 --sweep m", 2, "did you mean \"n\"?");
+    assert_exits(BENCH "--dim n=3:21:100 --sweep m", 2, "did you mean \"n\"?");
 }
 
 static void a_plot_marks_the_range_and_escapes_names(void **state)
@@ -182,23 +182,23 @@ static void a_baseline_gates_the_median(void **state)
     save_model(LAYER);
     run_command(0, "echo '{\"latency_ms\": {\"p50\": 1e6}, \"threads\": 9}' >slow.json");
     run_command(0, "echo '{\"latency_ms\": {\"p50\": 1e-8}}' >fast.json; echo '{}' >empty.json");
-    assert_fails(BENCH "--dim n=1 --runs 3 --baseline slow.json", 0, "other threads: 9");
+    assert_exits(BENCH "--dim n=1 --runs 3 --baseline slow.json", 0, "other threads: 9");
     outcome result = run_command(4, BENCH "--dim n=1 --runs 3 --baseline fast.json --max-regression 25% --json");
     assert_contains(result.err, "a regression beyond the 25% allowed");
     assert_json(parse_json(result.out), "baseline.passed", "false");
     run_command(0, BENCH "--dim n=1 --runs 3 --baseline fast.json --max-regression 1e20%");
-    assert_fails(BENCH "--dim n=1 --baseline empty.json", 1, "no latency_ms.p50");
-    assert_fails(BENCH "--dim n=1 --baseline model.onnx", 1, "not JSON");
+    assert_exits(BENCH "--dim n=1 --baseline empty.json", 1, "no latency_ms.p50");
+    assert_exits(BENCH "--dim n=1 --baseline model.onnx", 1, "not JSON");
 }
 
 static void flags_that_do_not_go_together_are_refused(void **state)
 {
     save_model(LAYER);
-    assert_fails(BENCH "--plot p.svg", 2, "needs --sweep");
-    assert_fails(BENCH "--max-regression 5%", 2, "needs --baseline");
-    assert_fails(BENCH "--baseline b.json --max-regression 5", 2, "such as 10%");
-    assert_fails(BENCH "--sweep n --random-shapes", 2, "does not go with");
-    assert_fails(BENCH "--sweep n --prefill 4", 2, "do not go with");
+    assert_exits(BENCH "--plot p.svg", 2, "needs --sweep");
+    assert_exits(BENCH "--max-regression 5%", 2, "needs --baseline");
+    assert_exits(BENCH "--baseline b.json --max-regression 5", 2, "such as 10%");
+    assert_exits(BENCH "--sweep n --random-shapes", 2, "does not go with");
+    assert_exits(BENCH "--sweep n --prefill 4", 2, "do not go with");
 }
 
 int main(void)

@@ -34,8 +34,8 @@ static void missing_corners_copy_their_neighbours(void **state)
     assert_prints(INSPECT "--optShapes x:4x256 --minShapes x:2x256", "[n=2:4:4, 256]");
     assert_prints(INSPECT "--minShapes x:2x256", "[n=2, 256]");
     assert_prints(INSPECT "--profile 1 --optShapes x:9x256 --profile 0 --optShapes x:3x256", "[n=3:3:9, 256]");
-    assert_fails(INSPECT "--minShapes x:1 --maxShapes x:9x256", 2, "ranks 1, 2 and 2");
-    assert_fails(INSPECT "--profile 1 --optShapes x:9x256", 2, "profile 0");
+    assert_exits(INSPECT "--minShapes x:1 --maxShapes x:9x256", 2, "ranks 1, 2 and 2");
+    assert_exits(INSPECT "--profile 1 --optShapes x:9x256", 2, "profile 0");
 }
 
 static void operators_are_counted_before_and_after(void **state)
@@ -61,7 +61,7 @@ static void a_bound_can_be_required(void **state)
 {
     save_model(NEGATION);
     assert_prints(INSPECT, "no bound: input \"x\"");
-    assert_fails(INSPECT "--require-bounded", 4, "input \"x\"");
+    assert_exits(INSPECT "--require-bounded", 4, "input \"x\"");
     const json_t *report = inspect_json(0, "--require-bounded --dim n=1:1:8");
     assert_json(report, "bounded", "true");
     assert_true(number_at(report, "session_bytes") >= 8 * 256 * 4);
@@ -107,10 +107,10 @@ static void fit_finds_the_last_extent_that_compiles(void **state)
 static void fit_says_why_there_is_no_answer(void **state)
 {
     save_model(POSITIONS);
-    assert_fails(INSPECT "--fit n", 2, "needs --max-session-bytes");
-    assert_fails(INSPECT "--fit m --max-session-bytes 1M", 2, "\"m\"");
-    assert_fails(INSPECT "--fit n --max-session-bytes 1M", 1, "batch");
-    assert_fails(INSPECT "--fit n --dim batch=4096 --max-session-bytes 1K", 4, "no extent of \"n\" fits");
+    assert_exits(INSPECT "--fit n", 2, "needs --max-session-bytes");
+    assert_exits(INSPECT "--fit m --max-session-bytes 1M", 2, "\"m\"");
+    assert_exits(INSPECT "--fit n --max-session-bytes 1M", 1, "batch");
+    assert_exits(INSPECT "--fit n --dim batch=4096 --max-session-bytes 1K", 4, "no extent of \"n\" fits");
 }
 
 static void odd_names_stay_text_in_json(void **state)
