@@ -14,12 +14,19 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# Inside a project that sets no build type, the kernels would otherwise not be optimized at all.
+add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 add_compile_definitions(_GNU_SOURCE)
 # gcc and clang contract a * b + c differently by default, so kernels ask for each fused multiply-add by name.
 add_compile_options(-ffp-contract=off -fno-math-errno)
 # Table rows leave out the fields that they do not need.
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-missing-field-initializers)
+
+# objcopy cannot hide the static archive's symbols in link-time bytecode.
+if(CMAKE_INTERPROCEDURAL_OPTIMIZATION OR CMAKE_C_FLAGS MATCHES -flto)
+    add_compile_options(-fno-lto)
+endif()
 
 if(CLIKA_WERROR)
     add_compile_options(-Werror)
