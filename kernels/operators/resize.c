@@ -1,0 +1,159 @@
+/* Resize works row by row. It blends the input's rows along the outer axes, and then resamples that one row. */
+#include "spec/operators/resize.h"
+
+#include "kernels/resize_tables.h"
+#include "kernels/strided_copy.h"
+#include "spec/coordinates.h"
+
+/* A row is the last axis, or the last two when the last is left as it is: then its elements move together as a pixel. */
+typedef struct resize_job {
+    const kernel_call *call;
+    const tensor *x, *y;
+    resize_table tables[CLIKA_MAX_RANK];
+    int32_t row_axis;
+    int64_t pixel; /* elements */
+    size_t element_size;
+    const void *extrapolated; /* one element */
+} resize_job;
+
+static const tap *taps_at(const resize_job *job, int32_t axis, int64_t position)
+{
+    return job->tables[axis].taps + position * job->tables[axis].group;
+}
+
+/* Where the row's first tap reads, or TAP_OUTSIDE. */
+static int64_t source_row(const resize_job *job, const clika_coordinates *row)
+{
+    int64_t offset = 0;
+    for (int32_t axis = 0; axis < job->row_axis; axis++) {
+        int64_t part = taps_at(job, axis, row->at[axis])->offset;
+        if (part == TAP_OUTSIDE)
+            return TAP_OUTSIDE;
+        offset += part;
+    }
+    return offset;
+}
+
+static void extrapolate_row(const resize_job *job, char *target, bool whole)
+{
+    size_t pixel_bytes = (size_t)job->pixel * job->element_size;
+    for (int64_t i = 0; i < job->y->shape[job->row_axis]; i++, target += pixel_bytes) {
+        if (whole || taps_at(job, job->row_axis, i)->offset == TAP_OUTSIDE)
+            fill_elements(NULL, target, job->extrapolated, job->element_size, job->pixel);
+    }
+}
+
+/* ---- Nearest ---- */
+
+static inline void pick_pixels(char *restrict target, const char *source, const tap *taps, int64_t count,
+                               size_t element_size, size_t pixel_bytes)
+{
+    for (int64_t i = 0; i < count; i++, target += pixel_bytes) {
+        if (taps[i].offset != TAP_OUTSIDE)
+            copy_element(target, source + (size_t)taps[i].offset * element_size, pixel_bytes);
+    }
+}
+
+static void pick_row(const resize_job *job, char *target, const char *source)
+{
+    const tap *taps = job->tables[job->row_axis].taps;
+    int64_t count = job->y->shape[job->row_axis];
+    if (job->pixel == 1 && job->element_size == sizeof(float))
+        pick_pixels(target, source, taps, count, sizeof(float), sizeof(float));
+    else
+        pick_pixels(target, source, taps, count, job->element_size, (size_t)job->pixel * job->element_size);
+}
+
+/* ---- Linear and cubic ---- */
+
+/* Adds the input's rows under the taps of this axis and the later outer ones. */
+static void add_source_rows(const resize_job *job, const clika_coordinates *row, int32_t axis, tap outer, void *sum)
+{
+    if (axis == job->row_axis) {
+        add_rows(job->x->dtype, sum, job->x->shape[axis] * job->pixel, job->x->data, &outer, 1);
+        return;
+    }
+    const tap *taps = taps_at(job, axis, row->at[axis]);
+    for (int64_t k = 0; k < job->tables[axis].group; k++)
+        add_source_rows(job, row, axis + 1, (tap){outer.offset + taps[k].offset, outer.weight * taps[k].weight}, sum);
+}
+
+static void interpolate_row(const resize_job *job, const clika_coordinates *row, char *target, void *blended)
+{
+    const resize_table *table = &job->tables[job->row_axis];
+    int64_t count = job->y->shape[job->row_axis];
+    size_t pixel_bytes = (size_t)job->pixel * job->element_size;
+    memset(blended, 0, (size_t)job->x->shape[job->row_axis] * pixel_bytes);
+    add_source_rows(job, row, 0, (tap){0, 1}, blended);
+    if (job->pixel == 1) {
+        blend_taps(job->x->dtype, target, count, blended, table->taps, table->group);
+        return;
+    }
+    for (int64_t i = 0; i < count; i++, target += pixel_bytes) {
+        memset(target, 0, pixel_bytes);
+        add_rows(job->x->dtype, target, job->pixel, blended, taps_at(job, job->row_axis, i), table->group);
+    }
+}
+
+/* ---- The operator ---- */
+
+static void resize_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    const resize_job *job = context;
+    const resize_attrs *attrs = job->call->attrs;
+    size_t row_bytes = (size_t)(job->y->shape[job->row_axis] * job->pixel) * job->element_size;
+    char *target = (char *)job->y->data + (size_t)begin * row_bytes;
+    clika_coordinates row = coordinates_at(job->row_axis, job->y->shape, begin);
+    int64_t previous = TAP_OUTSIDE;
+    for (int64_t i = begin; i < end; i++, target += row_bytes, coordinates_next(&row, job->y->shape)) {
+        int64_t source = source_row(job, &row);
+        if (source != TAP_OUTSIDE && attrs->mode != INTERPOLATION_NEAREST)
+            interpolate_row(job, &row, target, worker_scratch(job->call, worker));
+        else if (source != TAP_OUTSIDE && source == previous)
+            memcpy(target, target - row_bytes, row_bytes);
+        else if (source != TAP_OUTSIDE)
+            pick_row(job, target, element_at(job->x, source));
+        if (attrs->mapping == MAPPING_TF_CROP)
+            extrapolate_row(job, target, source == TAP_OUTSIDE);
+        previous = source;
+    }
+}
+
+static clika_status resize_run(kernel_call *call)
+{
+    static const char *const methods[] = {"nearest", "linear", "cubic"};
+    const resize_attrs *attrs = call->attrs;
+    const tensor *x = call->inputs[0];
+    const tensor *y = call->outputs[0];
+    uint64_t number = 0;
+    if (x->dtype != CLIKA_STRING)
+        element_set_number(x->dtype, &number, 0, attrs->extrapolation_value);
+    resize_job job = {call, x, y, .row_axis = x->rank - 1, .pixel = 1, .element_size = dtype_size(x->dtype)};
+    job.extrapolated = x->dtype == CLIKA_STRING ? zero_element(x->dtype) : &number;
+    make_resize_tables(call, job.tables);
+    if (job.row_axis > 0 && job.tables[job.row_axis].is_identity)
+        job.pixel = x->shape[job.row_axis--];
+
+    int64_t row_cost = y->shape[job.row_axis] * job.pixel * job.tables[job.row_axis].group;
+    parallel_for(call, shape_product(y->shape, 0, job.row_axis), row_cost, resize_task, &job);
+    kernel_report(call, methods[attrs->mode], 0);
+    return CLIKA_OK;
+}
+
+static scratch_need resize_scratch(const kernel_site *site)
+{
+    const tensor_type *x = site->inputs[0];
+    scratch_need need = {extent_times(resize_table_taps(site), sizeof(tap))};
+    if (((const resize_attrs *)site->attrs)->mode == INTERPOLATION_NEAREST)
+        return need;
+    extent row = x->shape[x->rank - 1];
+    if (x->rank > 1 && !extent_is(extent_equal(row, site->outputs[0].shape[x->rank - 1]), 0))
+        row = extent_mul(row, x->shape[x->rank - 2]);
+    need.per_worker = extent_times(row, (int64_t)dtype_size(x->dtype));
+    return need;
+}
+
+const op_kernel resize_kernels[] = {
+    {"Resize", resize_run, resize_scratch},
+    {0},
+};
