@@ -1,9 +1,12 @@
 /* The tables of expansions: EXPANSIONS(table), in order of name. Each ends with an empty row. */
 EXPANSIONS(attention_expansions)
 EXPANSIONS(channel_expansions)
+EXPANSIONS(einsum_expansions)
 EXPANSIONS(elementwise_expansions)
+EXPANSIONS(loss_expansions)
 EXPANSIONS(movement_expansions)
 EXPANSIONS(normalization_expansions)
 EXPANSIONS(product_expansions)
 EXPANSIONS(recurrent_expansions)
+EXPANSIONS(sampling_expansions)
 EXPANSIONS(sequence_expansions)

@@ -6,6 +6,7 @@
 #include "spec/operators/movement.h"
 #include "spec/operators/pooling.h"
 #include "spec/operators/reductions.h"
+#include "spec/operators/resize.h"
 
 /* Where an axis of a channels-first tensor lies when channels are last. */
 static int32_t moved_axis(int64_t axis, int32_t rank)
@@ -178,6 +179,20 @@ static value *sink_reduction(builder *b, const match *m)
     return mask & 2 || (mask & spatial) == spatial ? reduced : NULL;
 }
 
+static value *sink_resize(builder *b, const match *m)
+{
+    const node *root = match_root(m);
+    value *x = sinking_input(m);
+    if (!x)
+        return NULL;
+    resize_attrs attrs = *(const resize_attrs *)root->attrs;
+    attrs.axes.count = resized_axis_count(root->attrs, x->type.rank);
+    for (int32_t i = 0; i < attrs.axes.count; i++)
+        attrs.axes.at[i] = moved_axis(resized_axis(root->attrs, i), x->type.rank);
+    return build_channels_first(b, BUILD_WITH(b, "Resize", &attrs, x, root->inputs[RESIZE_ROI],
+                                              root->inputs[RESIZE_SCALES], root->inputs[RESIZE_SIZES]));
+}
+
 /* ---- Pools ---- */
 
 static value *lower_pool(builder *b, const match *m)
@@ -198,6 +213,7 @@ const rewrite_rule layout_rules[] = {
     {"sink-concat", "Concat(...)", .build = sink_concat},
     {"sink-split", "Split(&Transpose(_), ...)", .build_all = sink_split},
     {"sink-slice-or-pad", "Slice|Pad(&Transpose(_), ...)", .build = sink_slice_or_pad},
+    {"sink-resize", "Resize(&Transpose(_), ...)", .build = sink_resize},
     {"sink-reduction", "ReduceMean|ReduceSum|ReduceMax|ReduceMin|ReduceL2(&Transpose(_), #axes)",
      .build = sink_reduction},
     {0},
