@@ -106,7 +106,7 @@ static double measure_gflops(bench *state, product_size size, method how)
     double deadline = seconds_now() + 0.08;
     for (int round = 0; round < MIN_RUNS || seconds_now() < deadline; round++) {
         double start = seconds_now();
-        double runs = 0;
+        int runs = 0;
         for (; seconds_now() < start + 0.002; runs++)
             multiply_once(state, size, how);
         best = fmax(best, runs * operations / (seconds_now() - start) * 1e-9);

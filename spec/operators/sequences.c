@@ -179,7 +179,7 @@ static clika_status content_shape(shape_context *cx)
                                                  : CLIKA_OK;
 }
 
-#define WHOLE_BYTES .t = TYPES_ALL & ~TYPES_PACKED
+#define WHOLE_BYTES .t = (TYPES_ALL & ~TYPES_PACKED)
 
 const op_schema sequence_schemas[] = {
     {"ConcatFromSequence", "seq(T) -> T", WHOLE_BYTES, ATTRS(concat_from_sequence_attrs, concat_read),
