@@ -47,6 +47,8 @@ static bool parse_operator(parser *input, pattern *result)
     if (!take(input, "*")) {
         do {
             const op_schema *schema = find_schema(take_name(input));
+            if (!schema)
+                return false;
             ARENA_APPEND(input->memory, result->schemas, result->schema_count, schema);
         } while (take(input, "|"));
     }

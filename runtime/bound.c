@@ -116,21 +116,21 @@ static void raise_peak(const program *code, bool largest, arena *temporary, peak
         *highest = (peak){height, layout_peak(code, sizes, temporary)};
 }
 
-/* Narrows every dimension to one profile's range, or with NONE widens it to its domain again. */
-static void use_profile(clika_graph *compiled, int64_t profile)
+void use_profile(clika_graph *compiled, int64_t profile)
 {
     expression_pool *pool = compiled->expressions;
     for (size_t i = 0; i < pool->count; i++) {
         expression *symbol = pool->all[i];
-        if (symbol->kind != EXPRESSION_DIMENSION)
+        if (symbol->kind != EXPRESSION_DIMENSION || symbol->depends_on_free)
             continue;
         const clika_dim_domain *domain = &compiled->rules.inputs[symbol->input].port.dims[symbol->axis];
         clika_range range = {domain->min, domain->opt, domain->max};
         if (profile != NONE)
             range = admission_range(&compiled->rules, (size_t)profile, (input_axis){symbol->input, symbol->axis});
         symbol->range = (interval){range.min, range.max};
+        symbol->typical = range.opt;
     }
-    expression_pool_update_ranges(pool);
+    expression_pool_update(pool);
 }
 
 static peak highest_peak(clika_graph *compiled, arena *temporary)

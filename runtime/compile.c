@@ -65,9 +65,21 @@ static clika_status check_opt_shapes(const graph *general, clika_error *error)
         if (extent_typical(wanted->condition) || wanted->condition.expression->depends_on_free)
             continue;
         requirement_error(wanted->message, extent_typical(wanted->values[0]), extent_typical(wanted->values[1]), error);
-        blame_node(error, CLIKA_INVALID_SPECS, check->name, check->op);
-        return error_prefix(error, CLIKA_INVALID_SPECS, "the opt shapes cannot run");
+        return blame_node(error, CLIKA_INVALID_SPECS, check->name, check->op);
     }
+    return CLIKA_OK;
+}
+
+static clika_status check_profiles(clika_graph *compiled, const graph *general, clika_error *error)
+{
+    if (check_opt_shapes(general, error) != CLIKA_OK)
+        return error_prefix(error, CLIKA_INVALID_SPECS, "the opt shapes cannot run");
+    for (size_t profile = 1; profile < compiled->rules.profile_count; profile++) {
+        use_profile(compiled, (int64_t)profile);
+        if (check_opt_shapes(general, error) != CLIKA_OK)
+            return error_prefix(error, CLIKA_INVALID_SPECS, "the opt shapes of profile %zu cannot run", profile);
+    }
+    use_profile(compiled, NONE);
     return CLIKA_OK;
 }
 
@@ -80,7 +92,8 @@ static clika_status construct(compilation *job, graph **general)
     built->optimize = !(job->options.flags & CLIKA_NO_OPTIMIZE);
     clika_status status = graph_construct(built, &compiled->rules, NULL, job->error);
     TRY(status == CLIKA_INVALID_INPUT ? blame_shapes(job) : status);
-    TRY(check_opt_shapes(built, job->error));
+    compiled->expressions = built->expressions;
+    TRY(check_profiles(compiled, built, job->error));
     return graph_link_state(built, &compiled->rules, job->specs, &compiled->links, &compiled->link_count, job->error);
 }
 
@@ -96,7 +109,6 @@ static clika_status compile(void *context)
         variants[1] = graph_specialize(general);
     }
 
-    compiled->expressions = general->expressions;
     compiled->expressions->assuming = false;
     for (int i = 0; i < MAX_PROGRAMS && variants[i]; i++) {
         graph_detach_outputs(variants[i]);

@@ -43,5 +43,7 @@ clika_graph *graph_retain(const clika_graph *compiled);
 /* runtime/ports.c: fills in the outputs, the defaults, the names and the operator list. */
 void describe_ports(clika_graph *compiled, const graph *general);
 
+/* runtime/bound.c: narrows every dimension to one profile's range, or with NONE widens it to its domain again. */
+void use_profile(clika_graph *compiled, int64_t profile);
 /* runtime/bound.c: places every buffer, and works out the memory that a session needs. */
 clika_status plan_memory(clika_graph *compiled, arena *temporary, clika_error *error);

@@ -59,6 +59,18 @@ static void describe_outputs(clika_graph *compiled, const graph *general)
     }
 }
 
+/* The graph is built for the port's domains, so a default outside them cannot serve, and the host must bind one. */
+static void keep_default(clika_graph *compiled, int32_t input, const tensor *fallback)
+{
+    clika_port *port = &compiled->rules.inputs[input].port;
+    port->has_default = fallback->dtype == dtype_of_port(port) &&
+                        admission_check_shape(&compiled->rules, input, fallback->rank, fallback->shape, NULL) == CLIKA_OK;
+    if (!port->has_default)
+        return;
+    compiled->defaults[input] = *fallback;
+    compiled->defaults[input].data = arena_copy(&compiled->memory, fallback->data, tensor_bytes(fallback), 1);
+}
+
 static void describe_inputs(clika_graph *compiled)
 {
     arena *memory = &compiled->memory;
@@ -71,12 +83,9 @@ static void describe_inputs(clika_graph *compiled)
     compiled->defaults = ARENA_ARRAY(memory, tensor, compiled->rules.input_count);
     const model_graph *source = &compiled->model->graph;
     for (size_t i = 0; i < source->initializer_count; i++) {
-        const admitted_input *input = map_find_name(&compiled->input_ports, source->initializers[i].name);
-        if (!input)
-            continue;
-        tensor *fallback = &compiled->defaults[input - inputs];
-        *fallback = source->initializers[i].value;
-        fallback->data = arena_copy(memory, fallback->data, tensor_bytes(fallback), 1);
+        admitted_input *input = map_find_name(&compiled->input_ports, source->initializers[i].name);
+        if (input)
+            keep_default(compiled, (int32_t)(input - inputs), &source->initializers[i].value);
     }
 }
 

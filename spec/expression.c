@@ -109,9 +109,6 @@ static interval compute_range(const expression *node)
     interval a = extent_range(node->operands[0]);
     interval b = extent_range(node->operands[1]);
     switch (node->kind) {
-    case EXPRESSION_DIMENSION:
-    case EXPRESSION_DATA:
-        return node->range;
     case EXPRESSION_POLYNOMIAL:
         return polynomial_range(node);
     case EXPRESSION_FLOOR_DIV:
@@ -129,10 +126,15 @@ static interval compute_range(const expression *node)
     }
 }
 
-void expression_pool_update_ranges(expression_pool *pool)
+void expression_pool_update(expression_pool *pool)
 {
-    for (size_t i = 0; i < pool->count; i++)
-        pool->all[i]->range = compute_range(pool->all[i]);
+    for (size_t i = 0; i < pool->count; i++) {
+        expression *node = pool->all[i];
+        if (node->kind == EXPRESSION_DIMENSION || node->kind == EXPRESSION_DATA)
+            continue;
+        node->range = compute_range(node);
+        node->typical = compute_value(node, NULL);
+    }
 }
 
 /* ---- Construction ---- */

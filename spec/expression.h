@@ -79,8 +79,8 @@ void extent_learn(extent condition);
 /* Builds an extent again, using what has been learnt since. */
 extent extent_simplify(extent value);
 
-/* Works out every range again, after the caller has changed those of some dimensions. */
-void expression_pool_update_ranges(expression_pool *pool);
+/* Works out every range and typical value again, after the caller has changed those of some dimensions. */
+void expression_pool_update(expression_pool *pool);
 
 /* Has plans evaluate an extent, unless it depends on data. Call expression_pool_seal after the last. */
 void extent_plan(extent value);

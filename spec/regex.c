@@ -141,6 +141,8 @@ static clika_status parse_part(compiler *state, instruction *class, bool allows_
         part.last = part.first;
         if (allows_range && state->at[0] == '-' && state->at[1] != ']' && take(state, "-"))
             TRY(parse_character(state, &part.last));
+        if (part.last < part.first)
+            return malformed(state, "a range that runs backwards");
     }
     ARENA_APPEND(state->memory, class->parts, class->part_count, part);
     return CLIKA_OK;
