@@ -1,14 +1,7 @@
-#include <string.h>
-
 #include "tests/support/testing.h"
 
 #define BINDINGS "b=1:2:4, n=1:20:200"
 #define LOWEST "-3.4028234663852886e38"
-
-static bool has_tuned_kernels(void)
-{
-    return strcmp(kernel_set_name(0), "openblas") != 0;
-}
 
 /* The steps make y from q, k and v, which are [b, n, 2, 8], and from m, which is [b, 1, n, n]. */
 static void assert_becomes(const char *steps, const char *operators)

@@ -13,3 +13,8 @@ const char *kernel_set_name(size_t index)
     }
     return NULL;
 }
+
+bool has_tuned_kernels(void)
+{
+    return kernel_set_name(1) != NULL;
+}

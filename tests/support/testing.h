@@ -49,6 +49,8 @@ const clika_specs *specs_from_text(const char *bindings);
 
 /* The kernel sets that this CPU runs; NULL past the end. */
 const char *kernel_set_name(size_t index);
+/* Whether the default set is more than OpenBLAS, which some rewrites need. */
+bool has_tuned_kernels(void);
 
 /* The largest difference allowed is tolerance times the largest finite expected value. NaNs must match NaNs, and
  * whatever is not a float must be equal. */
