@@ -24,6 +24,11 @@ foreach(source ${suites})
     add_test(NAME ${suite} COMMAND ${suite})
 endforeach()
 
+add_test(NAME docs_blocks
+         COMMAND tests/docs/compile_blocks.sh ${CMAKE_CURRENT_BINARY_DIR}/docs $<TARGET_FILE_DIR:clika> ${CMAKE_C_COMPILER}
+                 $<$<BOOL:${CLIKA_SANITIZE}>:-fsanitize=${CLIKA_SANITIZE}>
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_EXPAND_LISTS)
+
 if(CLIKA_BUILD_TOOLS)
     add_subdirectory(tools)
 endif()
