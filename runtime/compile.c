@@ -109,7 +109,7 @@ static clika_status compile(void *context)
         variants[1] = graph_specialize(general);
     }
 
-    compiled->expressions->assuming = false;
+    expression_pool_drop_assumptions(compiled->expressions);
     for (int i = 0; i < MAX_PROGRAMS && variants[i]; i++) {
         graph_detach_outputs(variants[i]);
         TRY(program_build(variants[i], compiled->kernels, compiled->threads, &compiled->programs[i], job->error));

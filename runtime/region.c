@@ -5,13 +5,6 @@
 
 #include "spec/integers.h"
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(data, bytes) ((void)(data), (void)(bytes))
-#define ASAN_UNPOISON_MEMORY_REGION(data, bytes) ((void)(data), (void)(bytes))
-#endif
-
 clika_status region_reserve(region *space, int64_t bytes, clika_error *error)
 {
     size_t wanted = (size_t)max_i64(bytes, 1);
@@ -36,14 +29,4 @@ void region_release(region *space)
 bool region_holds(const region *space, const void *pointer)
 {
     return (uintptr_t)pointer - (uintptr_t)space->data < space->bytes;
-}
-
-void mark_dead(const void *data, size_t bytes)
-{
-    ASAN_POISON_MEMORY_REGION(data, bytes);
-}
-
-void mark_live(const void *data, size_t bytes)
-{
-    ASAN_UNPOISON_MEMORY_REGION(data, bytes);
 }

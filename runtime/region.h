@@ -14,7 +14,3 @@ typedef struct region {
 clika_status region_reserve(region *space, int64_t bytes, clika_error *error);
 void region_release(region *space);
 bool region_holds(const region *space, const void *pointer);
-
-/* Under AddressSanitizer, these mark bytes as not to be touched, or as free to be. Otherwise they do nothing. */
-void mark_dead(const void *data, size_t bytes);
-void mark_live(const void *data, size_t bytes);

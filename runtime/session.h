@@ -4,6 +4,7 @@
 #include "runtime/compiled.h"
 #include "runtime/real_types.h"
 #include "runtime/region.h"
+#include "spec/poison.h"
 
 /* A session's side of one program. */
 typedef struct frame {

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "spec/poison.h"
+
 enum { SHARED_CHUNK_BYTES = 32 << 10, FIRST_CAPACITY = 4 };
 
 /* Heads each block taken from the system; the block's bytes follow it. */
@@ -82,13 +84,15 @@ void *arena_alloc(arena *memory, size_t count, size_t size)
     if (bytes > SHARED_CHUNK_BYTES / 4)
         return memset(arena_alloc_buffer(memory, bytes), 0, bytes);
 
-    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (!memory->next || bytes > (size_t)(memory->end - memory->next)) {
+    size_t stride = (bytes + RED_ZONE_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!memory->next || stride > (size_t)(memory->end - memory->next)) {
         memory->next = arena_alloc_buffer(memory, SHARED_CHUNK_BYTES);
         memory->end = memory->next + SHARED_CHUNK_BYTES;
+        mark_dead(memory->next, SHARED_CHUNK_BYTES);
     }
     char *start = memory->next;
-    memory->next += bytes;
+    memory->next += stride;
+    mark_live(start, bytes);
     return memset(start, 0, bytes);
 }
 

@@ -44,6 +44,7 @@ struct expression {
     int64_t typical;
     bool depends_on_data, depends_on_free;
     bool has_alias; /* it was learnt to equal alias, which new expressions use instead */
+    bool alias_is_assumed;
     extent alias;
     extent simplified; /* extent_simplify's result, as of this many facts plus one */
     size_t simplified_at;
@@ -76,6 +77,8 @@ extent expression_polynomial(expression_pool *pool, const term *terms, int32_t c
 
 /* Lets later expressions rely on a condition that every plan checks first. */
 void extent_learn(extent condition);
+/* Ends assuming, and forgets what was learnt meanwhile, as that holds only behind the guards. */
+void expression_pool_drop_assumptions(expression_pool *pool);
 /* Builds an extent again, using what has been learnt since. */
 extent extent_simplify(extent value);
 

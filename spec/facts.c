@@ -48,6 +48,7 @@ static void learn_zero(extent difference)
     polynomial_add_term(&solution, (term){1, {atom}});
     atom->alias = polynomial_extent(&solution);
     atom->has_alias = true;
+    atom->alias_is_assumed = atom->pool->assuming;
     atom->pool->fact_count++;
 
     if (atom->kind == EXPRESSION_IS_ZERO && extent_is(atom->alias, 1))
@@ -72,6 +73,14 @@ extent extent_likely(extent condition)
     ARENA_APPEND(pool->memory, pool->guards, pool->guard_count, condition);
     extent_learn(condition);
     return extent_of(1);
+}
+
+void expression_pool_drop_assumptions(expression_pool *pool)
+{
+    for (size_t i = 0; i < pool->count; i++)
+        pool->all[i]->has_alias &= !pool->all[i]->alias_is_assumed;
+    pool->assuming = false;
+    pool->fact_count++;
 }
 
 static extent simplify(extent value, int depth);

@@ -7,7 +7,7 @@ target_link_libraries(clika_test_support PUBLIC clika_internal PkgConfig::CMOCKA
 # cmocka hands every test a state that few need.
 target_compile_options(clika_test_support PUBLIC -Wno-unused-parameter)
 # See support/allocations.h.
-set(watched malloc calloc aligned_alloc posix_memalign mmap mremap pthread_create pthread_mutex_lock)
+set(watched malloc calloc aligned_alloc posix_memalign mmap mremap munmap pthread_create pthread_join pthread_mutex_lock)
 list(TRANSFORM watched PREPEND -Wl,--wrap=)
 target_link_options(clika_test_support INTERFACE ${watched} -Wl,--undefined=watch_system_use)
 

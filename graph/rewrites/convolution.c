@@ -160,8 +160,9 @@ static value *pad_narrow_input(builder *b, tuned_conv_attrs *attrs, value *x)
     int_list *pads = &attrs->conv.window.pads;
     int32_t rank = x->type.rank;
     if (attrs->method != CONV_INDIRECT || attrs->conv.groups > 1 || attrs->input_channels >= MIN_RUN ||
-        all_are(pads, 0))
+        all_are(pads, 0) || !type_is_plannable(&x->type))
         return x;
+    attrs->conv.window.may_be_padding = extent_range(x->type.shape[rank - 2]).min <= 0;
     value *amounts = BUILD_INTS(b, pads->at[rank - 3], pads->at[pads->count - 1]);
     pads->at[rank - 3] = pads->at[pads->count - 1] = 0;
     return BUILD(b, "Pad", x, amounts, NULL, BUILD_INTS(b, rank - 2));

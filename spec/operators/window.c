@@ -70,6 +70,10 @@ static clika_status sliding_extent(shape_context *cx, const window_attrs *attrs,
         extent rounded_up = extent_plus(extent_ceil_div(room, stride), 1);
         *output = extent_sub(rounded_up, extent_less(starts, rounded_up));
     }
+    if (attrs->may_be_padding && axis == rank - 1) {
+        *output = extent_max(*output, extent_of(0));
+        return CLIKA_OK;
+    }
     extent fits = extent_or(extent_less(extent_of(0), *output), extent_equal(input, extent_of(0)));
     *output = extent_range(input).min > 0 ? *output : extent_max(*output, extent_of(0));
     return require(cx, fits, "a window of {} does not fit in a padded extent of {}", span, padded);

@@ -15,6 +15,7 @@ typedef struct window_attrs {
     int32_t channels_last; /* only in the domain "clika": the axes are batch, the window's, and then channels */
     int32_t transposed;    /* the window slides over the output; these two go with it */
     int_list output_padding, output_shape;
+    int64_t may_be_padding; /* a rewrite has padded a last axis that may be empty, and kept the check that it fits */
 } window_attrs;
 
 void read_window(attribute_reader *reader, window_attrs *attrs);

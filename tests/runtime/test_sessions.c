@@ -167,6 +167,24 @@ static void shapes_that_break_an_assumption_take_the_general_program(void **stat
     assert_fails(run_with(session, "x=f32[3,2]{1}"), CLIKA_INVALID_INPUT, "extents 3 and 2 do not broadcast");
 }
 
+static void the_general_program_is_sized_without_the_assumptions(void **state)
+{
+    clika_session *session =
+        open_text("input x: f32[n], y: f32[m]; a = Neg(x); b = Neg(y); z = Add(a, b); output z", "n=0:2:99, m=0:2:99");
+    assert_ok(run_with(session, "x=f32[99]{1}; y=f32[1]{2}"));
+    assert_output(session, 0, "f32[99]{-3}");
+    assert_ok(run_with(session, "x=f32[1]{1}; y=f32[99]{2}"));
+    assert_output(session, 0, "f32[99]{-3}");
+}
+
+static void an_optimized_convolution_takes_an_empty_picture_as_the_plain_one_does(void **state)
+{
+    const char *model = "input x: f32[1, 3, 2, w]; y = Conv<pads=[1,1,1,1]>(x, f32[4,3,3,3]{random}); output y";
+    assert_computes(model, "f32[1,3,2,0]{}", "f32[1,4,2,0]{}");
+    assert_refuses("input x: f32[1, 3, 9, w]; y = Conv<pads=[1,1,1,1]>(x, f32[4,3,7,7]{random}); output y",
+                   "f32[1,3,9,2]{0}", CLIKA_INVALID_INPUT, "does not fit");
+}
+
 static void outputs_go_straight_into_the_hosts_buffer(void **state)
 {
     clika_session *session =
@@ -291,6 +309,8 @@ int main(void)
         cmocka_unit_test(a_plan_works_out_shapes_for_an_unknown_rank),
         cmocka_unit_test(a_plan_names_the_node_that_refuses_even_if_it_was_optimized_away),
         cmocka_unit_test(shapes_that_break_an_assumption_take_the_general_program),
+        cmocka_unit_test(the_general_program_is_sized_without_the_assumptions),
+        cmocka_unit_test(an_optimized_convolution_takes_an_empty_picture_as_the_plain_one_does),
         cmocka_unit_test(outputs_go_straight_into_the_hosts_buffer),
         cmocka_unit_test(a_cancel_takes_effect_within_one_node_and_lasts),
         cmocka_unit_test(options_are_versioned_by_size),

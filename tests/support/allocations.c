@@ -7,19 +7,22 @@
 #include <sys/mman.h>
 
 static atomic_size_t requests, requested_bytes, locks, failing;
+static atomic_int mappings, threads;
 
 void watch_system_use(size_t failing_request)
 {
     requests = 0;
     requested_bytes = 0;
     locks = 0;
+    mappings = 0;
+    threads = 0;
     failing = failing_request;
 }
 
 system_use system_use_since(void)
 {
     failing = 0;
-    return (system_use){requests, requested_bytes, locks};
+    return (system_use){requests, requested_bytes, locks, mappings, threads};
 }
 
 static bool request_fails(size_t bytes)
@@ -41,6 +44,8 @@ int __real_posix_memalign(void **block, size_t alignment, size_t size);
 void *__real_mmap(void *address, size_t size, int protection, int flags, int file, off_t offset);
 void *__real_mremap(void *address, size_t old_size, size_t size, int flags, ...);
 int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument);
+int __real_munmap(void *address, size_t size);
+int __real_pthread_join(pthread_t thread, void **result);
 int __real_pthread_mutex_lock(pthread_mutex_t *lock);
 
 void *__wrap_malloc(size_t size)
@@ -65,7 +70,15 @@ int __wrap_posix_memalign(void **block, size_t alignment, size_t size)
 
 void *__wrap_mmap(void *address, size_t size, int protection, int flags, int file, off_t offset)
 {
-    return request_fails(size) ? MAP_FAILED : __real_mmap(address, size, protection, flags, file, offset);
+    void *mapped = request_fails(size) ? MAP_FAILED : __real_mmap(address, size, protection, flags, file, offset);
+    mappings += mapped != MAP_FAILED;
+    return mapped;
+}
+
+int __wrap_munmap(void *address, size_t size)
+{
+    mappings--;
+    return __real_munmap(address, size);
 }
 
 void *__wrap_mremap(void *address, size_t old_size, size_t size, int flags, ...)
@@ -75,7 +88,15 @@ void *__wrap_mremap(void *address, size_t old_size, size_t size, int flags, ...)
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *), void *argument)
 {
-    return request_fails(0) ? EAGAIN : __real_pthread_create(thread, attributes, start, argument);
+    int failure = request_fails(0) ? EAGAIN : __real_pthread_create(thread, attributes, start, argument);
+    threads += !failure;
+    return failure;
+}
+
+int __wrap_pthread_join(pthread_t thread, void **result)
+{
+    threads--;
+    return __real_pthread_join(thread, result);
 }
 
 int __wrap_pthread_mutex_lock(pthread_mutex_t *lock)

@@ -7,6 +7,7 @@ typedef struct system_use {
     size_t requests; /* for memory, mappings and threads */
     size_t bytes;
     size_t locks;
+    int mappings, threads; /* made, less those given back */
 } system_use;
 
 /* Starts counting anew. The request of this number, from 1, fails; with 0 none does. */
