@@ -14,7 +14,7 @@ target_link_options(clika_test_support INTERFACE ${watched} -Wl,--undefined=watc
 # tests/kernels/test_views.c becomes the target and the test kernels_views.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 if(NOT CLIKA_BUILD_TOOLS)
-    list(FILTER suites EXCLUDE REGEX ^tools/)
+    list(FILTER suites EXCLUDE REGEX "^(tools|fuzz)/")
 endif()
 foreach(source ${suites})
     string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" suite ${source})
@@ -24,11 +24,15 @@ foreach(source ${suites})
     add_test(NAME ${suite} COMMAND ${suite})
 endforeach()
 
+if(CLIKA_SANITIZE)
+    set(sanitizer_flag -fsanitize=${CLIKA_SANITIZE})
+endif()
 add_test(NAME docs_blocks
          COMMAND tests/docs/compile_blocks.sh ${CMAKE_CURRENT_BINARY_DIR}/docs $<TARGET_FILE_DIR:clika> ${CMAKE_C_COMPILER}
-                 $<$<BOOL:${CLIKA_SANITIZE}>:-fsanitize=${CLIKA_SANITIZE}>
+                 ${sanitizer_flag}
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_EXPAND_LISTS)
 
 if(CLIKA_BUILD_TOOLS)
+    add_subdirectory(fuzz)
     add_subdirectory(tools)
 endif()

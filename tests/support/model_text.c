@@ -4,6 +4,7 @@
 #include "graph/onnx/tensor_proto.h"
 #include "spec/schema.h"
 #include "tests/support/scanner.h"
+#include "tests/support/seeds.h"
 
 enum { IR_VERSION = 13 };
 
@@ -435,6 +436,7 @@ clika_string model_bytes(const char *source)
     clika_error error;
     if (wire_pack(test_memory(), &p.model->base, &bytes, &error) != CLIKA_OK)
         fail_test("%s", error.message);
+    save_seed("model", bytes);
     return bytes;
 }
 

@@ -4,6 +4,7 @@
 
 #include "tests/support/comparing.h"
 #include "tests/support/scanner.h"
+#include "tests/support/seeds.h"
 
 static const double default_tolerance = 1e-5;
 
@@ -27,6 +28,7 @@ static trial new_trial(const char *source, const char *bindings, tensor_list inp
     trial run = {.source = source, .bytes = model_bytes(source), .options = {.size = sizeof(clika_options)}};
     run.specs = bindings ? specs_from_text(bindings) : NULL;
     run.inputs = scan_tensor_list(inputs, vary_inputs, &run.input_count);
+    save_seed_with_inputs(run.bytes, run.inputs, run.input_count);
     return run;
 }
 

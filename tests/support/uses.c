@@ -3,6 +3,7 @@
 #include "spec/integers.h"
 #include "tests/support/networks.h"
 #include "tests/support/scanner.h"
+#include "tests/support/seeds.h"
 
 static const char growing_loop[] =
     "input x: f32[n], trips: i64[]\n"
@@ -75,15 +76,6 @@ clika_status compile_use(const library_use *use, const clika_options *options, c
     return status;
 }
 
-/* FNV-1a. */
-static uint64_t digest_of(const clika_tensor *output)
-{
-    uint64_t digest = 0xcbf29ce484222325U;
-    for (size_t i = 0; i < output->bytes; i++)
-        digest = (digest ^ ((const uint8_t *)output->data)[i]) * 0x100000001b3U;
-    return digest;
-}
-
 clika_status run_use(const library_use *use, const clika_graph *compiled, clika_session *session, uint64_t *digest,
                      clika_error *error)
 {
@@ -92,7 +84,8 @@ clika_status run_use(const library_use *use, const clika_graph *compiled, clika_
         TRY(clika_session_bind(session, clika_graph_input(compiled, i)->name, &use->tensors[i], error));
     TRY(clika_session_plan(session, error));
     TRY(clika_session_run(session, error));
-    *digest = digest_of(clika_session_output(session, 0));
+    const clika_tensor *output = clika_session_output(session, 0);
+    *digest = hash_of((clika_string){output->data, output->bytes});
     return CLIKA_OK;
 }
 
