@@ -98,6 +98,11 @@ static inline bool is_constant(const value *candidate)
     return candidate && candidate->kind == VALUE_CONSTANT;
 }
 
+static inline int64_t fixed_extent(const value *constant, int32_t axis)
+{
+    return constant->type.shape[axis].constant;
+}
+
 /* Whether it is a constant number with one element, at any rank. */
 bool constant_scalar(const value *candidate, double *number);
 /* Whether it is a constant integer tensor that fits the list. */

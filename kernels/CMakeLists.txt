@@ -14,9 +14,10 @@ clika_add_instruction_set(portable FOLDERS simd)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     set(avx2_options -mavx2 -mfma -mf16c)
     clika_add_instruction_set(avx2 FOLDERS simd simd/tuned OPTIONS ${avx2_options})
-    clika_add_instruction_set(avx512 FOLDERS simd simd/tuned simd/bf16
+    clika_add_instruction_set(avx512 FOLDERS simd simd/tuned simd/bf16 simd/vnni
                               OPTIONS ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
     set_source_files_properties(simd/bf16/gemm.c PROPERTIES COMPILE_OPTIONS -mavx512bf16)
+    set_source_files_properties(simd/vnni/integer_gemm.c PROPERTIES COMPILE_OPTIONS -mavx512vnni)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     clika_add_instruction_set(neon FOLDERS simd simd/tuned)
 endif()

@@ -14,34 +14,16 @@ typedef struct indirect_rows {
     int64_t columns;       /* pointers for each row of the window: 1 when its taps are one run */
 } indirect_rows;
 
-static void locate_rows(const void *context, int64_t first_row, int64_t count, const float **table)
+static void locate_rows(const void *context, int64_t first_row, int64_t count, const void **table)
 {
     const indirect_rows *rows = context;
-    const window_axis *height = &rows->conv->height;
-    const window_axis *width = &rows->conv->width;
-    int64_t pixel = rows->first_row + first_row;
-    int64_t x = pixel % width->positions;
-    int64_t y = pixel / width->positions % height->positions;
-    int64_t item = pixel / width->positions / height->positions;
-    for (; count > 0; count--) {
-        for (int64_t row = 0; row < height->taps; row++) {
-            int64_t top = element_under(height, y, row);
-            for (int64_t column = 0; column < rows->columns; column++)
-                *table++ = input_pixel(rows->conv, item, top, element_under(width, x, column)) + rows->first_channel;
-        }
-        if (++x < width->positions)
-            continue;
-        x = 0;
-        y = (y + 1) % height->positions;
-        item += y == 0;
-    }
+    picture_locate(&rows->conv->in, rows->first_row + first_row, count, rows->columns,
+                   rows->first_channel * (int64_t)sizeof(float), table);
 }
 
-/* Taps side by side are one run of memory, unless padding, dilation or groups come between them. */
 static bool joins_taps(const tuned_conv *conv)
 {
-    const window_axis *width = &conv->width;
-    return conv->attrs->conv.groups == 1 && width->dilation == 1 && width->before == 0 && width->after == 0;
+    return conv->attrs->conv.groups == 1 && picture_joins_taps(&conv->in);
 }
 
 static packed_product group_product(const tuned_conv *conv, int64_t group, index_range pixels, indirect_rows *rows)
@@ -49,16 +31,16 @@ static packed_product group_product(const tuned_conv *conv, int64_t group, index
     const tuned_conv_attrs *attrs = conv->attrs;
     int64_t inputs = attrs->input_channels / attrs->conv.groups;
     int64_t outputs = attrs->output_channels / attrs->conv.groups;
-    int64_t taps = conv->height.taps * conv->width.taps;
+    int64_t taps = conv->in.height.taps * conv->in.width.taps;
     int64_t first = pixels.begin * attrs->output_channels + group * outputs;
-    *rows = (indirect_rows){conv, pixels.begin, group * inputs, joins_taps(conv) ? 1 : conv->width.taps};
+    *rows = (indirect_rows){conv, pixels.begin, group * inputs, joins_taps(conv) ? 1 : conv->in.width.taps};
     return (packed_product){
         .rows = pixels.end - pixels.begin,
         .columns = outputs,
-        .depth = inputs * conv->width.taps / rows->columns,
+        .depth = inputs * conv->in.width.taps / rows->columns,
         .locate_rows = locate_rows,
         .locator_context = rows,
-        .taps = conv->height.taps * rows->columns,
+        .taps = conv->in.height.taps * rows->columns,
         .weights = (const char *)conv->weights + group * packed_bytes(attrs->format, taps * inputs, outputs),
         .format = attrs->format,
         .c = conv->output + first,
@@ -70,7 +52,7 @@ static packed_product group_product(const tuned_conv *conv, int64_t group, index
 
 static int64_t output_pixels(const tuned_conv *conv)
 {
-    return conv->batch * conv->height.positions * conv->width.positions;
+    return conv->batch * conv->in.height.positions * conv->in.width.positions;
 }
 
 /* Every group takes its turn on a band of pixels while that is in cache. */
@@ -107,18 +89,23 @@ static void indirect_convolve(tuned_conv *conv)
 static void depthwise_task(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     const tuned_conv *conv = context;
-    const window_axis *height = &conv->height;
+    const window_axis *height = &conv->in.height;
     int64_t channels = conv->attrs->output_channels;
-    depthwise_rows job = {
-        *height, conv->width, channels, conv->weights, conv->bias, conv->zeros, conv->attrs->epilogue.activation};
+    depthwise_rows job = {*height,
+                          conv->in.width,
+                          channels,
+                          conv->weights,
+                          conv->bias,
+                          conv->in.padding,
+                          conv->attrs->epilogue.activation};
     const float **input_rows = worker_scratch(conv->call, worker);
     for (int64_t row = begin; row < end; row++) {
         for (int64_t tap = 0; tap < height->taps; tap++) {
             int64_t y = element_under(height, row % height->positions, tap);
-            const float *first = input_pixel(conv, row / height->positions, y, 0);
-            input_rows[tap] = first == conv->zeros ? NULL : first;
+            const float *first = picture_pixel(&conv->in, row / height->positions, y, 0);
+            input_rows[tap] = first == conv->in.padding ? NULL : first;
         }
-        float *output = conv->output + row * conv->width.positions * channels;
+        float *output = conv->output + row * conv->in.width.positions * channels;
         conv->call->kernels->windows->depthwise_row(&job, input_rows, output, input_rows + height->taps);
     }
 }
@@ -154,24 +141,22 @@ clika_status tuned_conv_run(kernel_call *call)
 {
     static const char *const methods[] = {"indirect", "depthwise", "winograd 2x2", "winograd 4x4"};
     const tuned_conv_attrs *attrs = call->attrs;
-    window geometry = planar_window_of(&attrs->conv.window, call->inputs[CONV_INPUT], call->outputs[0]);
+    const tensor *input = call->inputs[CONV_INPUT];
+    const void *zeros = memset(call->scratch, 0, (size_t)zero_bytes(attrs));
     tuned_conv conv = {call,
                        attrs,
-                       geometry.batch,
-                       geometry.axes[0],
-                       geometry.axes[1],
-                       .input = floats_at(call, CONV_INPUT),
+                       input->shape[0],
+                       picture_of(&attrs->conv.window, input, call->outputs[0], zeros),
                        .weights = floats_at(call, CONV_WEIGHTS),
                        .bias = floats_at(call, CONV_BIAS),
                        .operand = floats_at(call, CONV_OPERAND),
-                       .zeros = memset(call->scratch, 0, (size_t)zero_bytes(attrs)),
                        .output = call->outputs[0]->data};
     int64_t terms = kernel_taps(&attrs->conv.window) * (attrs->input_channels / attrs->conv.groups);
     if (attrs->method == CONV_INDIRECT)
         indirect_convolve(&conv);
     else if (attrs->method == CONV_DEPTHWISE)
-        parallel_for(call, conv.batch * conv.height.positions,
-                     conv.width.positions * attrs->output_channels * terms / 8, depthwise_task, &conv);
+        parallel_for(call, conv.batch * conv.in.height.positions,
+                     conv.in.width.positions * attrs->output_channels * terms / 8, depthwise_task, &conv);
     else
         winograd_convolve(&conv);
     kernel_report(call, methods[attrs->method], 2.0 * (double)tensor_count(call->outputs[0]) * (double)terms);
@@ -185,6 +170,19 @@ typedef struct grid_job {
     window_axis height, width;
     int64_t channels;
 } grid_job;
+
+static void max_of_bytes(const pixel_grid *grid, const uint8_t *first, uint8_t *restrict output)
+{
+    int64_t channels = grid->channels;
+    memset(output, 0, (size_t)channels);
+    for (int64_t y = 0; y < grid->rows; y++) {
+        for (int64_t x = 0; x < grid->columns; x++) {
+            const uint8_t *pixel = first + y * grid->row_step + x * grid->column_step;
+            for (int64_t channel = 0; channel < channels; channel++)
+                output[channel] = pixel[channel] > output[channel] ? pixel[channel] : output[channel];
+        }
+    }
+}
 
 static void pool_task(void *context, int64_t begin, int64_t end, int32_t worker)
 {
@@ -200,15 +198,22 @@ static void pool_task(void *context, int64_t begin, int64_t end, int32_t worker)
         int64_t y = pixel / width->positions % height->positions;
         index_range rows = taps_inside(height, y);
         index_range columns = taps_inside(width, x);
-        pixel_grid grid = {job->call->inputs[0]->data, rows.end - rows.begin, columns.end - columns.begin,
-                           .channels = job->channels};
+        pixel_grid grid = {NULL, rows.end - rows.begin, columns.end - columns.begin, .channels = job->channels};
+        int64_t first = 0;
         if (grid.rows > 0 && grid.columns > 0) {
             int64_t top =
                 pixel / width->positions / height->positions * height->elements + element_under(height, y, rows.begin);
-            grid.first += top * row_size + element_under(width, x, columns.begin) * job->channels;
+            first = top * row_size + element_under(width, x, columns.begin) * job->channels;
             grid.row_step = grid.rows > 1 ? height->dilation * row_size : 0;
             grid.column_step = grid.columns > 1 ? width->dilation * job->channels : 0;
         }
+        const tensor *input = job->call->inputs[0];
+        if (input->dtype == CLIKA_U8) {
+            uint8_t *bytes = job->call->outputs[0]->data;
+            max_of_bytes(&grid, (const uint8_t *)input->data + first, bytes + pixel * job->channels);
+            continue;
+        }
+        grid.first = (const float *)input->data + first;
         float *output = (float *)job->call->outputs[0]->data + pixel * job->channels;
         if (attrs->kind == POOL_MAX) {
             routines->max_of_grid(&grid, output);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/kernel_set.h"
+#include "kernels/picture.h"
 #include "kernels/window_routines.h"
 
 /* What every method of clika.Conv starts from. */
@@ -9,19 +10,10 @@ typedef struct tuned_conv {
     kernel_call *call;
     const tuned_conv_attrs *attrs;
     int64_t batch;
-    window_axis height, width;
-    const float *input, *weights, *bias, *operand;
-    const float *zeros; /* one input pixel */
+    picture in;
+    const float *weights, *bias, *operand;
     float *output;
 } tuned_conv;
-
-/* The input's pixel, or zeros where that is padding. */
-static inline const float *input_pixel(const tuned_conv *conv, int64_t item, int64_t y, int64_t x)
-{
-    if ((uint64_t)y >= (uint64_t)conv->height.elements || (uint64_t)x >= (uint64_t)conv->width.elements)
-        return conv->zeros;
-    return conv->input + ((item * conv->height.elements + y) * conv->width.elements + x) * conv->attrs->input_channels;
-}
 
 clika_status tuned_conv_run(kernel_call *call);
 scratch_need tuned_conv_scratch(const kernel_site *site);

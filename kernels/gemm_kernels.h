@@ -16,6 +16,18 @@ typedef struct epilogue {
     const float *scale; /* one for each column, or NULL; it comes between the bias and the steps */
 } epilogue;
 
+static inline epilogue epilogue_at(const epilogue *whole, int64_t row, int64_t column)
+{
+    epilogue part = *whole;
+    if (part.bias)
+        part.bias += column;
+    if (part.scale)
+        part.scale += column;
+    if (part.steps.join != JOIN_NONE)
+        part.operand += row * part.operand_stride + column;
+    return part;
+}
+
 enum { TILE_ROWS = 6, MAX_PANEL_WIDTH = 64 };
 
 /* c = epilogue(a b), or epilogue(c + a b), for one panel of b. Each output is one chain of fused multiply-adds, in
@@ -27,8 +39,8 @@ typedef struct panel_product {
 
     const void *a; /* row i, step k is at i * a_stride + k * a_step */
     int64_t a_stride, a_step;
-    const float *const *a_table; /* if set, row i of tap t starts at a_table[i * a_stride + t] + a_offset instead */
-    int64_t taps, a_offset;      /* with a table */
+    const void *const *a_table; /* if set, row i of tap t starts at a_table[i * a_stride + t] + a_offset instead */
+    int64_t taps, a_offset;     /* with a table */
 
     const void *b; /* a row for each tap and step, read in whole vectors: up to PANEL_ALIGNMENT - 1 past columns */
     int64_t b_stride;
@@ -69,3 +81,11 @@ typedef struct stored_kernels {
     void (*narrow)(weight_format format, const float *from, int64_t count, uint16_t *to);
     void (*widen)(weight_format format, const uint16_t *from, int64_t count, float *to);
 } stored_kernels;
+
+enum { MAX_NIBBLE_ROWS = 4 };
+
+/* For the 4-bit formats, with the same panel width. Both ways give the same bits. */
+typedef struct nibble_kernels {
+    void (*multiply_panel)(const panel_product *product); /* of up to MAX_NIBBLE_ROWS rows, with no table */
+    void (*widen)(const panel_product *product, float *to);
+} nibble_kernels;

@@ -5,7 +5,9 @@
 #include "kernels/attention_routines.h"
 #include "kernels/elementwise_routines.h"
 #include "kernels/gemm_kernels.h"
+#include "kernels/integer_kernels.h"
 #include "kernels/normalization_routines.h"
+#include "kernels/quantization_routines.h"
 #include "kernels/reduction_routines.h"
 #include "kernels/transpose_routines.h"
 #include "kernels/window_routines.h"
@@ -18,6 +20,9 @@ extern const reduction_routines reduction_portable, reduction_avx2, reduction_av
 extern const gemm_kernels gemm_avx2, gemm_avx512, gemm_neon;
 extern const stored_kernels stored_gemm_avx2, stored_gemm_avx512, stored_gemm_neon;
 extern const window_routines windows_avx2, windows_avx512, windows_neon;
+extern const quantization_routines quantization_portable, quantization_avx2, quantization_avx512, quantization_neon;
+extern const nibble_kernels nibble_gemm_avx2, nibble_gemm_avx512, nibble_gemm_neon;
+extern const integer_kernels integer_gemm_avx2, integer_gemm_avx512, vnni_gemm_avx512, integer_gemm_neon;
 extern const bf16_kernels bf16_gemm_avx512;
 extern const transpose_routines transpose_portable, transpose_avx2, transpose_avx512, transpose_neon;
 
@@ -29,12 +34,14 @@ extern const transpose_routines transpose_portable, transpose_avx2, transpose_av
     .attention = &attention_##isa, \
     .normalization = &normalization_##isa, \
     .reduction = &reduction_##isa, \
+    .quantization = &quantization_##isa, \
 
 /* From kernels/simd/tuned/. */
 #define TUNED_TABLES(isa) \
     .gemm = &gemm_##isa, \
     .windows = &windows_##isa, \
     .stored_gemm = &stored_gemm_##isa, \
+    .nibble_gemm = &nibble_gemm_##isa, \
     .traits.tuned = true,
 
 // clang-format on
@@ -46,10 +53,19 @@ enum { MAX_SETS = 3 };
 /* Each runnable_tuned_sets lists what this CPU runs, fastest first, and returns how many there are. */
 #if defined(__x86_64__)
 
-static const kernel_set avx512_set = {"avx512", COMMON_TABLES(avx512) TUNED_TABLES(avx512)};
+#define AVX512_TABLES COMMON_TABLES(avx512) TUNED_TABLES(avx512)
+static const kernel_set avx512_set = {"avx512", .integer_gemm = &integer_gemm_avx512, AVX512_TABLES};
+static const kernel_set avx512_vnni_set = {"avx512", .integer_gemm = &vnni_gemm_avx512, AVX512_TABLES};
 static const kernel_set avx512_bf16_set = {"avx512", .traits.bf16 = true, .bf16_gemm = &bf16_gemm_avx512,
-                                           COMMON_TABLES(avx512) TUNED_TABLES(avx512)};
-static const kernel_set avx2_set = {"avx2", COMMON_TABLES(avx2) TUNED_TABLES(avx2)};
+                                           .integer_gemm = &vnni_gemm_avx512, AVX512_TABLES};
+static const kernel_set avx2_set = {"avx2", .integer_gemm = &integer_gemm_avx2, COMMON_TABLES(avx2) TUNED_TABLES(avx2)};
+
+static const kernel_set *best_avx512_set(void)
+{
+    if (!__builtin_cpu_supports("avx512vnni"))
+        return &avx512_set;
+    return __builtin_cpu_supports("avx512bf16") ? &avx512_bf16_set : &avx512_vnni_set;
+}
 
 static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])
 {
@@ -60,7 +76,7 @@ static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])
                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
     int count = 0;
     if (avx512)
-        sets[count++] = __builtin_cpu_supports("avx512bf16") ? &avx512_bf16_set : &avx512_set;
+        sets[count++] = best_avx512_set();
     if (avx2)
         sets[count++] = &avx2_set;
     return count;
@@ -68,7 +84,7 @@ static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])
 
 #elif defined(__aarch64__)
 
-static const kernel_set neon_set = {"neon", COMMON_TABLES(neon) TUNED_TABLES(neon)};
+static const kernel_set neon_set = {"neon", .integer_gemm = &integer_gemm_neon, COMMON_TABLES(neon) TUNED_TABLES(neon)};
 
 static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])
 {

@@ -17,11 +17,14 @@ struct kernel_set {
     const struct attention_routines *attention;
     const struct normalization_routines *normalization;
     const struct reduction_routines *reduction;
+    const struct quantization_routines *quantization;
 
     /* Tables from kernels/simd/tuned/ follow. They are NULL unless traits.tuned. */
     const struct gemm_kernels *gemm;
     const struct window_routines *windows;
     const struct stored_kernels *stored_gemm;
+    const struct nibble_kernels *nibble_gemm;
+    const struct integer_kernels *integer_gemm;
     const struct bf16_kernels *bf16_gemm; /* NULL unless traits.bf16 */
 };
 

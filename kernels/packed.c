@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/kernel_set.h"
+#include "kernels/regions.h"
 
 enum {
     /* A block of one panel, the next as it arrives, and a block of a all fit in L2. */
@@ -63,18 +64,6 @@ void pack_weights(const kernel_set *kernels, weight_format format, matrix weight
 
 /* ---- Blocks ---- */
 
-typedef struct span {
-    int64_t begin, end;
-} span;
-
-/* The size of the fewest equal parts that are no larger than limit, a multiple of unit. */
-static int64_t even_part(int64_t total, int64_t limit, int64_t unit)
-{
-    if (total <= limit)
-        return total;
-    return round_up(ceil_div(total, ceil_div(total, limit)), unit);
-}
-
 /* How a product is cut. The cuts of its depth decide its bits, so they depend on nothing else. */
 typedef struct blocking {
     const kernel_set *kernels;
@@ -91,7 +80,7 @@ static blocking choose_blocking(const kernel_set *kernels, const packed_product 
     plan.steps = p->format == WEIGHTS_BF16 ? ceil_div(plan.taps * p->depth, 2) : plan.taps * p->depth;
     plan.tap_steps = p->format == WEIGHTS_BF16 ? plan.steps : p->depth;
     if (plan.tap_steps > MAX_BLOCK_DEPTH || plan.tap_steps == plan.steps)
-        plan.block_depth = even_part(plan.tap_steps, MAX_BLOCK_DEPTH, 16);
+        plan.block_depth = even_part(plan.tap_steps, MAX_BLOCK_DEPTH, NIBBLE_GROUP);
     else
         plan.block_depth = even_part(plan.taps, MAX_BLOCK_DEPTH / plan.tap_steps, 1) * plan.tap_steps;
 
@@ -112,7 +101,7 @@ static span depth_block_at(const blocking *plan, int64_t begin)
 }
 
 /* Rounds a block of a to dense rows of bf16 pairs. */
-static void narrow_block(const blocking *plan, span rows, span depth, const float *const *table, uint16_t *to)
+static void narrow_block(const blocking *plan, span rows, span depth, const void *const *table, uint16_t *to)
 {
     const packed_product *p = plan->product;
     int64_t begin = 2 * depth.begin;
@@ -131,7 +120,7 @@ static void narrow_block(const blocking *plan, span rows, span depth, const floa
 }
 
 /* Fills in the part of a panel's product that describes a. */
-static panel_product supply_rows(const blocking *plan, span rows, span depth, const float *const *table, void *scratch)
+static panel_product supply_rows(const blocking *plan, span rows, span depth, const void *const *table, void *scratch)
 {
     const packed_product *p = plan->product;
     panel_product panel = {.rows = rows.end - rows.begin, .depth = depth.end - depth.begin, .a_step = 1};
@@ -167,23 +156,18 @@ static int64_t panel_stride(const blocking *plan, int64_t column)
     return is_stored(p->format) ? width / 2 : width;
 }
 
+/* The 32-bit units of a panel that lie above this step. */
+static int64_t units_before(const blocking *plan, int64_t column, int64_t step)
+{
+    weight_format format = plan->product->format;
+    return (holds_nibbles(format) ? packed_depth(format, step) : step) * panel_stride(plan, column);
+}
+
 static const float *weights_at(const blocking *plan, int64_t column, int64_t step)
 {
     const packed_product *p = plan->product;
     const float *panel = (const float *)p->weights + column * packed_depth(p->format, plan->taps * p->depth);
-    return panel + step * panel_stride(plan, column);
-}
-
-static epilogue epilogue_at(const epilogue *whole, int64_t row, int64_t column)
-{
-    epilogue part = *whole;
-    if (part.bias)
-        part.bias += column;
-    if (part.scale)
-        part.scale += column;
-    if (part.steps.join != JOIN_NONE)
-        part.operand += row * part.operand_stride + column;
-    return part;
+    return panel + units_before(plan, column, step);
 }
 
 /* Names the block of weights that is needed after this one. */
@@ -197,7 +181,7 @@ static void look_ahead_in_weights(const blocking *plan, span columns, span depth
         depth = depth_block_at(plan, depth.end);
     }
     panel->upcoming = weights_at(plan, next, depth.begin);
-    panel->upcoming_bytes = (depth.end - depth.begin) * panel_stride(plan, next) * (int64_t)sizeof(float);
+    panel->upcoming_bytes = units_before(plan, next, depth.end - depth.begin) * (int64_t)sizeof(float);
 }
 
 /* Names this panel's share of the rows of a that come next. */
@@ -221,6 +205,12 @@ static void multiply_panel(const kernel_set *kernels, panel_product *panel, int6
         kernels->gemm->multiply_panel(panel);
     } else if (panel->b_format == WEIGHTS_BF16) {
         kernels->bf16_gemm->multiply_panel(panel);
+    } else if (holds_nibbles(panel->b_format) && panel->rows <= MAX_NIBBLE_ROWS) {
+        kernels->nibble_gemm->multiply_panel(panel);
+    } else if (holds_nibbles(panel->b_format)) {
+        kernels->nibble_gemm->widen(panel, scratch);
+        panel->b = scratch;
+        kernels->gemm->multiply_panel(panel);
     } else if (panel->rows <= MAX_WIDENING_ROWS) {
         kernels->stored_gemm->multiply_panel(panel);
     } else {
@@ -236,9 +226,9 @@ static void multiply_row_block(const blocking *plan, span rows, span next_rows, 
 {
     const packed_product *p = plan->product;
     const kernel_set *kernels = plan->kernels;
-    const float **table = NULL;
+    const void **table = NULL;
     if (p->locate_rows) {
-        table = (const float **)((char *)scratch + BLOCK_BYTES);
+        table = (const void **)((char *)scratch + BLOCK_BYTES);
         p->locate_rows(p->locator_context, rows.begin, rows.end - rows.begin, table);
     }
     span depth = {0};
@@ -269,7 +259,8 @@ static bool keeps_weights_cached(const blocking *plan, span columns)
 {
     const packed_product *p = plan->product;
     int64_t bytes = plan->steps * (columns.end - columns.begin) * (int64_t)sizeof(float);
-    return !is_stored(p->format) && !p->locate_rows && p->a_stride == p->depth && plan->block_depth == plan->steps &&
+    bool widens = is_stored(p->format) || holds_nibbles(p->format);
+    return !widens && !p->locate_rows && p->a_stride == p->depth && plan->block_depth == plan->steps &&
            bytes <= CACHED_WEIGHT_BYTES;
 }
 
@@ -299,81 +290,19 @@ void packed_serial(const kernel_set *kernels, const packed_product *product, voi
     multiply_region(&plan, (span){0, product->rows}, (span){0, product->columns}, scratch);
 }
 
-/* ---- Threads ---- */
-
 typedef struct packed_job {
     const kernel_call *call;
     blocking plan;
-    int64_t row_parts, column_parts;   /* one region for each thread */
-    int64_t row_slices, column_slices; /* of each region, so that a faster thread can help a slower one */
 } packed_job;
 
-/* One of several nearly equal parts, cut at multiples of unit. */
-static span part_of(span whole, int64_t unit, int64_t parts, int64_t index)
-{
-    int64_t units = ceil_div(whole.end - whole.begin, unit);
-    int64_t end = whole.begin + units * (index + 1) / parts * unit;
-    return (span){whole.begin + units * index / parts * unit, min_i64(end, whole.end)};
-}
-
-static void packed_task(void *context, int64_t begin, int64_t end, int32_t worker)
+static void packed_task(const void *context, span rows, span columns, int32_t worker)
 {
     const packed_job *job = context;
-    const packed_product *p = job->plan.product;
-    int64_t width = job->plan.kernels->gemm->panel_width;
-    int64_t slices = job->row_slices * job->column_slices;
-    for (int64_t item = begin; item < end; item++) {
-        int64_t part = item / slices;
-        int64_t slice = item % slices;
-        span rows = part_of((span){0, p->rows}, 1, job->row_parts, part / job->column_parts);
-        span columns = part_of((span){0, p->columns}, width, job->column_parts, part % job->column_parts);
-        rows = part_of(rows, TILE_ROWS, job->row_slices, slice / job->column_slices);
-        columns = part_of(columns, width, job->column_slices, slice % job->column_slices);
-        multiply_region(&job->plan, rows, columns, worker_scratch(job->call, worker));
-    }
-}
-
-/* Gives each thread one region: the cut whose largest region takes least time. */
-static void choose_parts(packed_job *job, int64_t threads)
-{
-    /* Fetching a weight or an input from another cache costs about as much as this many multiplications. */
-    enum { FETCH_COST = 8 };
-    const packed_product *p = job->plan.product;
-    int64_t width = job->plan.kernels->gemm->panel_width;
-    int64_t panels = ceil_div(p->columns, width);
-    int64_t least = INT64_MAX;
-    for (int64_t column_parts = min_i64(threads, panels); column_parts > 0; column_parts--) {
-        int64_t row_parts = min_i64(threads / column_parts, ceil_div(p->rows, TILE_ROWS));
-        int64_t rows = ceil_div(p->rows, row_parts);
-        int64_t columns = min_i64(ceil_div(panels, column_parts) * width, p->columns);
-        int64_t cost = rows * columns + FETCH_COST * (rows + columns);
-        if (cost < least) {
-            least = cost;
-            job->row_parts = row_parts;
-            job->column_parts = column_parts;
-        }
-    }
-}
-
-/* A slice reads its part of both factors anew, so it must be large enough to hide that. */
-static void choose_slices(packed_job *job, int64_t region_cycles)
-{
-    enum { MAX_SLICES = 8, MIN_SLICE_CYCLES = 100000, MIN_SLICE_ROWS = 96, MIN_SLICE_COLUMNS = 256 };
-    const packed_product *p = job->plan.product;
-    int64_t wanted = job->call->workers->count == 1 ? 1 : clamp_i64(region_cycles / MIN_SLICE_CYCLES, 1, MAX_SLICES);
-    job->row_slices = clamp_i64(p->rows / job->row_parts / MIN_SLICE_ROWS, 1, wanted);
-    job->column_slices = clamp_i64(p->columns / job->column_parts / MIN_SLICE_COLUMNS, 1, wanted / job->row_slices);
+    multiply_region(&job->plan, rows, columns, worker_scratch(job->call, worker));
 }
 
 void packed_parallel(const kernel_call *call, const packed_product *product)
 {
-    if (product->rows == 0 || product->columns == 0)
-        return;
     packed_job job = {call, choose_blocking(call->kernels, product)};
-    /* Fewer rows than a tile take as long as a tile, waiting for the weights. */
-    int64_t cycles = saturating_mul(max_i64(product->rows, TILE_ROWS) * product->columns, job.plan.steps + 1) / 16;
-    choose_parts(&job, call->workers->count);
-    choose_slices(&job, cycles / (job.row_parts * job.column_parts));
-    int64_t items = job.row_parts * job.column_parts * job.row_slices * job.column_slices;
-    parallel_for(call, items, cycles / items, packed_task, &job);
+    for_each_region(call, product->rows, product->columns, job.plan.steps, packed_task, &job);
 }

@@ -23,7 +23,7 @@ void pack_weight_panel(const kernel_set *kernels, weight_format format, matrix w
                        int64_t first_column, void *packed);
 
 /* Fills table[row * taps + tap] for count rows, of which the table's first is first_row. Any worker may call it. */
-typedef void (*row_locator)(const void *context, int64_t first_row, int64_t count, const float **table);
+typedef void (*row_locator)(const void *context, int64_t first_row, int64_t count, const void **table);
 
 /* c = epilogue(a weights), where a has taps * depth columns.
  *
@@ -45,8 +45,6 @@ typedef struct packed_product {
     int64_t c_stride;
     epilogue epilogue;
 } packed_product;
-
-enum { MAX_TAPS = 1024 };
 
 /* What a product of any size needs. A multiple of BUFFER_ALIGNMENT. An f32 product without a locator needs none. */
 enum { PACKED_SCRATCH_BYTES = 384 << 10 };

@@ -127,7 +127,8 @@ static void input_task(void *context, int64_t begin, int64_t end, int32_t worker
         const float **next = pixels;
         for (int64_t y = 0; y < block->side + 2; y++) {
             for (int64_t x = 0; x < block->side + 2; x++)
-                *next++ = input_pixel(conv, at.item, at.y + y - conv->height.before, at.x + x - conv->width.before);
+                *next++ = picture_pixel(&conv->in, at.item, at.y + y - conv->in.height.before,
+                                        at.x + x - conv->in.width.before);
         }
         conv->call->kernels->windows->winograd_input(block->side, pixels, channels, block->inputs + tile * channels,
                                                      block->input_stride);
@@ -164,9 +165,9 @@ static void output_task(void *context, int64_t begin, int64_t end, int32_t worke
     for (int64_t tile = begin; tile < end; tile++) {
         tile_origin at = origin_of(block, tile);
         winograd_outputs outputs = {.bias = conv->bias, .steps = conv->attrs->epilogue};
-        for (int64_t y = 0; y < min_i64(block->side, conv->height.positions - at.y); y++) {
-            int64_t pixel = (at.item * conv->height.positions + at.y + y) * conv->width.positions + at.x;
-            for (int64_t x = 0; x < min_i64(block->side, conv->width.positions - at.x); x++) {
+        for (int64_t y = 0; y < min_i64(block->side, conv->in.height.positions - at.y); y++) {
+            int64_t pixel = (at.item * conv->in.height.positions + at.y + y) * conv->in.width.positions + at.x;
+            for (int64_t x = 0; x < min_i64(block->side, conv->in.width.positions - at.x); x++) {
                 outputs.pixels[y * block->side + x] = conv->output + (pixel + x) * channels;
                 outputs.operands[y * block->side + x] = conv->operand ? conv->operand + (pixel + x) * channels : NULL;
             }
@@ -210,7 +211,7 @@ void winograd_convolve(const tuned_conv *conv)
     const tuned_conv_attrs *attrs = conv->attrs;
     int64_t side = winograd_side(attrs->method);
     int64_t points = point_count(attrs->method);
-    tiling plan = {{conv, side, ceil_div(conv->height.positions, side), ceil_div(conv->width.positions, side)}};
+    tiling plan = {{conv, side, ceil_div(conv->in.height.positions, side), ceil_div(conv->in.width.positions, side)}};
     plan.whole.count = conv->batch * plan.whole.tile_rows * plan.whole.tile_columns;
     plan.blocks = ceil_div(plan.whole.count, block_tiles(attrs));
     int64_t point_cost = block_tiles(attrs) * attrs->input_channels * attrs->output_channels / 16;

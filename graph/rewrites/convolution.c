@@ -7,11 +7,6 @@
 #include "spec/operators/movement.h"
 #include "spec/operators/products.h"
 
-static int64_t fixed_extent(const value *constant, int32_t axis)
-{
-    return constant->type.shape[axis].constant;
-}
-
 /* ---- Folding into the weights ---- */
 
 /* A constant that varies along the output's channels at most, as a vector; otherwise NULL. */
@@ -101,16 +96,14 @@ static bool all_are(const int_list *list, int64_t number)
 /* The root's attributes for channels last, with the kernel spelled out. False if the tuned kernels do not take it. */
 static bool channels_last_attrs(const builder *b, const match *m, conv_attrs *attrs)
 {
-    enum { MAX_TUNED_TAPS = 1024 };
     const value *weights = matched(m, "w");
     int32_t rank = match_root(m)->outputs[0]->type.rank;
     if (!b->graph->target.tuned || weights->type.dtype != CLIKA_F32 || rank < 3 || rank > 4 ||
         extent_is(type_count(&weights->type), 0))
         return false;
     *attrs = *(const conv_attrs *)match_root(m)->attrs;
-    attrs->window.channels_last = true;
-    attrs->window.kernel = (int_list){rank - 2, {fixed_extent(weights, 2), rank == 4 ? fixed_extent(weights, 3) : 0}};
-    return kernel_taps(&attrs->window) <= MAX_TUNED_TAPS;
+    attrs->window = channels_last_window(&attrs->window, weights);
+    return kernel_taps(&attrs->window) <= MAX_TAPS;
 }
 
 static bool is_pointwise(const conv_attrs *attrs)
@@ -153,21 +146,6 @@ static value *build_weights(builder *b, tuned_conv_attrs *attrs, value *weights)
     return BUILD_WITH(b, "clika.PackWeights", (&(pack_weights_attrs){attrs->format, .transposed = true}), matrices);
 }
 
-/* With few channels, one tap is too short a run for the product. Real padding lets a row of taps be one run. */
-static value *pad_narrow_input(builder *b, tuned_conv_attrs *attrs, value *x)
-{
-    enum { MIN_RUN = 16 };
-    int_list *pads = &attrs->conv.window.pads;
-    int32_t rank = x->type.rank;
-    if (attrs->method != CONV_INDIRECT || attrs->conv.groups > 1 || attrs->input_channels >= MIN_RUN ||
-        all_are(pads, 0) || !type_is_plannable(&x->type))
-        return x;
-    attrs->conv.window.may_be_padding = extent_range(x->type.shape[rank - 2]).min <= 0;
-    value *amounts = BUILD_INTS(b, pads->at[rank - 3], pads->at[pads->count - 1]);
-    pads->at[rank - 3] = pads->at[pads->count - 1] = 0;
-    return BUILD(b, "Pad", x, amounts, NULL, BUILD_INTS(b, rank - 2));
-}
-
 static value *lower_conv(builder *b, const match *m)
 {
     value *weights = matched(m, "w");
@@ -185,7 +163,8 @@ static value *lower_conv(builder *b, const match *m)
             return build_channels_first(b, bias ? BUILD(b, "Add", y, bias) : y);
     }
     attrs.method = choose_method(&attrs, &match_root(m)->outputs[0]->type);
-    x = pad_narrow_input(b, &attrs, x);
+    if (attrs.method == CONV_INDIRECT && attrs.conv.groups == 1)
+        x = build_joinable_taps(b, &attrs.conv.window, x, attrs.input_channels, NULL);
     weights = build_weights(b, &attrs, weights);
     return build_channels_first(b, BUILD_WITH(b, "clika.Conv", &attrs, x, weights, bias));
 }

@@ -33,6 +33,32 @@ value *build_channels_first(builder *b, value *channels_last)
     return BUILD_WITH(b, "Transpose", &attrs, channels_last);
 }
 
+window_attrs channels_last_window(const window_attrs *original, const value *weights)
+{
+    window_attrs sliding = *original;
+    sliding.channels_last = true;
+    sliding.kernel = (int_list){weights->type.rank - 2};
+    for (int32_t axis = 0; axis < sliding.kernel.count; axis++)
+        sliding.kernel.at[axis] = fixed_extent(weights, axis + 2);
+    return sliding;
+}
+
+value *build_joinable_taps(builder *b, window_attrs *sliding, value *x, int64_t tap_steps, value *fill)
+{
+    enum { MIN_RUN = 16 };
+    int64_t axes = sliding->kernel.count;
+    if (tap_steps >= MIN_RUN || sliding->pads.count != 2 * axes || sliding->padding != AUTO_PAD_NONE)
+        return x;
+    int64_t *before = &sliding->pads.at[axes - 1];
+    int64_t *after = &sliding->pads.at[2 * axes - 1];
+    if ((*before == 0 && *after == 0) || !type_is_plannable(&x->type))
+        return x;
+    sliding->may_be_padding = extent_range(x->type.shape[axes]).min <= 0;
+    value *amounts = BUILD_INTS(b, *before, *after);
+    *before = *after = 0;
+    return BUILD(b, "Pad", x, amounts, fill, BUILD_INTS(b, axes));
+}
+
 /* The channels-last tensor that this one is transposed from, or NULL. */
 static value *channels_last_source(const value *candidate)
 {
@@ -199,8 +225,8 @@ static value *lower_pool(builder *b, const match *m)
 {
     enum { MIN_CHANNELS = 4 };
     value *x = matched(m, "x");
-    if (!b->graph->target.tuned || x->type.dtype != CLIKA_F32 || x->type.rank < 3 || x->type.rank > 4 ||
-        (extent_typical(x->type.shape[1]) < MIN_CHANNELS && !channels_last_source(x)))
+    if (!b->graph->target.tuned || !dtype_in(x->type.dtype, TYPE(F32) | TYPE(U8)) || x->type.rank < 3 ||
+        x->type.rank > 4 || (extent_typical(x->type.shape[1]) < MIN_CHANNELS && !channels_last_source(x)))
         return NULL;
     pool_attrs attrs = *(const pool_attrs *)match_root(m)->attrs;
     attrs.window.channels_last = true;

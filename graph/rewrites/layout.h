@@ -3,7 +3,14 @@
 #pragma once
 
 #include "graph/builder.h"
+#include "spec/operators/window.h"
 
 /* For ranks 3 and 4. */
 value *build_channels_last(builder *b, value *channels_first);
 value *build_channels_first(builder *b, value *channels_last);
+
+/* The window for channels last, with its kernel taken from a convolution's constant weights. */
+window_attrs channels_last_window(const window_attrs *original, const value *weights);
+/* With few channels, one tap is too short a run for a product: it takes tap_steps multiply-adds. Real padding at the
+ * sides lets a row of taps be one run, so this may move that padding from the window to x. fill may be NULL. */
+value *build_joinable_taps(builder *b, window_attrs *sliding, value *x, int64_t tap_steps, value *fill);

@@ -4,8 +4,10 @@
 /* STAGE_SIMPLIFY: drop what does nothing, and put what remains in one form. */
 RULES(STAGE_SIMPLIFY, arithmetic_rules)
 RULES(STAGE_SIMPLIFY, movement_rules)
+RULES(STAGE_SIMPLIFY, coding_rules)
 
 /* STAGE_FUSE: recognise what is spelled out. Quantized weights are still quantized. */
+RULES(STAGE_FUSE, quantized_product_rules)
 RULES(STAGE_FUSE, activation_rules)
 RULES(STAGE_FUSE, convolution_folding_rules)
 RULES(STAGE_FUSE, normalization_rules)
@@ -23,4 +25,5 @@ RULES(STAGE_LOWER, layout_rules)
 RULES(STAGE_EPILOGUE, movement_rules)
 RULES(STAGE_EPILOGUE, product_epilogue_rules)
 RULES(STAGE_EPILOGUE, convolution_epilogue_rules)
+RULES(STAGE_EPILOGUE, integer_epilogue_rules)
 RULES(STAGE_EPILOGUE, attention_operand_rules)

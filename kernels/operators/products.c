@@ -179,7 +179,9 @@ static clika_status dense_run(kernel_call *call)
     static const char *const methods[] = {[WEIGHTS_F32] = "packed",
                                           [WEIGHTS_BF16] = "bf16 dot",
                                           [WEIGHTS_STORED_F16] = "f16 weights",
-                                          [WEIGHTS_STORED_BF16] = "bf16 weights"};
+                                          [WEIGHTS_STORED_BF16] = "bf16 weights",
+                                          [WEIGHTS_NIBBLES] = "4-bit weights",
+                                          [WEIGHTS_OFFSET_NIBBLES] = "4-bit weights"};
     kernel_report(call, methods[attrs->format], 2.0 * (double)tensor_count(x) * (double)attrs->columns);
     return CLIKA_OK;
 }

@@ -9,6 +9,7 @@
  *   vec_load_partial(p, count)       for 0 <= count <= VEC_LANES; other lanes are 0, and their memory is not touched
  *   vec_store_partial(p, v, count)
  *   vec_load_f16(p), vec_load_bf16(p), vec_store_f16(p, v)
+ *   vec_load_bytes(p), vec_store_bytes(p, v)     the lowest byte of each lane's bits; loading zeroes the others
  *   vec_fma(a, b, c)                 a * b + c; rounded once, except in the portable build
  *   vec_fnma(a, b, c)                c - a * b
  *   vec_min(a, b), vec_max(a, b)     a NaN in b comes through; one in a may not
@@ -18,6 +19,11 @@
  *   vec_select(mask, a, b)           a where the mask holds
  *   vec_reduce_sum(v), vec_reduce_max(v), vec_reduce_min(v)    the last two may miss a NaN
  *   vec_transpose(rows)              of VEC_LANES vectors, in place
+ *
+ * Those with tuned kernels also supply these, on the bits of each lane:
+ *
+ *   vec_dot_quads(u, s)              the exact i32 sum of four u8 times four i8
+ *   vec_from_nibble(v, index)        one of the eight signed 4-bit integers, as a float
  */
 #pragma once
 
@@ -25,8 +31,13 @@
 #include <string.h>
 
 #define SIMD_INLINE static inline __attribute__((always_inline))
-/* Goes before a loop over registers. gcc keeps an array in registers only if every index is a constant. */
+/* Goes before a loop over registers. gcc keeps an array in registers only if every index is a constant.
+ * With AddressSanitizer the arrays stay in memory anyway, and unrolling only makes the build slow. */
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLLED
+#else
 #define UNROLLED _Pragma("GCC unroll 32")
+#endif
 
 #ifndef SIMD_ISA_HEADER
 #define SIMD_ISA_HEADER "kernels/simd/isa/portable.h"
@@ -50,11 +61,30 @@ SIMD_INLINE void vec_store(float *to, vec v)
     *(unaligned_vec *)to = v;
 }
 
+/* A whole vector if count reaches that. The test folds away where count is a constant. */
+SIMD_INLINE vec vec_load_lanes(const float *from, int64_t count)
+{
+    return count >= VEC_LANES ? vec_load(from) : vec_load_partial(from, count);
+}
+
+SIMD_INLINE void vec_store_lanes(float *to, vec v, int64_t count)
+{
+    if (count >= VEC_LANES)
+        vec_store(to, v);
+    else
+        vec_store_partial(to, v, count);
+}
+
 /* The first count lanes of v, and fill in the others. */
 SIMD_INLINE vec vec_first_lanes(vec v, int64_t count, vec fill)
 {
     static const float lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return vec_select(vec_less(vec_load(lane_numbers), vec_splat((float)count)), v, fill);
+}
+
+SIMD_INLINE vec vec_from_integers(vec_i32 integers)
+{
+    return __builtin_convertvector(integers, vec);
 }
 
 SIMD_INLINE vec vec_zero(void)

@@ -5,8 +5,8 @@
 
 typedef enum pool_kind { POOL_MAX, POOL_AVERAGE, POOL_LP } pool_kind;
 
-/* Of MaxPool, AveragePool, LpPool, their Global forms, MaxUnpool, and clika.Pool: an f32 maximum or average,
- * channels last, over one or two axes. */
+/* Of MaxPool, AveragePool, LpPool, their Global forms, MaxUnpool, and clika.Pool: a maximum of f32 or u8 or an
+ * average of f32, channels last, over one or two axes. */
 typedef struct pool_attrs {
     window_attrs window;
     pool_kind kind;

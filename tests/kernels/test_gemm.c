@@ -141,7 +141,7 @@ typedef struct packed_case {
 } packed_case;
 
 /* Tap t of row i is row i + t of a. */
-static void locate_windows(const void *context, int64_t first_row, int64_t count, const float **table)
+static void locate_windows(const void *context, int64_t first_row, int64_t count, const void **table)
 {
     const packed_product *product = context;
     for (int64_t row = first_row; row < first_row + count; row++) {

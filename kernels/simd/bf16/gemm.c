@@ -1,5 +1,5 @@
 /* Products of bf16 pairs, for AVX512-BF16. */
-#include "kernels/simd/tuned/tile.h"
+#include "kernels/simd/tuned/panel.h"
 
 SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector)
 {

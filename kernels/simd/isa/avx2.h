@@ -73,6 +73,31 @@ SIMD_INLINE void vec_store_f16(uint16_t *to, vec v)
     _mm_storeu_si128((void *)to, _mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
+SIMD_INLINE vec vec_load_bytes(const uint8_t *from)
+{
+    return (vec)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)from));
+}
+
+SIMD_INLINE void vec_store_bytes(uint8_t *to, vec v)
+{
+    __m256i lowest = _mm256_shuffle_epi8((__m256i)v, _mm256_set1_epi32(0x0c080400));
+    _mm_storeu_si64(to, _mm_unpacklo_epi32(_mm256_castsi256_si128(lowest), _mm256_extracti128_si256(lowest, 1)));
+}
+
+/* By way of 16-bit halves, since vpmaddubsw saturates. */
+SIMD_INLINE vec vec_dot_quads(vec u, vec s)
+{
+    __m256i even =
+        _mm256_madd_epi16((__m256i)u & _mm256_set1_epi16(0xff), _mm256_srai_epi16(_mm256_slli_epi16((__m256i)s, 8), 8));
+    __m256i odd = _mm256_madd_epi16(_mm256_srli_epi16((__m256i)u, 8), _mm256_srai_epi16((__m256i)s, 8));
+    return (vec)_mm256_add_epi32(even, odd);
+}
+
+SIMD_INLINE vec vec_from_nibble(vec v, int index)
+{
+    return _mm256_cvtepi32_ps(_mm256_srai_epi32(_mm256_slli_epi32((__m256i)v, 28 - 4 * index), 28));
+}
+
 SIMD_INLINE vec_mask vec_less(vec a, vec b)
 {
     return _mm256_cmp_ps(a, b, _CMP_LT_OQ);

@@ -58,6 +58,31 @@ SIMD_INLINE void vec_store_f16(uint16_t *to, vec v)
     _mm256_storeu_si256((void *)to, _mm512_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
+SIMD_INLINE vec vec_load_bytes(const uint8_t *from)
+{
+    return (vec)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));
+}
+
+SIMD_INLINE void vec_store_bytes(uint8_t *to, vec v)
+{
+    _mm_storeu_si128((void *)to, _mm512_cvtepi32_epi8((__m512i)v));
+}
+
+/* By way of 16-bit halves, since vpmaddubsw saturates. */
+SIMD_INLINE vec vec_dot_quads(vec u, vec s)
+{
+    __m512i even =
+        _mm512_madd_epi16((__m512i)u & _mm512_set1_epi16(0xff), _mm512_srai_epi16(_mm512_slli_epi16((__m512i)s, 8), 8));
+    __m512i odd = _mm512_madd_epi16(_mm512_srli_epi16((__m512i)u, 8), _mm512_srai_epi16((__m512i)s, 8));
+    return (vec)_mm512_add_epi32(even, odd);
+}
+
+SIMD_INLINE vec vec_from_nibble(vec v, int index)
+{
+    const vec numbers = {0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1};
+    return _mm512_permutexvar_ps(_mm512_srli_epi32((__m512i)v, 4 * index), numbers);
+}
+
 SIMD_INLINE vec_mask vec_less(vec a, vec b)
 {
     return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);

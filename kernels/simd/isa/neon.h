@@ -50,6 +50,30 @@ SIMD_INLINE void vec_store_f16(uint16_t *to, vec v)
     vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(v)));
 }
 
+SIMD_INLINE vec vec_load_bytes(const uint8_t *from)
+{
+    return (vec)(uint32x4_t){from[0], from[1], from[2], from[3]};
+}
+
+SIMD_INLINE void vec_store_bytes(uint8_t *to, vec v)
+{
+    uint16x4_t halves = vmovn_u32((uint32x4_t)v);
+    uint8x8_t bytes = vmovn_u16(vcombine_u16(halves, halves));
+    memcpy(to, &bytes, VEC_LANES);
+}
+
+SIMD_INLINE vec vec_dot_quads(vec u, vec s)
+{
+    int16x8_t low = (int16x8_t)vmovl_u8(vget_low_u8((uint8x16_t)u)) * vmovl_s8(vget_low_s8((int8x16_t)s));
+    int16x8_t high = (int16x8_t)vmovl_high_u8((uint8x16_t)u) * vmovl_high_s8((int8x16_t)s);
+    return (vec)vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high));
+}
+
+SIMD_INLINE vec vec_from_nibble(vec v, int index)
+{
+    return vcvtq_f32_s32((int32x4_t)((uint32x4_t)v << (28 - 4 * index)) >> 28);
+}
+
 SIMD_INLINE vec_mask vec_less(vec a, vec b)
 {
     return vcltq_f32(a, b);

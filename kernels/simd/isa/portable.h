@@ -53,6 +53,17 @@ SIMD_INLINE void vec_store_f16(uint16_t *to, vec v)
         to[i] = f16_from_float(v[i]);
 }
 
+SIMD_INLINE vec vec_load_bytes(const uint8_t *from)
+{
+    return (vec)(vec_mask){from[0], from[1], from[2], from[3]};
+}
+
+SIMD_INLINE void vec_store_bytes(uint8_t *to, vec v)
+{
+    for (int i = 0; i < VEC_LANES; i++)
+        to[i] = (uint8_t)((vec_mask)v)[i];
+}
+
 SIMD_INLINE vec_mask vec_less(vec a, vec b)
 {
     return a < b;

@@ -1,5 +1,5 @@
 #include "kernels/simd/math.h"
-#include "kernels/simd/tuned/tile.h"
+#include "kernels/simd/tuned/panel.h"
 
 SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector)
 {
@@ -14,22 +14,14 @@ SIMD_INLINE vec multiply_add(vec a, vec b, vec sum)
 
 /* ---- Epilogues ---- */
 
-SIMD_INLINE vec load_lanes(const float *from, int64_t count)
-{
-    return count >= VEC_LANES ? vec_load(from) : vec_load_partial(from, count);
-}
-
 SIMD_INLINE void activate_lanes(float *c, const float *operand, int64_t count, epilogue_attrs steps)
 {
-    vec result = vec_activate(load_lanes(c, count), steps.activation);
+    vec result = vec_activate(vec_load_lanes(c, count), steps.activation);
     if (steps.join == JOIN_ADD_AFTER)
-        result += load_lanes(operand, count);
+        result += vec_load_lanes(operand, count);
     else if (steps.join == JOIN_MULTIPLY_AFTER)
-        result *= load_lanes(operand, count);
-    if (count >= VEC_LANES)
-        vec_store(c, result);
-    else
-        vec_store_partial(c, result, count);
+        result *= vec_load_lanes(operand, count);
+    vec_store_lanes(c, result, count);
 }
 
 SIMD_INLINE void activate_rows(const panel_product *p, int64_t first_row, int64_t rows, activation_kind kind)
@@ -125,10 +117,10 @@ SIMD_INLINE void dot_some_rows(const float *x, const float *rows, int64_t stride
 {
     vec partial[DOTS_AT_ONCE] = {0};
     for (int64_t k = 0; k < depth; k += VEC_LANES) {
-        vec factors = load_lanes(x + k, depth - k);
+        vec factors = vec_load_lanes(x + k, depth - k);
         UNROLLED
         for (int i = 0; i < count; i++)
-            partial[i] = vec_fma(factors, load_lanes(rows + i * stride + k, depth - k), partial[i]);
+            partial[i] = vec_fma(factors, vec_load_lanes(rows + i * stride + k, depth - k), partial[i]);
     }
     UNROLLED
     for (int i = 0; i < count; i++)

@@ -1,5 +1,5 @@
 /* f32 products with weights that are stored in 16 bits. */
-#include "kernels/simd/tuned/tile.h"
+#include "kernels/simd/tuned/panel.h"
 #include "spec/halves.h"
 
 SIMD_INLINE vec load_halves(weight_format format, const uint16_t *from)

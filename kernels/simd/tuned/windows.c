@@ -1,20 +1,6 @@
 #include "kernels/simd/math.h"
 #include "kernels/window_routines.h"
 
-/* lanes is the constant VEC_LANES except in the last vector of a pixel. */
-SIMD_INLINE vec load_channels(const float *from, int64_t lanes)
-{
-    return lanes == VEC_LANES ? vec_load(from) : vec_load_partial(from, lanes);
-}
-
-SIMD_INLINE void store_channels(float *to, vec v, int64_t lanes)
-{
-    if (lanes == VEC_LANES)
-        vec_store(to, v);
-    else
-        vec_store_partial(to, v, lanes);
-}
-
 /* ---- Depthwise convolution ---- */
 
 enum { MAX_UNROLLED_TAPS = 7 };
@@ -38,7 +24,7 @@ SIMD_INLINE void store_block(const depthwise_block *block, const vec *sums, int6
     UNROLLED
     for (int i = 0; i < DEPTHWISE_BLOCK; i++) {
         if (i < block->count)
-            store_channels(block->output + i * block->job->channels + channel, vec_activate(sums[i], function), lanes);
+            vec_store_lanes(block->output + i * block->job->channels + channel, vec_activate(sums[i], function), lanes);
     }
 }
 
@@ -49,17 +35,17 @@ SIMD_INLINE void depthwise_vector(const depthwise_block *block, int64_t channel,
     vec sums[DEPTHWISE_BLOCK];
     UNROLLED
     for (int i = 0; i < DEPTHWISE_BLOCK; i++)
-        sums[i] = job->bias ? load_channels(job->bias + channel, lanes) : vec_zero();
+        sums[i] = job->bias ? vec_load_lanes(job->bias + channel, lanes) : vec_zero();
 
     const float *const *line = block->table;
     for (int64_t left = block->lines; left > 0; left--, line += 1 + line_span(taps, stride)) {
         vec weights[MAX_UNROLLED_TAPS];
         UNROLLED
         for (int tap = 0; tap < taps; tap++)
-            weights[tap] = load_channels(line[0] + tap * job->channels + channel, lanes);
+            weights[tap] = vec_load_lanes(line[0] + tap * job->channels + channel, lanes);
         UNROLLED
         for (int column = 0; column < line_span(taps, stride); column++) {
-            vec pixel = load_channels(line[1 + column] + channel, lanes);
+            vec pixel = vec_load_lanes(line[1 + column] + channel, lanes);
             UNROLLED
             for (int tap = 0; tap < taps; tap++) {
                 int i = (column - tap) / stride;
@@ -136,7 +122,7 @@ static void depthwise_row(const depthwise_rows *job, const float *const *input_r
     int64_t count = job->width.positions * job->channels;
     for (int64_t at = 0; at < count; at += VEC_LANES) {
         int64_t lanes = min_i64(count - at, VEC_LANES);
-        store_channels(output + at, vec_activate(load_channels(output + at, lanes), job->activation), lanes);
+        vec_store_lanes(output + at, vec_activate(vec_load_lanes(output + at, lanes), job->activation), lanes);
     }
 }
 
@@ -147,7 +133,7 @@ SIMD_INLINE vec fold_grid(const pixel_grid *grid, int64_t channel, int64_t lanes
     vec result = vec_splat(largest ? -__builtin_inff() : 0);
     for (int64_t y = 0; y < grid->rows; y++) {
         for (int64_t x = 0; x < grid->columns; x++) {
-            vec pixel = load_channels(grid->first + y * grid->row_step + x * grid->column_step + channel, lanes);
+            vec pixel = vec_load_lanes(grid->first + y * grid->row_step + x * grid->column_step + channel, lanes);
             result = largest ? vec_select(vec_less(result, pixel), pixel, result) : vec_add(result, pixel);
         }
     }
@@ -158,7 +144,7 @@ static void max_of_grid(const pixel_grid *grid, float *output)
 {
     for (int64_t channel = 0; channel < grid->channels; channel += VEC_LANES) {
         int64_t lanes = min_i64(grid->channels - channel, VEC_LANES);
-        store_channels(output + channel, fold_grid(grid, channel, lanes, true), lanes);
+        vec_store_lanes(output + channel, fold_grid(grid, channel, lanes, true), lanes);
     }
 }
 
@@ -167,7 +153,7 @@ static void sum_of_grid(const pixel_grid *grid, float scale, const float *bias, 
     for (int64_t channel = 0; channel < grid->channels; channel += VEC_LANES) {
         int64_t lanes = min_i64(grid->channels - channel, VEC_LANES);
         vec sum = fold_grid(grid, channel, lanes, false) * scale;
-        store_channels(output + channel, bias ? vec_add(sum, load_channels(bias + channel, lanes)) : sum, lanes);
+        vec_store_lanes(output + channel, bias ? vec_add(sum, vec_load_lanes(bias + channel, lanes)) : sum, lanes);
     }
 }
 
@@ -224,7 +210,7 @@ SIMD_INLINE void input_vector(int side, const float *const *pixels, int64_t chan
     for (int y = 0; y < count; y++) {
         UNROLLED
         for (int x = 0; x < count; x++)
-            line[x] = load_channels(pixels[y * count + x] + channel, lanes);
+            line[x] = vec_load_lanes(pixels[y * count + x] + channel, lanes);
         transform_inputs(side, line, transformed);
         UNROLLED
         for (int x = 0; x < count; x++)
@@ -234,7 +220,7 @@ SIMD_INLINE void input_vector(int side, const float *const *pixels, int64_t chan
         transform_inputs(side, columns[x], transformed);
         UNROLLED
         for (int y = 0; y < count; y++)
-            store_channels(points + (y * count + x) * point_stride + channel, transformed[y], lanes);
+            vec_store_lanes(points + (y * count + x) * point_stride + channel, transformed[y], lanes);
     }
 }
 
@@ -254,14 +240,14 @@ SIMD_INLINE void finish_pixel(const winograd_outputs *outputs, int index, vec su
 {
     epilogue_join join = outputs->steps.join;
     if (join == JOIN_ADD_BEFORE)
-        sum += load_channels(outputs->operands[index] + channel, lanes);
+        sum += vec_load_lanes(outputs->operands[index] + channel, lanes);
     sum = outputs->steps.activation.kind == ACTIVATION_RELU ? vec_relu(sum)
                                                             : vec_activate(sum, outputs->steps.activation);
     if (join == JOIN_ADD_AFTER)
-        sum += load_channels(outputs->operands[index] + channel, lanes);
+        sum += vec_load_lanes(outputs->operands[index] + channel, lanes);
     else if (join == JOIN_MULTIPLY_AFTER)
-        sum *= load_channels(outputs->operands[index] + channel, lanes);
-    store_channels(outputs->pixels[index] + channel, sum, lanes);
+        sum *= vec_load_lanes(outputs->operands[index] + channel, lanes);
+    vec_store_lanes(outputs->pixels[index] + channel, sum, lanes);
 }
 
 SIMD_INLINE void output_vector(int side, const float *points, int64_t point_stride, int64_t channel, int64_t lanes,
@@ -274,13 +260,13 @@ SIMD_INLINE void output_vector(int side, const float *points, int64_t point_stri
     for (int x = 0; x < count; x++) {
         UNROLLED
         for (int y = 0; y < count; y++)
-            line[y] = load_channels(points + (y * count + x) * point_stride + channel, lanes);
+            line[y] = vec_load_lanes(points + (y * count + x) * point_stride + channel, lanes);
         transform_products(side, line, transformed);
         UNROLLED
         for (int y = 0; y < side; y++)
             rows[y][x] = transformed[y];
     }
-    vec bias = outputs->bias ? load_channels(outputs->bias + channel, lanes) : vec_zero();
+    vec bias = outputs->bias ? vec_load_lanes(outputs->bias + channel, lanes) : vec_zero();
     for (int y = 0; y < side; y++) {
         transform_products(side, rows[y], transformed);
         for (int x = 0; x < side && outputs->pixels[y * side + x]; x++)

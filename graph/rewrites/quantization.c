@@ -1,0 +1,203 @@
+/* Keeps quantized models in integers: products between Dequantize and Quantize, and the steps that follow them. */
+#include <string.h>
+
+#include "graph/expansions/integer_products.h"
+#include "graph/rewrite.h"
+#include "graph/rewrites/activations.h"
+#include "spec/operators/integer_products.h"
+
+static byte_coding coding_of(const node *op)
+{
+    return *(const byte_coding *)op->attrs;
+}
+
+static bool same_coding(byte_coding a, byte_coding b)
+{
+    return a.scale == b.scale && a.zero == b.zero;
+}
+
+/* ---- Codes that need no decoding ---- */
+
+static bool keeps_coding(const builder *b, const match *m)
+{
+    (void)b;
+    return same_coding(coding_of(match_root(m)), coding_of(matched_node(m, "decoded")));
+}
+
+static value *move_codes(builder *b, const match *m)
+{
+    const node *moving = matched_node(m, "moved");
+    if (moving->output_count > 1 && moving->outputs[1]->uses > 0)
+        return NULL;
+    value **inputs = value_array(b, moving->input_count);
+    memcpy(inputs, moving->inputs, (size_t)moving->input_count * sizeof *inputs);
+    inputs[0] = matched(m, "x");
+    return build_like(b, moving, inputs);
+}
+
+const rewrite_rule coding_rules[] = {
+    {"flip-twice", "clika.FlipSign(&clika.FlipSign(x))", .becomes = "Identity(x)"},
+    {"same-codes", "clika.Quantize(decoded:&clika.Dequantize(x))", .becomes = "Identity(x)", .applies = keeps_coding},
+    {"move-codes",
+     "clika.Quantize(moved:MaxPool|Reshape|Flatten|Squeeze|Unsqueeze|Transpose|Slice|Gather("
+     "decoded:&clika.Dequantize(x), ...))",
+     .build = move_codes, .applies = keeps_coding},
+    {0},
+};
+
+/* ---- Products of dequantized factors ---- */
+
+/* Whether the weights are bytes with one scale, or one for each index of this axis. */
+static bool scales_columns(const match *m, int32_t column_axis)
+{
+    const quantize_attrs *attrs = matched_node(m, "weights")->attrs;
+    const tensor_type *codes = &matched(m, "w")->type;
+    return dtype_in(codes->dtype, TYPES_BYTE) && matched(m, "scale")->type.dtype == CLIKA_F32 &&
+           (extent_is(type_count(&matched(m, "scale")->type), 1) ||
+            (attrs->block_size == 0 && wrap_axis(attrs->axis, codes->rank) == column_axis));
+}
+
+static value *build_integer_product(builder *b, const match *m, const char *op, value *weights, int32_t axes_after)
+{
+    byte_coding coding = coding_of(matched_node(m, "decoded"));
+    value *sums = BUILD_WITH(b, op, axes_after ? match_root(m)->attrs : NULL, matched(m, "x"), weights,
+                             build_scalar(b, CLIKA_U8, coding.zero), matched(m, "zero"));
+    value *scale = BUILD(b, "Mul", matched(m, "scale"), build_scalar(b, CLIKA_F32, coding.scale));
+    value *y = BUILD(b, "Mul", build_cast(b, sums, CLIKA_F32), build_along_axis(b, scale, axes_after));
+    value *bias = matched(m, "bias");
+    return bias ? BUILD(b, "Add", y, axes_after ? build_along_axis(b, bias, axes_after) : bias) : y;
+}
+
+static value *quantized_conv(builder *b, const match *m)
+{
+    value *weights = matched(m, "w");
+    if (!has_integer_conv(b, match_root(m)->attrs, matched(m, "x"), weights) || !scales_columns(m, 0))
+        return NULL;
+    return build_integer_product(b, m, "ConvInteger", weights, weights->type.rank - 2);
+}
+
+static value *quantized_matmul(builder *b, const match *m)
+{
+    const node *root = match_root(m);
+    gemm_attrs attrs = node_is(root, "Gemm") ? *(const gemm_attrs *)root->attrs : (gemm_attrs){1, 1};
+    value *weights = matched(m, "w");
+    if (attrs.alpha != 1 || attrs.beta != 1 || attrs.transpose_a || (root->deferred && node_is(root, "Gemm")) ||
+        !has_integer_matmul(b, matched(m, "x"), weights) || !scales_columns(m, !attrs.transpose_b))
+        return NULL;
+    return build_integer_product(b, m, "MatMulInteger", attrs.transpose_b ? BUILD(b, "Transpose", weights) : weights,
+                                 0);
+}
+
+#define FACTORS "(decoded:&clika.Dequantize(x), weights:&DequantizeLinear(#w, #scale, #zero?), bias?)"
+
+const rewrite_rule quantized_product_rules[] = {
+    {"quantized-conv", "Conv" FACTORS, .build = quantized_conv},
+    {"quantized-matmul", "MatMul|Gemm" FACTORS, .build = quantized_matmul},
+    {0},
+};
+
+/* ---- Epilogues ---- */
+
+/* A copy of the matched clika.IntegerProduct, to change and build. */
+typedef struct integer_draft {
+    integer_product_attrs attrs;
+    value *inputs[INTEGER_INPUT_COUNT];
+    const tensor_type *output;
+} integer_draft;
+
+static integer_draft draft_of(const match *m)
+{
+    const node *product = matched_node(m, "p");
+    integer_draft draft = {*(const integer_product_attrs *)product->attrs, .output = &product->outputs[0]->type};
+    memcpy(draft.inputs, product->inputs, sizeof draft.inputs);
+    return draft;
+}
+
+static value *build_draft(builder *b, const integer_draft *draft)
+{
+    return build_value(b, "clika.IntegerProduct", &draft->attrs, draft->inputs, INTEGER_INPUT_COUNT);
+}
+
+/* Whether nothing has come after the bias yet. */
+static bool is_open(const integer_draft *draft)
+{
+    return !draft->inputs[INTEGER_OPERAND] && draft->attrs.activation.kind == ACTIVATION_NONE;
+}
+
+static value *fold_cast(builder *b, const match *m)
+{
+    integer_draft draft = draft_of(m);
+    if (draft.attrs.output != CLIKA_I32 || match_root(m)->outputs[0]->type.dtype != CLIKA_F32)
+        return NULL;
+    draft.attrs.output = CLIKA_F32;
+    return build_draft(b, &draft);
+}
+
+static bool varies_by_column_at_most(const integer_draft *draft, const tensor_type *type)
+{
+    if (type->rank == RANK_UNKNOWN || type->rank > draft->output->rank)
+        return false;
+    extent count = type_count(type);
+    return extent_is(count, 1) ||
+           (extent_is(count, draft->attrs.columns) && extent_same(type->shape[type->rank - 1], count));
+}
+
+static value *fold_per_column(builder *b, const match *m)
+{
+    integer_draft draft = draft_of(m);
+    int32_t input = node_is(match_root(m), "Add") ? INTEGER_BIAS : INTEGER_SCALE;
+    if (draft.attrs.output != CLIKA_F32 || !is_open(&draft) || draft.inputs[input] || draft.inputs[INTEGER_BIAS] ||
+        !varies_by_column_at_most(&draft, &matched(m, "other")->type))
+        return NULL;
+    draft.inputs[input] = matched(m, "other");
+    return build_draft(b, &draft);
+}
+
+static value *fold_operand(builder *b, const match *m)
+{
+    integer_draft draft = draft_of(m);
+    value *operand = matched(m, "other");
+    if (operand->type.dtype != CLIKA_F32 || !is_open(&draft) || !type_same_shape(draft.output, &operand->type))
+        return NULL;
+    if (draft.attrs.output == CLIKA_U8) {
+        if (!same_coding(draft.attrs.result, coding_of(matched_node(m, "decoded"))))
+            return NULL;
+        draft.attrs.rounding = draft.attrs.result;
+        draft.attrs.result = (byte_coding){0};
+        draft.attrs.output = CLIKA_F32;
+    }
+    const node *decoding = produced_by(operand, "clika.Dequantize");
+    if (decoding)
+        draft.attrs.operand = coding_of(decoding);
+    draft.inputs[INTEGER_OPERAND] = decoding ? decoding->inputs[0] : operand;
+    return build_draft(b, &draft);
+}
+
+static value *fold_quantize(builder *b, const match *m)
+{
+    integer_draft draft = draft_of(m);
+    if (!activation_only_clamps(draft.attrs.activation))
+        return NULL;
+    draft.attrs.output = CLIKA_U8;
+    draft.attrs.result = coding_of(match_root(m));
+    return build_draft(b, &draft);
+}
+
+static value *fold_activation(builder *b, const match *m)
+{
+    integer_draft draft = draft_of(m);
+    bool has_room = draft.attrs.output == CLIKA_F32 && draft.attrs.activation.kind == ACTIVATION_NONE;
+    return has_room && activation_of(match_root(m), &draft.attrs.activation) ? build_draft(b, &draft) : NULL;
+}
+
+#define PRODUCT "p:clika.IntegerProduct(...)"
+
+const rewrite_rule integer_epilogue_rules[] = {
+    {"integer-cast", "Cast(" PRODUCT ")", .build = fold_cast},
+    {"integer-per-column", "Add|Mul(" PRODUCT ", other)", .build = fold_per_column},
+    {"integer-operand", "Add(" PRODUCT ", other)", .build = fold_operand},
+    {"integer-rounded-operand", "Add(decoded:clika.Dequantize(" PRODUCT "), other)", .build = fold_operand},
+    {"integer-quantize", "clika.Quantize(" PRODUCT ")", .build = fold_quantize},
+    {"integer-activation", "*(" PRODUCT ", ...)", .build = fold_activation},
+    {0},
+};

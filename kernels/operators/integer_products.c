@@ -1,0 +1,259 @@
+#include <string.h>
+
+#include "kernels/integer_kernels.h"
+#include "kernels/kernel_set.h"
+#include "kernels/picture.h"
+#include "kernels/regions.h"
+#include "spec/operators/convolution.h"
+
+/* ---- Packing ---- */
+
+/* The part of packed weights that starts at a column. */
+typedef struct panel_place {
+    int64_t first, columns, width;
+    uint32_t *units;
+} panel_place;
+
+static panel_place panel_at(const kernel_call *call, const tensor *packed, int64_t columns, int64_t index)
+{
+    int64_t first = index * call->kernels->gemm->panel_width;
+    int64_t count = min_i64(call->kernels->gemm->panel_width, columns - first);
+    return (panel_place){first, count, round_up(count, PANEL_ALIGNMENT),
+                         (uint32_t *)packed->data + first * packed->shape[0]};
+}
+
+static void pack_panels(kernel_call *call, parallel_task task)
+{
+    const tensor *packed = call->outputs[0];
+    int64_t width = call->kernels->gemm->panel_width;
+    parallel_for(call, ceil_div(packed->shape[1], width), packed->shape[0] * width, task, call);
+}
+
+static void interleave_rows(const uint8_t *from, int64_t stride, int64_t count, uint32_t *restrict to)
+{
+    for (int64_t j = 0; j < count; j++)
+        to[j] = from[j] | from[stride + j] << 8 | from[2 * stride + j] << 16 | (uint32_t)from[3 * stride + j] << 24;
+}
+
+static void add_quads(const uint32_t *quads, int64_t count, uint32_t *restrict sums)
+{
+    for (int64_t j = 0; j < count; j++) {
+        /* As u8, each is 128 too large. */
+        uint32_t bytes = quads[j] ^ 0x80808080U;
+        uint32_t pairs = (bytes & 0xff00ffU) + (bytes >> 8 & 0xff00ffU);
+        sums[j] += (pairs & 0xffffU) + (pairs >> 16) - QUAD * 128;
+    }
+}
+
+static void pack_bytes_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const kernel_call *call = context;
+    bool transposed = ((const pack_weights_attrs *)call->attrs)->transposed;
+    const uint8_t *weights = call->inputs[0]->data;
+    int64_t columns = call->inputs[0]->shape[!transposed];
+    int64_t quads = call->outputs[0]->shape[0] - 1;
+    for (int64_t index = begin; index < end; index++) {
+        panel_place panel = panel_at(call, call->outputs[0], columns, index);
+        memset(panel.units, 0, (size_t)((quads + 1) * panel.width) * sizeof(uint32_t));
+        if (transposed)
+            call->kernels->gemm->pack_transposed_panel(weights + panel.first * quads * QUAD, quads, quads,
+                                                       panel.columns, (float *)panel.units);
+        for (int64_t k = 0; k < quads; k++) {
+            uint32_t *row = panel.units + k * panel.width;
+            if (!transposed)
+                interleave_rows(weights + k * QUAD * columns + panel.first, columns, panel.columns, row);
+            add_quads(row, panel.width, panel.units + quads * panel.width);
+        }
+    }
+}
+
+static clika_status pack_bytes_run(kernel_call *call)
+{
+    pack_panels(call, pack_bytes_task);
+    return CLIKA_OK;
+}
+
+static void pack_nibble_column(const kernel_call *call, int64_t column, uint32_t *to, int64_t width)
+{
+    const tensor *codes = call->inputs[0];
+    const tensor *scales = call->inputs[1];
+    const tensor *zeros = kernel_input(call, 2);
+    const uint8_t *from = (const uint8_t *)codes->data + column * codes->shape[1];
+    int64_t groups_in_block = 2 * codes->shape[1] / NIBBLE_GROUP / scales->shape[1];
+    for (int64_t block = column * scales->shape[1]; block < (column + 1) * scales->shape[1]; block++) {
+        /* Codes are stored 8 lower, as signed numbers. */
+        float header[] = {((const float *)scales->data)[block], 0};
+        if (zeros)
+            header[1] = (8 - ((const float *)zeros->data)[block]) * header[0];
+        for (int64_t group = 0; group < groups_in_block; group++) {
+            for (int row = 0; row < (zeros ? 2 : 1); row++, to += width)
+                memcpy(to, &header[row], sizeof *to);
+            for (int row = 0; row < NIBBLE_GROUP / NIBBLES_PER_UNIT; row++, to += width, from += sizeof *to) {
+                memcpy(to, from, sizeof *to);
+                *to ^= 0x88888888U;
+            }
+        }
+    }
+}
+
+static void pack_nibbles_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const kernel_call *call = context;
+    for (int64_t index = begin; index < end; index++) {
+        panel_place panel = panel_at(call, call->outputs[0], call->inputs[0]->shape[0], index);
+        memset(panel.units, 0, (size_t)(call->outputs[0]->shape[0] * panel.width) * sizeof(uint32_t));
+        for (int64_t j = 0; j < panel.columns; j++)
+            pack_nibble_column(call, panel.first + j, panel.units + j, panel.width);
+    }
+}
+
+static clika_status pack_nibbles_run(kernel_call *call)
+{
+    pack_panels(call, pack_nibbles_task);
+    return CLIKA_OK;
+}
+
+/* ---- clika.IntegerProduct ---- */
+
+enum { MAX_BLOCK_ROWS = 384, TABLE_ENTRIES = 8 << 10, BLOCK_BYTES = 256 << 10 };
+
+typedef struct block_scratch {
+    const void *table[TABLE_ENTRIES];
+    uint32_t row_sums[MAX_BLOCK_ROWS];
+} block_scratch;
+
+typedef struct integer_job {
+    const kernel_call *call;
+    const integer_product_attrs *attrs;
+    uint32_t input_zero;
+    picture in;
+    int64_t taps, tap_columns; /* pointers for a window, and for one row of it */
+} integer_job;
+
+static void locate_block(const integer_job *job, span rows, const void **table)
+{
+    if (job->attrs->window.kernel.count) {
+        picture_locate(&job->in, rows.begin, rows.end - rows.begin, job->tap_columns, 0, table);
+        return;
+    }
+    const uint8_t *x = job->call->inputs[INTEGER_INPUT]->data;
+    for (int64_t row = rows.begin; row < rows.end; row++)
+        *table++ = x + row * job->attrs->depth;
+}
+
+static void sum_rows(const integer_panel *panel, uint32_t *sums)
+{
+    for (int64_t row = 0; row < panel->rows; row++) {
+        uint32_t sum = 0;
+        for (int64_t tap = 0; tap < panel->taps; tap++) {
+            const uint8_t *x = panel->table[row * panel->taps + tap];
+            for (int64_t k = 0; k < panel->quads * QUAD; k++)
+                sum += x[k];
+        }
+        sums[row] = sum;
+    }
+}
+
+static void fill_per_column(const tensor *source, panel_place place, float fallback, float *to)
+{
+    if (source && tensor_count(source) > 1) {
+        memcpy(to, (const float *)source->data + place.first, (size_t)place.columns * sizeof *to);
+        return;
+    }
+    float shared = source ? *(const float *)source->data : fallback;
+    for (int64_t j = 0; j < place.columns; j++)
+        to[j] = shared;
+}
+
+/* The sum of (x - a)(w - b) is that of x w, less a times that of w - b, less b times that of x. */
+static void fill_starts(const integer_job *job, panel_place place, integer_panel *panel)
+{
+    const tensor *zeros = kernel_input(job->call, INTEGER_WEIGHT_ZEROS);
+    int64_t step = zeros && tensor_count(zeros) > 1;
+    for (int64_t j = 0; zeros && j < place.columns; j++)
+        panel->weight_zeros[j] = (int32_t)((const int8_t *)zeros->data)[(place.first + j) * step];
+    uint32_t depth = (uint32_t)job->attrs->depth;
+    const uint32_t *sums = place.units + job->attrs->depth / QUAD * place.width;
+    for (int64_t j = 0; j < place.columns; j++)
+        panel->starts[j] = job->input_zero * (depth * (uint32_t)panel->weight_zeros[j] - sums[j]);
+}
+
+static void *element_at(const tensor *source, int64_t index)
+{
+    return source ? (char *)source->data + index * (source->dtype == CLIKA_U8 ? 1 : (int64_t)sizeof(float)) : NULL;
+}
+
+static void multiply_block(const integer_job *job, span rows, span columns, block_scratch *scratch)
+{
+    const kernel_call *call = job->call;
+    const integer_product_attrs *attrs = job->attrs;
+    integer_panel panel = {.attrs = attrs, .rows = rows.end - rows.begin, .table = scratch->table, .taps = job->taps};
+    panel.quads = attrs->depth / job->taps / QUAD;
+    locate_block(job, rows, scratch->table);
+    if (kernel_input(call, INTEGER_WEIGHT_ZEROS)) {
+        sum_rows(&panel, scratch->row_sums);
+        panel.row_sums = scratch->row_sums;
+    }
+    const tensor *packed = call->inputs[INTEGER_WEIGHTS];
+    int64_t width = call->kernels->gemm->panel_width;
+    for (int64_t column = columns.begin; column < columns.end; column += width) {
+        panel_place place = panel_at(call, packed, attrs->columns, column / width);
+        fill_starts(job, place, &panel);
+        fill_per_column(kernel_input(call, INTEGER_SCALE), place, 1, panel.scales);
+        fill_per_column(kernel_input(call, INTEGER_BIAS), place, 0, panel.biases);
+        panel.columns = place.columns;
+        panel.weights = place.units;
+        /* After the last panel, the next node's weights usually follow. */
+        panel.upcoming = place.units + packed->shape[0] * place.width;
+        panel.operand = element_at(kernel_input(call, INTEGER_OPERAND), rows.begin * attrs->columns + column);
+        panel.output = element_at(call->outputs[0], rows.begin * attrs->columns + column);
+        call->kernels->integer_gemm->multiply_panel(&panel);
+    }
+}
+
+static void integer_task(const void *context, span rows, span columns, int32_t worker)
+{
+    /* Small weights stay in cache, so short blocks cost nothing, and keep the output's lines together. */
+    enum { CACHED_WEIGHT_BYTES = 256 << 10, SHORT_BLOCK_ROWS = 96 };
+    const integer_job *job = context;
+    int64_t depth = job->attrs->depth;
+    int64_t limit = clamp_i64(BLOCK_BYTES * job->taps / depth, TILE_ROWS, MAX_BLOCK_ROWS);
+    if (depth * (columns.end - columns.begin) <= CACHED_WEIGHT_BYTES)
+        limit = min_i64(limit, SHORT_BLOCK_ROWS);
+    limit = min_i64(limit, TABLE_ENTRIES / job->taps) / TILE_ROWS * TILE_ROWS;
+    int64_t step = even_part(rows.end - rows.begin, limit, TILE_ROWS);
+    for (int64_t row = rows.begin; row < rows.end; row += step)
+        multiply_block(job, (span){row, min_i64(row + step, rows.end)}, columns, worker_scratch(job->call, worker));
+}
+
+static clika_status integer_product_run(kernel_call *call)
+{
+    const integer_product_attrs *attrs = call->attrs;
+    const tensor *zero = kernel_input(call, INTEGER_INPUT_ZERO);
+    integer_job job = {call, attrs, zero ? *(const uint8_t *)zero->data : 0, .taps = 1};
+    if (attrs->window.kernel.count) {
+        const void *padding = memset(call->scratch, (int)job.input_zero, (size_t)attrs->depth);
+        job.in = picture_of(&attrs->window, call->inputs[INTEGER_INPUT], call->outputs[0], padding);
+        job.tap_columns = picture_joins_taps(&job.in) ? 1 : job.in.width.taps;
+        job.taps = job.in.height.taps * job.tap_columns;
+    }
+    int64_t count = tensor_count(call->outputs[0]);
+    for_each_region(call, count / attrs->columns, attrs->columns, attrs->depth / QUAD, integer_task, &job);
+    kernel_report(call, "8-bit", 2.0 * (double)count * (double)attrs->depth);
+    return CLIKA_OK;
+}
+
+static scratch_need integer_product_scratch(const kernel_site *site)
+{
+    const integer_product_attrs *attrs = site->attrs;
+    return (scratch_need){extent_of(attrs->window.kernel.count ? attrs->depth : 0), extent_of(sizeof(block_scratch))};
+}
+
+const op_kernel integer_product_kernels[] = {
+    {"clika.IntegerProduct", integer_product_run, integer_product_scratch},
+    {"clika.PackBytes", pack_bytes_run},
+    {"clika.PackNibbles", pack_nibbles_run},
+    {0},
+};

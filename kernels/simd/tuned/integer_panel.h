@@ -1,0 +1,258 @@
+/* integer_kernels.multiply_panel. The including file defines add_quads. */
+#pragma once
+
+#include "kernels/integer_kernels.h"
+#include "kernels/regions.h"
+#include "kernels/simd/bytes.h"
+#include "kernels/simd/math.h"
+#include "kernels/simd/tuned/tile.h"
+
+/* sums plus vec_dot_quads(u, s) */
+SIMD_INLINE vec_u32 add_quads(vec_u32 sums, vec u, vec s);
+
+/* With few registers, the halves of the factors need some too. */
+enum { INTEGER_TILE_ROWS = VEC_REGISTERS == 32 ? TILE_ROWS : 4 };
+
+typedef struct tile_sums {
+    vec_u32 at[INTEGER_TILE_ROWS][TILE_VECTORS];
+} tile_sums;
+
+/* ---- From sums to outputs ---- */
+
+/* The least and the most that a number may be, in steps of a coding. */
+typedef struct step_limits {
+    vec low, high;
+} step_limits;
+
+SIMD_INLINE step_limits limits_of(byte_coding coding, activation function)
+{
+    step_limits codes = {vec_splat((float)-coding.zero), vec_splat((float)(UINT8_MAX - coding.zero))};
+    if (function.kind == ACTIVATION_NONE)
+        return codes;
+    float high = function.kind == ACTIVATION_CLIP ? function.beta : __builtin_inff();
+    return (step_limits){vec_clamp(vec_splat(function.alpha / coding.scale), codes.low, codes.high),
+                         vec_clamp(vec_splat(high / coding.scale), codes.low, codes.high)};
+}
+
+/* What is the same for all tiles of a panel. The divisions by scales are folded into the factors before them. */
+typedef struct finish_plan {
+    vec scales[TILE_VECTORS], biases[TILE_VECTORS];
+    step_limits rounding, result;
+    float rounded_factor, operand_factor;
+    int32_t operand_zero, result_zero;
+    const void *operand;
+    void *output;
+    int64_t columns, stride;
+} finish_plan;
+
+/* Where these are constants, their branches fold away. */
+typedef struct finish_steps {
+    clika_dtype output, operand; /* 0: no operand */
+    bool rounds;
+    activation activation; /* of an f32 output */
+} finish_steps;
+
+SIMD_INLINE finish_steps steps_of(const integer_panel *p)
+{
+    const integer_product_attrs *attrs = p->attrs;
+    clika_dtype operand = attrs->operand.scale != 0 ? CLIKA_U8 : CLIKA_F32;
+    return (finish_steps){attrs->output, p->operand ? operand : 0, attrs->rounding.scale != 0, attrs->activation};
+}
+
+SIMD_INLINE void plan_finish(const integer_panel *p, finish_steps steps, finish_plan *plan)
+{
+    const integer_product_attrs *attrs = p->attrs;
+    float unit = steps.output == CLIKA_U8 ? attrs->result.scale : 1;
+    for (int j = 0; j < TILE_VECTORS; j++) {
+        plan->scales[j] = vec_load(p->scales + j * VEC_LANES) / (steps.rounds ? attrs->rounding.scale : unit);
+        plan->biases[j] = vec_load(p->biases + j * VEC_LANES) / (steps.rounds ? attrs->rounding.scale : unit);
+    }
+    plan->rounding = limits_of(attrs->rounding, (activation){ACTIVATION_NONE});
+    plan->result = limits_of((byte_coding){unit, attrs->result.zero}, attrs->activation);
+    plan->rounded_factor = attrs->rounding.scale / unit;
+    plan->operand_factor = (steps.operand == CLIKA_U8 ? attrs->operand.scale : 1) / unit;
+    plan->operand_zero = attrs->operand.zero;
+    plan->result_zero = attrs->result.zero;
+    plan->operand = p->operand;
+    plan->output = p->output;
+    plan->columns = p->columns;
+    plan->stride = attrs->columns;
+}
+
+SIMD_INLINE void finish_vector(const finish_plan *plan, finish_steps steps, vec_u32 sums, int64_t row, int j,
+                               int64_t lanes)
+{
+    int64_t at = row * plan->stride + j * VEC_LANES;
+    vec y = (vec)sums;
+    if (steps.output != CLIKA_I32)
+        y = vec_fma(vec_from_integers((vec_i32)sums), plan->scales[j], plan->biases[j]);
+    if (steps.rounds)
+        y = vec_round(vec_clamp(y, plan->rounding.low, plan->rounding.high)) * plan->rounded_factor;
+    if (steps.operand == CLIKA_U8) {
+        vec_i32 codes = load_codes((const uint8_t *)plan->operand + at, lanes) - plan->operand_zero;
+        y = vec_fma(vec_from_integers(codes), vec_splat(plan->operand_factor), y);
+    } else if (steps.operand == CLIKA_F32) {
+        y = vec_fma(vec_load_lanes((const float *)plan->operand + at, lanes), vec_splat(plan->operand_factor), y);
+    }
+    if (steps.output == CLIKA_U8)
+        store_codes((uint8_t *)plan->output + at, vec_clamp(y, plan->result.low, plan->result.high), plan->result_zero,
+                    lanes);
+    else
+        vec_store_lanes((float *)plan->output + at, vec_activate(y, steps.activation), lanes);
+}
+
+SIMD_INLINE void finish_whole_rows(const finish_plan *restrict plan, finish_steps steps, const tile_sums *restrict sums,
+                                   span rows)
+{
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        UNROLLED
+        for (int j = 0; j < TILE_VECTORS; j++)
+            finish_vector(plan, steps, sums->at[row - rows.begin][j], row, j, VEC_LANES);
+    }
+}
+
+/* The common steps get loops of their own. */
+static void finish_tile(const finish_plan *restrict plan, const finish_steps *steps, const tile_sums *restrict sums,
+                        span rows)
+{
+    bool bytes = plan->columns == PANEL_WIDTH && steps->output == CLIKA_U8;
+    bool floats = plan->columns == PANEL_WIDTH && steps->output == CLIKA_F32 && !steps->rounds;
+    activation_kind kind = steps->activation.kind;
+    if (bytes && !steps->operand && !steps->rounds) {
+        finish_whole_rows(plan, (finish_steps){CLIKA_U8}, sums, rows);
+    } else if (bytes && steps->operand == CLIKA_U8 && steps->rounds) {
+        finish_whole_rows(plan, (finish_steps){CLIKA_U8, CLIKA_U8, true}, sums, rows);
+    } else if (floats && !steps->operand && kind == ACTIVATION_NONE) {
+        finish_whole_rows(plan, (finish_steps){CLIKA_F32}, sums, rows);
+    } else if (floats && !steps->operand && kind == ACTIVATION_GELU) {
+        finish_whole_rows(plan, (finish_steps){CLIKA_F32, .activation.kind = ACTIVATION_GELU}, sums, rows);
+    } else if (floats && steps->operand == CLIKA_F32 && kind == ACTIVATION_NONE) {
+        finish_whole_rows(plan, (finish_steps){CLIKA_F32, CLIKA_F32}, sums, rows);
+    } else {
+        for (int64_t row = rows.begin; row < rows.end; row++) {
+            for (int j = 0; j * VEC_LANES < plan->columns; j++)
+                finish_vector(plan, *steps, sums->at[row - rows.begin][j], row, j,
+                              min_i64(plan->columns - j * VEC_LANES, VEC_LANES));
+        }
+    }
+}
+
+/* ---- Sums ---- */
+
+/* The next panel arrives in cache at an even pace. */
+typedef struct prefetch_walk {
+    uintptr_t next, bytes_per_step;
+} prefetch_walk;
+
+SIMD_INLINE vec splat_quad(const uint8_t *from)
+{
+    float bits;
+    memcpy(&bits, from, sizeof bits);
+    return vec_splat(bits);
+}
+
+SIMD_INLINE void add_step(tile_sums *sums, const uint8_t *const *x, int64_t offset, const float *weights, int rows,
+                          int vectors)
+{
+    vec quads[TILE_VECTORS];
+    UNROLLED
+    for (int j = 0; j < vectors; j++)
+        quads[j] = vec_load(weights + j * VEC_LANES);
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        vec factor = splat_quad(x[i] + offset);
+        UNROLLED
+        for (int j = 0; j < vectors; j++)
+            sums->at[i][j] = add_quads(sums->at[i][j], factor, quads[j]);
+    }
+}
+
+/* Rows past the panel's last repeat it. */
+SIMD_INLINE void sum_tile(const integer_panel *p, int64_t row, prefetch_walk *walk, tile_sums *result, int rows,
+                          int vectors)
+{
+    tile_sums sums;
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        UNROLLED
+        for (int j = 0; j < vectors; j++)
+            sums.at[i][j] = ((const vec_u32 *)p->starts)[j];
+    }
+    const float *weights = p->weights;
+    int64_t width = round_up(p->columns, PANEL_ALIGNMENT);
+    prefetch_walk ahead = *walk;
+    for (int64_t tap = 0; tap < p->taps; tap++) {
+        const uint8_t *x[INTEGER_TILE_ROWS];
+        UNROLLED
+        for (int i = 0; i < rows; i++)
+            x[i] = p->table[min_i64(row + i, p->rows - 1) * p->taps + tap];
+        for (int64_t offset = 0; offset < p->quads * QUAD; offset += QUAD, weights += width) {
+            prefetch_to_l2(ahead.next += ahead.bytes_per_step);
+            add_step(&sums, x, offset, weights, rows, vectors);
+        }
+    }
+    *walk = ahead;
+    UNROLLED
+    for (int i = 0; i < rows; i++) {
+        UNROLLED
+        for (int j = 0; j < vectors; j++)
+            result->at[i][j] = sums.at[i][j];
+    }
+}
+
+SIMD_INLINE void sum_tile_of_height(const integer_panel *p, int64_t row, prefetch_walk *walk, tile_sums *sums, int rows)
+{
+    int64_t vectors = ceil_div(p->columns, VEC_LANES);
+    if (vectors == TILE_VECTORS)
+        sum_tile(p, row, walk, sums, rows, TILE_VECTORS);
+    else if (TILE_VECTORS > 2 && vectors == 3)
+        sum_tile(p, row, walk, sums, rows, TILE_VECTORS - 1);
+    else if (TILE_VECTORS > 2 && vectors == 2)
+        sum_tile(p, row, walk, sums, rows, 2);
+    else
+        sum_tile(p, row, walk, sums, rows, 1);
+}
+
+static void take_weight_zeros(const integer_panel *p, span rows, tile_sums *sums)
+{
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        for (int j = 0; j * VEC_LANES < p->columns; j++)
+            sums->at[row - rows.begin][j] -= ((const vec_u32 *)p->weight_zeros)[j] * p->row_sums[row];
+    }
+}
+
+static void prefetch_outputs(const finish_plan *plan, const finish_steps *steps, span rows)
+{
+    int64_t size = steps->output == CLIKA_U8 ? 1 : (int64_t)sizeof(float);
+    int64_t operand_size = steps->operand == CLIKA_U8 ? 1 : (int64_t)sizeof(float);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        for (int64_t at = 0; at < plan->columns * size; at += CACHE_LINE)
+            __builtin_prefetch((const char *)plan->output + row * plan->stride * size + at);
+        for (int64_t at = 0; steps->operand && at < plan->columns * operand_size; at += CACHE_LINE)
+            __builtin_prefetch((const char *)plan->operand + row * plan->stride * operand_size + at);
+    }
+}
+
+static void multiply_panel(const integer_panel *p)
+{
+    finish_steps steps = steps_of(p);
+    finish_plan plan;
+    plan_finish(p, steps, &plan);
+    prefetch_walk walk = {(uintptr_t)(p->upcoming ? p->upcoming : p->weights)};
+    if (p->upcoming)
+        walk.bytes_per_step = min_i64(ceil_div(PANEL_WIDTH * QUAD, ceil_div(p->rows, INTEGER_TILE_ROWS)), CACHE_LINE);
+    for (int64_t row = 0; row < p->rows; row += INTEGER_TILE_ROWS) {
+        span rows = {row, min_i64(row + INTEGER_TILE_ROWS, p->rows)};
+        prefetch_outputs(&plan, &steps, rows);
+        tile_sums sums;
+        if (rows.end - row > INTEGER_TILE_ROWS - 2)
+            sum_tile_of_height(p, row, &walk, &sums, INTEGER_TILE_ROWS);
+        else if (rows.end - row > 2)
+            sum_tile_of_height(p, row, &walk, &sums, 4);
+        else
+            sum_tile_of_height(p, row, &walk, &sums, 2);
+        if (p->row_sums)
+            take_weight_zeros(p, rows, &sums);
+        finish_tile(&plan, &steps, &sums, rows);
+    }
+}

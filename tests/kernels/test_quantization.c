@@ -1,0 +1,134 @@
+#include <stdlib.h>
+
+#include "spec/integers.h"
+#include "tests/support/testing.h"
+
+static void quantizing_rounds_to_even_and_saturates(void **state)
+{
+    const char *x = "f32[7]{1, 3, 5, -1, -3, 1000, -1000}";
+    assert_computes("input x: f32[7]; y = QuantizeLinear(x, 2.0, u8[]{10}); output y", x,
+                    "u8[7]{10, 12, 12, 10, 8, 255, 0}");
+    assert_computes("input x: f32[7]; y = QuantizeLinear(x, 2.0, i8[]{-10}); output y", x,
+                    "i8[7]{-10, -8, -8, -10, -12, 127, -128}");
+    assert_computes("input x: f32[7]; y = QuantizeLinear(x, 2.0, i4[]{1}); output y", x,
+                    "i4[7]{1, 3, 3, 1, -1, 7, -8}");
+}
+
+static void scales_follow_an_axis_or_blocks(void **state)
+{
+    assert_computes("input x: i8[2,2]; y = DequantizeLinear<axis=0>(x, f32[2]{1, 10}, i8[2]{1, -1}); output y",
+                    "i8[2,2]{1, 2, 3, 4}", "f32[2,2]{0, 1, 40, 50}");
+    assert_computes("input x: u8[1,3]; y = DequantizeLinear<axis=1, block_size=2>(x, f32[1,2]{1, 10}); output y",
+                    "u8[1,3]{1, 2, 3}", "f32[1,3]{1, 2, 30}");
+    assert_refuses("input x: u8[2,3]; y = DequantizeLinear(x, f32[2]{1}); output y", "u8[2,3]{1}", CLIKA_INVALID_MODEL,
+                   "2 scales");
+}
+
+static void a_dynamic_range_includes_zero(void **state)
+{
+    const char *model = "input x: f32[3]; y, scale, zero = DynamicQuantizeLinear(x); output y, scale, zero";
+    assert_computes(model, "f32[3]{-110, 0, 400}", "u8[3]{0, 55, 255}; f32[]{2}; u8[]{55}");
+    assert_computes(model, "f32[3]{510, 2, 4}", "u8[3]{255, 1, 2}; f32[]{2}; u8[]{0}");
+    assert_computes(model, "f32[3]{0}", "u8[3]{0}; f32[]{1}; u8[]{0}");
+}
+
+static int64_t element(const clika_tensor *source, int64_t index)
+{
+    return element_as_integer(source->dtype, source->data, index);
+}
+
+static void check_matmul_integer(const char *x_type, const char *w_type, int rows, int depth, int columns)
+{
+    const char *x_text = text("%s[%d,%d]{random}", x_type, rows, depth);
+    const char *w_text = text("%s[%d,%d]{random seed 1}", w_type, depth, columns);
+    const char *zeros_text = text("%s[%d]{random seed 2}", w_type, columns);
+    const clika_tensor *x = tensor_from_text(x_text);
+    const clika_tensor *w = tensor_from_text(w_text);
+    const clika_tensor *zeros = tensor_from_text(zeros_text);
+    clika_tensor expected = *tensor_from_text(text("i32[%d,%d]{0}", rows, columns));
+    int32_t *sums = calloc(1, expected.bytes);
+    for (int at = 0; at < rows * columns; at++) {
+        for (int k = 0; k < depth; k++)
+            sums[at] += (element(x, at / columns * depth + k) - 7) *
+                        (element(w, k * columns + at % columns) - element(zeros, at % columns));
+    }
+    expected.data = sums;
+    assert_computes_tensors(text("input x: %s[%d,%d]; const w = %s; y = MatMulInteger(x, w, %s[]{7}, %s); output y",
+                                 x_type, rows, depth, w_text, x_type, zeros_text),
+                            x_text, &expected, 0);
+    free(sums);
+}
+
+static void integer_sums_are_exact(void **state)
+{
+    static const int sizes[][3] = {{1, 1, 1}, {2, 7, 17}, {5, 64, 48}, {9, 300, 64}, {101, 33, 150}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        check_matmul_integer("u8", "i8", sizes[i][0], sizes[i][1], sizes[i][2]);
+        check_matmul_integer("i8", "u8", sizes[i][0], sizes[i][1], sizes[i][2]);
+    }
+}
+
+static void pairs_of_large_bytes_do_not_saturate(void **state)
+{
+    assert_computes("input x: u8[1,1000]; const w = i8[1000,2]{-128}; y = MatMulInteger(x, w); output y",
+                    "u8[1,1000]{255}", "i32[1,2]{-32640000}");
+}
+
+static void convolutions_pad_with_the_zero_point(void **state)
+{
+    assert_computes("input x: u8[1,1,2,2]; y = ConvInteger<pads=[1,1,0,0]>(x, u8[1,1,2,2]{2}, u8[]{10}, u8[]{1})\n"
+                    "output y",
+                    "u8[1,1,2,2]{11, 12, 13, 14}", "i32[1,1,2,2]{1, 3, 4, 10}");
+    static const char *const forms[] = {"pads=[1,1,1,1]", "strides=[2,2], pads=[0,1,2,0]", "dilations=[2,1]",
+                                        "auto_pad=\"SAME_LOWER\", strides=[1,2]"};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        for (int channels = 3; channels < 100; channels += 65)
+            assert_matches_unoptimized(text("input x: u8[2,%d,9,8]; const w = u8[20,%d,3,3]{random}\n"
+                                            "y = ConvInteger<%s>(x, w, u8[]{99}, u8[20]{random}); output y",
+                                            channels, channels, forms[i]),
+                                       NULL, text("u8[2,%d,9,8]{random}", channels), 0);
+    }
+}
+
+static void low_bit_weights_decode_as_specified(void **state)
+{
+    /* 0x9a holds 10 and then 9; 0x76 holds the zero points 6 and 7. */
+    const char *model =
+        "input x: f32[1,64]; const w = u8[1,2,16]{154}\n"
+        "y = com.microsoft.MatMulNBits<K=64, N=1, bits=4, block_size=32>(x, w, f32[2]{1, 10}%s); output y";
+    assert_computes(text(model, ""), "f32[1,64]{1}", "f32[1,1]{528}");
+    assert_computes(text(model, ", u8[1]{118}"), "f32[1,64]{1}", "f32[1,1]{912}");
+    assert_computes(
+        "input i: i64[1]; const table = u8[2,8]{0, 0, 0, 0, 0, 0, 0, 0, 154, 8, 8, 8, 8, 8, 8, 8}\n"
+        "y = Slice(com.microsoft.GatherBlockQuantized<block_size=16>(table, i, f32[2,1]{1, 2}), [0], [4], [1])\n"
+        "output y",
+        "i64[1]{1}", "f32[1,4]{4, 2, 0, -16}");
+}
+
+static void nibble_kernels_match_decoded_weights(void **state)
+{
+    const char *model =
+        "input x: f32[rows,832]; const w = u8[83,13,32]{random}; const s = f32[83,13]{random}\n"
+        "y = Relu(com.microsoft.MatMulNBits<K=832, N=83, block_size=64>(x, w, s, %s, _, f32[83]{random}))\n"
+        "output y";
+    for (int rows = 1; rows < 9; rows += 2) {
+        assert_matches_unoptimized(text(model, "_"), NULL, text("f32[%d,832]{random}", rows), 1e-5);
+        assert_matches_unoptimized(text(model, "u8[83,7]{random}"), NULL, text("f32[%d,832]{random}", rows), 1e-5);
+    }
+    assert_operators(text(model, "_"), NULL, "clika.Dense");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(quantizing_rounds_to_even_and_saturates),
+        cmocka_unit_test(scales_follow_an_axis_or_blocks),
+        cmocka_unit_test(a_dynamic_range_includes_zero),
+        cmocka_unit_test(integer_sums_are_exact),
+        cmocka_unit_test(pairs_of_large_bytes_do_not_saturate),
+        cmocka_unit_test(convolutions_pad_with_the_zero_point),
+        cmocka_unit_test(low_bit_weights_decode_as_specified),
+        cmocka_unit_test(nibble_kernels_match_decoded_weights),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
