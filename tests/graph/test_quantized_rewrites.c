@@ -13,14 +13,15 @@ static const char *residual_block(const char *type, int channels)
         "weights = DequantizeLinear<axis=0>(w, f32[%d]{0.0625}, i8[%d]{0})\n"
         "%s%s%s"
         "y = QuantizeLinear(MaxPool<kernel_shape=[2,2]>(c), 0.03125, %s[]{3}); output y",
-        channels, channels, channels, channels, channels, coded("a", "x", text("0.015625, %s[]{100}", type)),
+        channels, channels, channels, channels, channels,
+        coded("a", "MaxPool<kernel_shape=[1,2]>(x)", text("0.015625, %s[]{100}", type)),
         coded("b", text("Conv<pads=[1,1,1,1]>(a, weights, f32[%d]{0.5})", channels), text("0.0625, %s[]{90}", type)),
         coded("c", "Relu(Add(a, b))", text("0.03125, %s[]{3}", type)), type);
 }
 
 static void a_residual_block_stays_in_bytes(void **state)
 {
-    assert_operators(residual_block("u8", 64), NULL, "Transpose*2, clika.IntegerProduct, clika.Pool, clika.Quantize");
+    assert_operators(residual_block("u8", 64), NULL, "Transpose*2, clika.IntegerProduct, clika.Pool*2, clika.Quantize");
     assert_matches_unoptimized(residual_block("u8", 64), NULL, "f32[1,64,7,7]{random}", 0);
     assert_matches_unoptimized(residual_block("u8", 10), NULL, "f32[1,10,7,7]{random}", 0);
     assert_matches_unoptimized(residual_block("i8", 64), NULL, "f32[1,64,7,7]{random}", 0);
