@@ -155,7 +155,8 @@ static void add_node(builder *b, node *op, value **outputs)
     bool needs_node = !owner->optimize || !gives_only_extents(op);
     for (int32_t i = 0; i < op->output_count; i++) {
         outputs[i] = needs_node ? op->outputs[i] : constant_of_extents(owner, &op->outputs[i]->type);
-        if (folded)
+        /* A kernel that lowers an extent, as NonZero does, still needs room for the upper bound. */
+        if (folded && type_is_fixed(&outputs[i]->type))
             outputs[i]->type = folded[i]->type;
     }
     if (needs_node)

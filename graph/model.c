@@ -11,6 +11,15 @@
 
 /* ---- Loading ---- */
 
+void model_list_ports(clika_model *model)
+{
+    model->ports = ARENA_ARRAY(&model->memory, const clika_port *, model->graph.input_count);
+    for (size_t i = 0; i < model->graph.input_count; i++) {
+        if (!model->graph.inputs[i].has_default)
+            model->ports[model->port_count++] = &model->graph.inputs[i];
+    }
+}
+
 typedef struct loading {
     clika_model *model;
     model_source source;
@@ -34,16 +43,16 @@ static clika_status fill_model(void *context)
     if (near_miss)
         return error_set(job->error, status, "%s", near_miss);
     TRY(status);
+    model_list_ports(model);
     model_list_operators(model, &job->scratch);
     return CLIKA_OK;
 }
 
 static clika_status load(model_source source, clika_model **result, clika_error *error)
 {
-    clika_model *model = calloc(1, sizeof *model);
+    clika_model *model = model_create();
     if (!model)
         return error_set(error, CLIKA_OUT_OF_MEMORY, "out of memory");
-    atomic_init(&model->references, 1);
 
     loading job = {.model = model, .source = source, .scratch = {.parent = &model->memory}, .error = error};
     clika_status status = arena_guard(&model->memory, fill_model, &job, error);
@@ -79,6 +88,14 @@ clika_status clika_model_load_memory(const void *bytes, size_t size, const char 
 }
 
 /* ---- Lifetime ---- */
+
+clika_model *model_create(void)
+{
+    clika_model *model = calloc(1, sizeof *model);
+    if (model)
+        atomic_init(&model->references, 1);
+    return model;
+}
 
 clika_model *model_retain(const clika_model *model)
 {

@@ -45,6 +45,7 @@ struct clika_model {
     const model_function *functions; /* sorted by name */
     size_t function_count;
     int32_t newest_opset; /* of the default domain, over all nodes */
+    bool traced;          /* recorded by a clika_trace, and not read from a file */
 
     const clika_port **ports; /* the inputs without an initializer */
     size_t port_count;
@@ -55,12 +56,19 @@ struct clika_model {
     struct mapped_file *files;
 };
 
+/* Empty; NULL when memory runs out. */
+clika_model *model_create(void);
 /* Adds a reference, which clika_model_destroy drops. */
 clika_model *model_retain(const clika_model *model);
 
 /* NULL when the model defines none of that name. */
 const model_function *model_find_function(const clika_model *model, const char *name);
 
+/* Whether a model can use this operator without defining it. */
+bool operator_is_built_in(const char *name);
+
+/* Fills in ports, once the graph is complete. The model's arena is guarded. */
+void model_list_ports(clika_model *model);
 /* Fills in operators, once the graph and functions are complete. Both the model's arena and scratch are guarded. */
 void model_list_operators(clika_model *model, arena *scratch);
 

@@ -52,11 +52,14 @@ static void count_graph(census *seen, const model_graph *graph)
     }
 }
 
+bool operator_is_built_in(const char *name)
+{
+    return !starts_with(name, "clika.") && (strcmp(name, "Constant") == 0 || find_schema(name));
+}
+
 static bool is_supported(const clika_model *model, const char *name)
 {
-    if (starts_with(name, "clika."))
-        return false;
-    return strcmp(name, "Constant") == 0 || model_find_function(model, name) || find_schema(name);
+    return operator_is_built_in(name) || (!starts_with(name, "clika.") && model_find_function(model, name));
 }
 
 static int compare_uses(const void *a, const void *b)

@@ -1,6 +1,4 @@
 /* Binding inputs and output buffers. */
-#include <inttypes.h>
-
 #include "runtime/session.h"
 #include "spec/deep_copy.h"
 #include "spec/spelling.h"
@@ -38,31 +36,10 @@ static clika_status blame_input(const clika_session *session, int32_t input, cli
 
 static clika_status check_form(const clika_port *port, const clika_tensor *given, clika_error *error)
 {
-    if (!given)
-        return error_set(error, CLIKA_INVALID_ARGUMENT, "the tensor is NULL");
-    if (given->dtype != port->dtype)
+    if (given && given->dtype != port->dtype)
         return error_set(error, CLIKA_INVALID_ARGUMENT, "the dtype is %s, and the model takes %s",
                          clika_dtype_name(given->dtype), clika_dtype_name(port->dtype));
-    if (given->rank < 0 || given->rank > CLIKA_MAX_RANK)
-        return error_set(error, CLIKA_INVALID_ARGUMENT, "rank %d is outside 0..%d", given->rank, CLIKA_MAX_RANK);
-    return CLIKA_OK;
-}
-
-static clika_status check_data(const clika_tensor *given, clika_error *error)
-{
-    if (!shape_is_valid(given->dtype, given->rank, given->shape))
-        return error_set(error, CLIKA_INVALID_ARGUMENT, "no tensor can have the shape %s",
-                         shape_to_text(given->rank, given->shape).text);
-    int64_t needed = dtype_bytes(given->dtype, shape_product(given->shape, 0, given->rank));
-    if (given->bytes < (size_t)needed)
-        return error_set(error, CLIKA_INVALID_ARGUMENT,
-                         "the buffer is too short: it has %zu bytes, and %s of %s needs %" PRId64, given->bytes,
-                         shape_to_text(given->rank, given->shape).text, clika_dtype_name(given->dtype), needed);
-    if (needed && !given->data)
-        return error_set(error, CLIKA_INVALID_ARGUMENT, "the data is NULL");
-    if (needed && (uintptr_t)given->data % dtype_alignment(given->dtype))
-        return error_set(error, CLIKA_INVALID_ARGUMENT, "the data is not aligned to its element size");
-    return CLIKA_OK;
+    return tensor_check_form(given, error);
 }
 
 static bool is_own_output(const clika_session *session, const void *data)
@@ -93,7 +70,7 @@ static clika_status check_tensor(const clika_session *session, int32_t input, co
     if (check_form(&rules->inputs[input].port, given, error) != CLIKA_OK)
         return blame_input(session, input, error);
     TRY(admission_check_shape(rules, input, given->rank, given->shape, error));
-    return check_data(given, error) == CLIKA_OK ? CLIKA_OK : blame_input(session, input, error);
+    return tensor_check_data(given, error) == CLIKA_OK ? CLIKA_OK : blame_input(session, input, error);
 }
 
 static void set_input(clika_session *session, int32_t input, const tensor *bound)

@@ -132,6 +132,9 @@ clika_status clika_compile(const clika_model *model, const clika_specs *specs, c
     TRY(read_options(options, &job.options, error));
     TRY(find_kernel_set(job.options.kernels, &kernels, error));
     TRY(specs_status(specs, error));
+    if (model->traced && !clika_specs_empty(specs))
+        return error_set(error, CLIKA_INVALID_SPECS,
+                         "a traced model takes no ranges: its dynamic dimensions are free, and the others fixed");
     TRY(model_check_supported(model, error));
 
     clika_graph *compiled = job.compiled = calloc(1, sizeof *compiled);

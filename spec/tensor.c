@@ -147,3 +147,31 @@ tensor tensor_from_public(const clika_tensor *value)
     memcpy(result.shape, value->shape, (size_t)value->rank * sizeof *result.shape);
     return result;
 }
+
+clika_status tensor_check_form(const clika_tensor *given, clika_error *error)
+{
+    if (!given)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "the tensor is NULL");
+    if (!dtype_in(given->dtype, TYPES_ALL))
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "%d is not a dtype", (int)given->dtype);
+    if (given->rank < 0 || given->rank > CLIKA_MAX_RANK)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "rank %d is outside 0..%d", given->rank, CLIKA_MAX_RANK);
+    return CLIKA_OK;
+}
+
+clika_status tensor_check_data(const clika_tensor *given, clika_error *error)
+{
+    if (!shape_is_valid(given->dtype, given->rank, given->shape))
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "no tensor can have the shape %s",
+                         shape_to_text(given->rank, given->shape).text);
+    int64_t needed = dtype_bytes(given->dtype, shape_product(given->shape, 0, given->rank));
+    if (given->bytes < (size_t)needed)
+        return error_set(error, CLIKA_INVALID_ARGUMENT,
+                         "the buffer is too short: it has %zu bytes, and %s of %s needs %" PRId64, given->bytes,
+                         shape_to_text(given->rank, given->shape).text, clika_dtype_name(given->dtype), needed);
+    if (needed && !given->data)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "the data is NULL");
+    if (needed && (uintptr_t)given->data % dtype_alignment(given->dtype))
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "the data is not aligned to its element size");
+    return CLIKA_OK;
+}

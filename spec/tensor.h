@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spec/dtype.h"
+#include "spec/error.h"
 
 enum { RANK_UNKNOWN = -1 };
 
@@ -51,3 +52,7 @@ void element_set_number(clika_dtype dtype, void *data, int64_t index, double num
 
 clika_tensor tensor_to_public(const tensor *value);
 tensor tensor_from_public(const clika_tensor *value);
+
+/* Checks of a host's tensor: that it is there, with a dtype and a rank; then that its data covers its shape. */
+clika_status tensor_check_form(const clika_tensor *given, clika_error *error);
+clika_status tensor_check_data(const clika_tensor *given, clika_error *error);

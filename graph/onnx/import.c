@@ -337,15 +337,6 @@ static void import_metadata(const ClikaPb__Model *proto, clika_model *model)
     }
 }
 
-static void list_ports(clika_model *model)
-{
-    model->ports = ARENA_ARRAY(&model->memory, const clika_port *, model->graph.input_count);
-    for (size_t i = 0; i < model->graph.input_count; i++) {
-        if (!model->graph.inputs[i].has_default)
-            model->ports[model->port_count++] = &model->graph.inputs[i];
-    }
-}
-
 clika_status import_model(clika_model *model, const model_source *source, arena *scratch, clika_error *error)
 {
     ProtobufCMessage *message;
@@ -374,7 +365,6 @@ clika_status import_model(clika_model *model, const model_source *source, arena 
     TRY(import_graph(&im, proto->graph, &model->graph));
     TRY(import_functions(&im, proto, model));
     import_metadata(proto, model);
-    list_ports(model);
     model->newest_opset = im.newest_opset;
     return CLIKA_OK;
 }

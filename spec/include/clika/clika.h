@@ -375,6 +375,71 @@ void clika_session_reset(clika_session *session);
 /* Keeps only the first tokens of the linked key/value caches. */
 CLIKA_CHECKED clika_status clika_session_truncate(clika_session *session, int64_t tokens, clika_error *error);
 
+/* ---- Traces ---- */
+
+/* A trace runs ONNX operators one at a time and records them as a model. It is used from one thread at a time.
+ * It remembers its first fault and from then on gives NULL for every value, so calls nest without checks. */
+typedef struct clika_trace clika_trace;
+/* A tensor in a trace. It lives as long as the trace. */
+typedef struct clika_value clika_value;
+
+/* Values are ONNX's AttributeProto.AttributeType. */
+typedef enum clika_attribute_kind {
+    CLIKA_ATTRIBUTE_FLOAT = 1,   /* real */
+    CLIKA_ATTRIBUTE_INT = 2,     /* integer */
+    CLIKA_ATTRIBUTE_STRING = 3,  /* data is a C string */
+    CLIKA_ATTRIBUTE_TENSOR = 4,  /* data is a clika_tensor */
+    CLIKA_ATTRIBUTE_FLOATS = 6,  /* data is count floats */
+    CLIKA_ATTRIBUTE_INTS = 7,    /* data is count int64_t */
+    CLIKA_ATTRIBUTE_STRINGS = 8, /* data is count pointers to C strings */
+    CLIKA_ATTRIBUTE_KIND_LIMIT = INT32_MAX
+} clika_attribute_kind;
+
+typedef struct clika_attribute {
+    const char *name;
+    clika_attribute_kind kind;
+    float real;
+    int64_t integer;
+    const void *data;
+    size_t count;
+} clika_attribute;
+
+/* In C, each stands for an array and its length. */
+#define CLIKA_VALUES(...) \
+    (const clika_value *[]){__VA_ARGS__}, sizeof((const clika_value *[]){__VA_ARGS__}) / sizeof(const clika_value *)
+#define CLIKA_ATTRIBUTES(...) \
+    (clika_attribute[]){__VA_ARGS__}, sizeof((clika_attribute[]){__VA_ARGS__}) / sizeof(clika_attribute)
+
+#define CLIKA_AXIS(axis) ((uint32_t)1 << (axis))
+
+/* Operators mean what they do in this opset of ai.onnx. */
+CLIKA_CHECKED clika_status clika_trace_create(int32_t opset, clika_trace **trace, clika_error *error);
+void clika_trace_destroy(clika_trace *trace);
+/* The first fault. */
+CLIKA_CHECKED clika_status clika_trace_status(const clika_trace *trace, clika_error *error);
+
+/* An input of the model, which holds a copy of example while tracing. Axes in dynamic_axes, a union of CLIKA_AXIS,
+ * are free, and the others are fixed. */
+const clika_value *clika_trace_input(clika_trace *trace, const char *name, const clika_tensor *example,
+                                     uint32_t dynamic_axes);
+/* The data is copied. */
+const clika_value *clika_trace_constant(clika_trace *trace, const clika_tensor *contents);
+/* Runs an operator, named as in clika_operator_use, and returns its first output. A NULL input is an absent one. */
+const clika_value *clika_trace_op(clika_trace *trace, const char *op, const clika_value *const *inputs,
+                                  size_t input_count, const clika_attribute *attributes, size_t attribute_count);
+/* The same, for several outputs. */
+void clika_trace_op_outputs(clika_trace *trace, const char *op, const clika_value *const *inputs, size_t input_count,
+                            const clika_attribute *attributes, size_t attribute_count, const clika_value **outputs,
+                            size_t output_count);
+/* NULL for NULL. */
+const clika_tensor *clika_value_tensor(const clika_value *value);
+
+/* Makes value the model's next output. */
+void clika_trace_output(clika_trace *trace, const char *name, const clika_value *value);
+/* Gives the operators that the outputs depend on as a model, and ends the recording.
+ * Specs with a binding or an entry are invalid for that model. */
+CLIKA_CHECKED clika_status clika_trace_finish(clika_trace *trace, clika_model **model, clika_error *error);
+
 #if defined(__GNUC__)
 #pragma GCC visibility pop
 #endif
