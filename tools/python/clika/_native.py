@@ -1,0 +1,198 @@
+"""The C API as ctypes sees it. ctypes releases the GIL during every call."""
+
+import ctypes
+import os
+from collections.abc import Callable, Iterator, Sequence
+from ctypes import POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from . import _errors
+
+MAX_RANK = 12
+NO_OPTIMIZE, STRICT_PROFILES = 1, 2
+PRECISIONS = {"full": 0, "bf16": 1}
+DIM_FIXED, DIM_RANGE, DIM_FREE = range(3)
+TENSOR, SEQUENCE, OPTIONAL_TENSOR, OPTIONAL_SEQUENCE = range(4)
+
+
+class Error(Structure):
+    _fields_ = [
+        ("status", c_int),
+        ("input", c_int32),
+        ("axis", c_int32),
+        ("extent", c_int64),
+        ("min", c_int64),
+        ("max", c_int64),
+        ("message", c_char * 1024),
+    ]
+
+
+class String(Structure):
+    _fields_ = [("data", c_void_p), ("size", c_size_t)]
+
+
+class Tensor(Structure):
+    _fields_ = [
+        ("dtype", c_int),
+        ("rank", c_int32),
+        ("shape", c_int64 * MAX_RANK),
+        ("data", c_void_p),
+        ("bytes", c_size_t),
+    ]
+
+
+class TensorSequence(Structure):
+    _fields_ = [("present", c_bool), ("count", c_size_t), ("items", POINTER(Tensor))]
+
+
+class DimDomain(Structure):
+    _fields_ = [("kind", c_int), ("min", c_int64), ("opt", c_int64), ("max", c_int64), ("name", c_char_p)]
+
+
+class Port(Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("dtype", c_int),
+        ("rank", c_int32),
+        ("dims", POINTER(DimDomain)),
+        ("kind", c_int),
+        ("linked", c_bool),
+        ("has_default", c_bool),
+    ]
+
+
+class Metadata(Structure):
+    _fields_ = [("key", c_char_p), ("value", c_char_p)]
+
+
+class Range(Structure):
+    _fields_ = [("min", c_int64), ("opt", c_int64), ("max", c_int64)]
+
+
+class Options(Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("threads", c_int32),
+        ("precision", c_int),
+        ("kernels", c_char_p),
+        ("max_session_bytes", c_size_t),
+        ("flags", c_uint64),
+    ]
+
+
+class Memory(Structure):
+    _fields_ = [
+        ("weight_bytes", c_size_t),
+        ("session_bytes", c_size_t),
+        ("bounded", c_bool),
+        ("unbounded_reason", c_char_p),
+    ]
+
+
+_CREATES = (POINTER(c_void_p), POINTER(Error))
+
+# The result, then the arguments.
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "clika_version": (c_char_p,),
+    "clika_model_load": (c_int, c_char_p, *_CREATES),
+    "clika_model_load_memory": (c_int, c_char_p, c_size_t, c_char_p, *_CREATES),
+    "clika_model_destroy": (None, c_void_p),
+    "clika_model_output": (POINTER(Port), c_void_p, c_size_t),
+    "clika_model_metadata": (POINTER(Metadata), c_void_p, c_size_t),
+    "clika_specs_create": (c_void_p,),
+    "clika_specs_destroy": (None, c_void_p),
+    "clika_specs_bind": (c_void_p, c_void_p, c_char_p, Range),
+    "clika_specs_add_to": (c_void_p, c_void_p, c_size_t, c_char_p, c_int32, POINTER(Range)),
+    "clika_specs_link": (c_void_p, c_void_p, c_char_p, c_char_p),
+    "clika_specs_link_kv": (c_void_p, c_void_p),
+    "clika_generate_kv_input_specs": (c_int, c_void_p, Range, Range, c_int64, *_CREATES),
+    "clika_compile": (c_int, c_void_p, c_void_p, POINTER(Options), *_CREATES),
+    "clika_graph_destroy": (None, c_void_p),
+    "clika_graph_input": (POINTER(Port), c_void_p, c_size_t),
+    "clika_graph_output": (POINTER(Port), c_void_p, c_size_t),
+    "clika_graph_memory": (POINTER(Memory), c_void_p),
+    "clika_graph_kernels": (c_char_p, c_void_p),
+    "clika_graph_threads": (c_int32, c_void_p),
+    "clika_session_create": (c_int, c_void_p, c_void_p, *_CREATES),
+    "clika_session_destroy": (None, c_void_p),
+    "clika_session_bind": (c_int, c_void_p, c_char_p, POINTER(Tensor), POINTER(Error)),
+    "clika_session_bind_sequence": (c_int, c_void_p, c_char_p, POINTER(TensorSequence), POINTER(Error)),
+    "clika_session_unbind_all": (None, c_void_p),
+    "clika_session_run": (c_int, c_void_p, POINTER(Error)),
+    "clika_session_output": (POINTER(Tensor), c_void_p, c_size_t),
+    "clika_session_output_sequence": (POINTER(TensorSequence), c_void_p, c_size_t),
+    "clika_session_reset": (None, c_void_p),
+    "clika_session_truncate": (c_int, c_void_p, c_int64, POINTER(Error)),
+}
+
+
+def _load() -> ctypes.CDLL:
+    path = os.environ.get("CLIKA_LIBRARY") or str(Path(__file__).with_name("libclika.so"))
+    try:
+        loaded = ctypes.CDLL(path)
+    except OSError as cause:
+        raise ImportError(f"{cause}; clika needs OpenBLAS and protobuf-c (libopenblas0, libprotobuf-c1)") from cause
+    for name, (result, *arguments) in _SIGNATURES.items():
+        function = getattr(loaded, name)
+        function.restype = result
+        function.argtypes = arguments
+    return loaded
+
+
+library = _load()
+
+
+def encode(text: str) -> bytes:
+    """Names in a file need not be UTF-8, and must survive the round trip."""
+    return text.encode(errors="surrogateescape")
+
+
+def decode(text: bytes) -> str:
+    return text.decode(errors="surrogateescape")
+
+
+def call(function: Callable[..., int], *arguments: object, inputs: Sequence[str] = ()) -> None:
+    """Calls a function that ends in a clika_error, and raises that. inputs names the graph's input ports."""
+    error = Error()
+    status = function(*arguments, error)
+    if status == 0:
+        return
+    exception = _errors.BY_STATUS.get(status, _errors.Error)(error.message.decode(errors="replace"))
+    if isinstance(exception, _errors.OutOfProfile):
+        exception.input = inputs[error.input] if error.input in range(len(inputs)) else None
+        for field in ("axis", "extent", "min", "max"):
+            number = getattr(error, field)
+            setattr(exception, field, None if number == -1 else number)
+    raise exception
+
+
+class Handle:
+    """Owns an object of the library, and keeps alive what that object borrows."""
+
+    def __init__(self, address: int | None, destroy: Callable[[c_void_p], None], borrowed: object = None) -> None:
+        self._as_parameter_ = c_void_p(address)
+        self._destroy = destroy
+        self._borrowed = borrowed
+
+    @classmethod
+    def create(cls, function: Callable[..., int], *arguments: object, destroy: Callable[[c_void_p], None]) -> "Handle":
+        handle = cls(None, destroy, borrowed=arguments)
+        call(function, *arguments, handle._as_parameter_)
+        return handle
+
+    def abandon(self) -> None:
+        self._as_parameter_ = c_void_p()
+
+    def __del__(self) -> None:
+        self._destroy(self._as_parameter_)
+
+
+def items(reader: Callable[[Handle, int], Any], owner: Handle) -> Iterator[Any]:
+    """The structs of a reader that gives NULL past the end."""
+    for index in count():
+        item = reader(owner, index)
+        if not item:
+            return
+        yield item.contents
