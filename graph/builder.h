@@ -39,6 +39,8 @@ value *build_like(builder *b, const node *original, value *const *inputs);
 value *build_constant(builder *b, const tensor *contents);
 /* A scalar of any number type. */
 value *build_scalar(builder *b, clika_dtype dtype, double number);
+/* A scalar of another value's type. */
+value *build_scalar_like(builder *b, const value *like, double number);
 /* An i64 vector. */
 value *build_ints(builder *b, const int64_t *numbers, int32_t count);
 #define BUILD_INTS(b, ...) \

@@ -25,6 +25,11 @@ value *build_scalar(builder *b, clika_dtype dtype, double number)
     return build_constant(b, &(tensor){.dtype = dtype, .data = &element});
 }
 
+value *build_scalar_like(builder *b, const value *like, double number)
+{
+    return build_scalar(b, like->type.dtype, number);
+}
+
 value *build_ints(builder *b, const int64_t *numbers, int32_t count)
 {
     return build_constant(b, &(tensor){CLIKA_I64, 1, {count}, (void *)numbers});

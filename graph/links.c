@@ -15,9 +15,7 @@ static clika_status refuse_name(const nearest_name *search, const char *role, cl
 {
     error_set(error, CLIKA_INVALID_SPECS, "a link names the %s \"%s\", which the model does not have", role,
               search->wanted);
-    if (search->found)
-        error_append(error, "; the nearest is \"%s\"", search->found);
-    return CLIKA_INVALID_SPECS;
+    return nearest_name_suggest(search, CLIKA_INVALID_SPECS, error);
 }
 
 static clika_status resolve_link(const graph *target, const admission *rules, const state_link *named,

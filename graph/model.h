@@ -72,6 +72,9 @@ void model_list_ports(clika_model *model);
 /* Fills in operators, once the graph and functions are complete. Both the model's arena and scratch are guarded. */
 void model_list_operators(clika_model *model, arena *scratch);
 
+/* By name. */
+void sort_operator_uses(clika_operator_use *uses, size_t count);
+
 /* Refuses a model with an opset that is too new, or with operators that cannot run, which it lists. */
 clika_status model_check_supported(const clika_model *model, clika_error *error);
 

@@ -67,6 +67,12 @@ static int compare_uses(const void *a, const void *b)
     return strcmp(((const clika_operator_use *)a)->name, ((const clika_operator_use *)b)->name);
 }
 
+void sort_operator_uses(clika_operator_use *uses, size_t count)
+{
+    if (count > 0)
+        qsort(uses, count, sizeof *uses, compare_uses);
+}
+
 void model_list_operators(clika_model *model, arena *scratch)
 {
     census seen = {.by_name = {.memory = scratch}};
@@ -81,7 +87,7 @@ void model_list_operators(clika_model *model, arena *scratch)
         operators[i] = *seen.uses[i];
         operators[i].supported = is_supported(model, operators[i].name);
     }
-    qsort(operators, seen.count, sizeof *operators, compare_uses);
+    sort_operator_uses(operators, seen.count);
     model->operators = operators;
     model->operator_count = seen.count;
 }

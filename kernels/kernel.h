@@ -74,6 +74,12 @@ static inline tensor *kernel_output(const kernel_call *call, int32_t index)
     return index < call->output_count ? call->outputs[index] : NULL;
 }
 
+/* NULL for an absent tensor. */
+static inline void *optional_data(const tensor *optional)
+{
+    return optional ? optional->data : NULL;
+}
+
 static inline void *worker_scratch(const kernel_call *call, int32_t worker)
 {
     return call->worker_scratch + (size_t)worker * call->worker_scratch_stride;

@@ -13,9 +13,7 @@ static clika_status unknown_port(const clika_graph *compiled, const char *role, 
     for (size_t i = 0; port_at(compiled, i); i++)
         nearest_name_offer(&search, port_at(compiled, i)->name);
     error_set(error, CLIKA_INVALID_ARGUMENT, "there is no %s \"%s\"", role, name);
-    if (search.found)
-        error_append(error, "; the nearest is \"%s\"", search.found);
-    return CLIKA_INVALID_ARGUMENT;
+    return nearest_name_suggest(&search, CLIKA_INVALID_ARGUMENT, error);
 }
 
 static clika_status find_input(const clika_session *session, const char *name, int32_t *index, clika_error *error)

@@ -70,7 +70,7 @@ static clika_status check_opt_shapes(const graph *general, clika_error *error)
     return CLIKA_OK;
 }
 
-static clika_status check_profiles(clika_graph *compiled, const graph *general, clika_error *error)
+static clika_status check_every_opt(clika_graph *compiled, const graph *general, clika_error *error)
 {
     if (check_opt_shapes(general, error) != CLIKA_OK)
         return error_prefix(error, CLIKA_INVALID_SPECS, "the opt shapes cannot run");
@@ -93,7 +93,7 @@ static clika_status construct(compilation *job, graph **general)
     clika_status status = graph_construct(built, &compiled->rules, NULL, job->error);
     TRY(status == CLIKA_INVALID_INPUT ? blame_shapes(job) : status);
     compiled->expressions = built->expressions;
-    TRY(check_profiles(compiled, built, job->error));
+    TRY(check_every_opt(compiled, built, job->error));
     return graph_link_state(built, &compiled->rules, job->specs, &compiled->links, &compiled->link_count, job->error);
 }
 

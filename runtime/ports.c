@@ -1,5 +1,4 @@
 /* What a compiled graph tells the host about itself. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/compiled.h"
@@ -63,8 +62,9 @@ static void describe_outputs(clika_graph *compiled, const graph *general)
 static void keep_default(clika_graph *compiled, int32_t input, const tensor *fallback)
 {
     clika_port *port = &compiled->rules.inputs[input].port;
-    port->has_default = fallback->dtype == dtype_of_port(port) &&
-                        admission_check_shape(&compiled->rules, input, fallback->rank, fallback->shape, NULL) == CLIKA_OK;
+    port->has_default =
+        fallback->dtype == dtype_of_port(port) &&
+        admission_check_shape(&compiled->rules, input, fallback->rank, fallback->shape, NULL) == CLIKA_OK;
     if (!port->has_default)
         return;
     compiled->defaults[input] = *fallback;
@@ -89,11 +89,6 @@ static void describe_inputs(clika_graph *compiled)
     }
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const clika_operator_use *)a)->name, ((const clika_operator_use *)b)->name);
-}
-
 static void count_operators(clika_graph *compiled)
 {
     const program *code = &compiled->programs[compiled->program_count - 1];
@@ -109,8 +104,7 @@ static void count_operators(clika_graph *compiled)
                          ((clika_operator_use){name, 0, true}));
         compiled->operators[at].count++;
     }
-    if (compiled->operator_count)
-        qsort(compiled->operators, compiled->operator_count, sizeof *compiled->operators, by_name);
+    sort_operator_uses(compiled->operators, compiled->operator_count);
 }
 
 void describe_ports(clika_graph *compiled, const graph *general)

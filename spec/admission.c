@@ -67,9 +67,7 @@ static void add_port(const drafting *draft, const clika_port *declared)
 static clika_status refuse_name(const nearest_name *search, const char *fault, clika_error *error)
 {
     error_set(error, CLIKA_INVALID_SPECS, "%s \"%s\"", fault, search->wanted);
-    if (search->found)
-        error_append(error, "; the nearest is \"%s\"", search->found);
-    return CLIKA_INVALID_SPECS;
+    return nearest_name_suggest(search, CLIKA_INVALID_SPECS, error);
 }
 
 /* An entry may name an initializer that the model lists as an input, which makes that a port. */

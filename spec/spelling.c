@@ -33,3 +33,10 @@ void nearest_name_offer(nearest_name *search, const char *candidate)
         search->distance = distance;
     }
 }
+
+clika_status nearest_name_suggest(const nearest_name *search, clika_status status, clika_error *error)
+{
+    if (search->found)
+        error_append(error, "; the nearest is \"%s\"", search->found);
+    return status;
+}

@@ -1,7 +1,7 @@
 /* Finding the name that a user probably meant. */
 #pragma once
 
-#include <stddef.h>
+#include "spec/error.h"
 
 /* Start from {.wanted = the unknown name}, and offer each valid name. */
 typedef struct nearest_name {
@@ -12,3 +12,5 @@ typedef struct nearest_name {
 
 /* Never allocates. */
 void nearest_name_offer(nearest_name *search, const char *candidate);
+/* Adds the name that was found, if any, to an error that is already set, and returns status. */
+clika_status nearest_name_suggest(const nearest_name *search, clika_status status, clika_error *error);

@@ -95,11 +95,6 @@ value *build_rotation(builder *b, value *x, value *cosines, value *sines, int64_
 
 /* ---- Attention, spelled out ---- */
 
-static value *number_like(builder *b, const value *like, double number)
-{
-    return build_scalar(b, like->type.dtype, number);
-}
-
 /* The product of each head of x with the head of matrices that its group shares. */
 static value *grouped_product(builder *b, value *x, value *matrices)
 {
@@ -117,7 +112,7 @@ static value *scaled_scores(builder *b, const attention_request *request)
     static const transpose_attrs swap_last = {{HEADS_RANK, {0, 1, 3, 2}}};
     value *scores = grouped_product(b, request->queries, BUILD_WITH(b, "Transpose", &swap_last, request->keys));
     if (request->attrs->scale != 0)
-        return BUILD(b, "Mul", scores, number_like(b, scores, request->attrs->scale));
+        return BUILD(b, "Mul", scores, build_scalar_like(b, scores, request->attrs->scale));
     value *size = build_cast(b, build_dimension(b, request->queries, HEAD_SIZE_AXIS), scores->type.dtype);
     return BUILD(b, "Div", scores, BUILD(b, "Sqrt", size));
 }
@@ -126,7 +121,7 @@ static value *capped(builder *b, value *scores, float softcap)
 {
     if (softcap == 0)
         return scores;
-    value *cap = number_like(b, scores, softcap);
+    value *cap = build_scalar_like(b, scores, softcap);
     return BUILD(b, "Mul", BUILD(b, "Tanh", BUILD(b, "Div", scores, cap)), cap);
 }
 
@@ -143,7 +138,7 @@ static value *masked(builder *b, value *scores, const attention_request *request
         value *begins = BUILD(b, "Sub", ends, BUILD_INTS(b, request->attrs->window));
         visible = BUILD(b, "And", visible, BUILD(b, "GreaterOrEqual", keys, begins));
     }
-    return BUILD(b, "Where", visible, scores, number_like(b, scores, -INFINITY));
+    return BUILD(b, "Where", visible, scores, build_scalar_like(b, scores, -INFINITY));
 }
 
 static value *normalized(builder *b, value *scores, value *sinks)
@@ -158,8 +153,8 @@ static value *normalized(builder *b, value *scores, value *sinks)
     } else {
         weights = BUILD(b, "Softmax", scores);
     }
-    value *sees_nothing = BUILD(b, "Equal", largest, number_like(b, scores, -INFINITY));
-    return BUILD(b, "Where", sees_nothing, number_like(b, scores, 0), weights);
+    value *sees_nothing = BUILD(b, "Equal", largest, build_scalar_like(b, scores, -INFINITY));
+    return BUILD(b, "Where", sees_nothing, build_scalar_like(b, scores, 0), weights);
 }
 
 static value *spell_out(builder *b, const attention_request *request, value *stages[SCORES_NORMALIZED + 1])

@@ -15,11 +15,6 @@ static value *widened(builder *b, value *x)
     return dtype_in(x->type.dtype, TYPES_HALF) ? build_cast(b, x, CLIKA_F32) : x;
 }
 
-static value *number_like(builder *b, const value *like, double number)
-{
-    return build_scalar(b, like->type.dtype, number);
-}
-
 static void expand_log_sum_exp(builder *b, const expansion_call *call)
 {
     const reduce_attrs *attrs = call->attrs;
@@ -29,8 +24,8 @@ static void expand_log_sum_exp(builder *b, const expansion_call *call)
     value *axes = call->inputs[1];
 
     value *largest = BUILD_WITH(b, "ReduceMax", &keeping, x, axes);
-    value *finite = BUILD(b, "Less", BUILD(b, "Abs", largest), number_like(b, x, INFINITY));
-    value *shift = BUILD(b, "Where", finite, largest, number_like(b, x, 0));
+    value *finite = BUILD(b, "Less", BUILD(b, "Abs", largest), build_scalar_like(b, x, INFINITY));
+    value *shift = BUILD(b, "Where", finite, largest, build_scalar_like(b, x, 0));
     value *logarithm = BUILD_WITH(b, "ReduceLogSum", &keeping, BUILD(b, "Exp", BUILD(b, "Sub", x, shift)), axes);
     value *result = BUILD(b, "Add", logarithm, shift);
     if (!attrs->keep_dims)
@@ -95,7 +90,8 @@ static void expand_lp_norm(builder *b, const expansion_call *call)
     value *x = widened(b, call->inputs[0]);
     value *norm = BUILD_WITH(b, attrs->p == 1 ? "ReduceL1" : "ReduceL2", &keeping_dims, x, BUILD_INTS(b, attrs->axis));
     /* A line of zeros stays one. */
-    value *divisor = BUILD(b, "Where", BUILD(b, "Equal", norm, number_like(b, x, 0)), number_like(b, x, 1), norm);
+    value *divisor =
+        BUILD(b, "Where", BUILD(b, "Equal", norm, build_scalar_like(b, x, 0)), build_scalar_like(b, x, 1), norm);
     call->outputs[0] = build_cast(b, BUILD(b, "Div", x, divisor), call->inputs[0]->type.dtype);
 }
 
@@ -106,7 +102,7 @@ static void expand_mean_variance_norm(builder *b, const expansion_call *call)
     value *axes = build_ints(b, attrs->axes.at, (int32_t)attrs->axes.count);
     value *centered = BUILD(b, "Sub", x, BUILD_WITH(b, "ReduceMean", &keeping_dims, x, axes));
     value *variance = BUILD_WITH(b, "ReduceMean", &keeping_dims, BUILD(b, "Mul", centered, centered), axes);
-    value *deviation = BUILD(b, "Add", BUILD(b, "Sqrt", variance), number_like(b, x, 1e-9));
+    value *deviation = BUILD(b, "Add", BUILD(b, "Sqrt", variance), build_scalar_like(b, x, 1e-9));
     call->outputs[0] = build_cast(b, BUILD(b, "Div", centered, deviation), call->inputs[0]->type.dtype);
 }
 

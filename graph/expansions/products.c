@@ -36,7 +36,7 @@ static void expand_fused_matmul(builder *b, const expansion_call *call)
     }
     call->outputs[0] = BUILD(b, "MatMul", left, right);
     if (product.alpha != 1)
-        call->outputs[0] = BUILD(b, "Mul", call->outputs[0], build_scalar(b, left->type.dtype, product.alpha));
+        call->outputs[0] = BUILD(b, "Mul", call->outputs[0], build_scalar_like(b, left, product.alpha));
 }
 
 const expansion product_expansions[] = {

@@ -13,8 +13,8 @@ static value *build_saturating_round(builder *b, value *real, clika_dtype dtype)
 {
     bool is_signed = dtype_in(dtype, TYPES_SIGNED);
     double limit = ldexp(1, (int)dtype_bits(dtype) - is_signed);
-    value *low = build_scalar(b, real->type.dtype, is_signed ? -limit : 0);
-    value *high = build_scalar(b, real->type.dtype, floor(nextafter(limit, 0)));
+    value *low = build_scalar_like(b, real, is_signed ? -limit : 0);
+    value *high = build_scalar_like(b, real, floor(nextafter(limit, 0)));
     return build_cast(b, BUILD(b, "Clip", BUILD(b, "Round", real), low, high), dtype);
 }
 

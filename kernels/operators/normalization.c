@@ -105,11 +105,6 @@ static clika_status hardmax_run(kernel_call *call)
 
 /* ---- Layer norms ---- */
 
-static void *data_of(const tensor *optional)
-{
-    return optional ? optional->data : NULL;
-}
-
 /* Unless centered, the mean is taken as 0. */
 static moments measure_f64(const double *x, int64_t count, bool centered)
 {
@@ -141,9 +136,9 @@ static void normalize_rows_f64(void *context, int64_t begin, int64_t end, int32_
     const layer_norm_job *job = context;
     const layer_norm_attrs *attrs = job->call->attrs;
     const row_norm *norm = &job->norm;
-    const double *scale = data_of(kernel_input(job->call, 1));
-    const double *bias = data_of(kernel_input(job->call, 2));
-    double *y = data_of(job->call->outputs[0]);
+    const double *scale = optional_data(kernel_input(job->call, 1));
+    const double *bias = optional_data(kernel_input(job->call, 2));
+    double *y = optional_data(job->call->outputs[0]);
     for (int64_t row = begin; row < end; row++) {
         const double *x = (const double *)job->call->inputs[0]->data + row * norm->length;
         moments found = measure_f64(x, norm->length, norm->centered);
@@ -168,11 +163,11 @@ static clika_status layer_norm_run(kernel_call *call)
                            .epsilon = (float)attrs->epsilon,
                            .centered = centered,
                            .x = data->data,
-                           .y = data_of(call->outputs[0]),
-                           .scale = data_of(kernel_input(call, 1)),
-                           .bias = data_of(kernel_input(call, 2)),
-                           .means = centered ? data_of(kernel_output(call, 1)) : NULL,
-                           .inverse_deviations = data_of(kernel_output(call, centered ? 2 : 1))}};
+                           .y = optional_data(call->outputs[0]),
+                           .scale = optional_data(kernel_input(call, 1)),
+                           .bias = optional_data(kernel_input(call, 2)),
+                           .means = centered ? optional_data(kernel_output(call, 1)) : NULL,
+                           .inverse_deviations = optional_data(kernel_output(call, centered ? 2 : 1))}};
     parallel_for(call, rows.outer, rows.length + 30, data->dtype == CLIKA_F32 ? normalize_rows_f32 : normalize_rows_f64,
                  &job);
     return CLIKA_OK;

@@ -152,11 +152,6 @@ static clika_status pack_weights_run(kernel_call *call)
     return CLIKA_OK;
 }
 
-static const float *floats_of(const tensor *optional)
-{
-    return optional ? optional->data : NULL;
-}
-
 static clika_status dense_run(kernel_call *call)
 {
     const dense_attrs *attrs = call->attrs;
@@ -171,9 +166,9 @@ static clika_status dense_run(kernel_call *call)
         .format = attrs->format,
         .c = call->outputs[0]->data,
         .c_stride = attrs->columns,
-        .epilogue = {attrs->epilogue, floats_of(kernel_input(call, DENSE_BIAS)),
-                     floats_of(kernel_input(call, DENSE_OPERAND)), attrs->columns,
-                     floats_of(kernel_input(call, DENSE_SCALE))},
+        .epilogue = {attrs->epilogue, optional_data(kernel_input(call, DENSE_BIAS)),
+                     optional_data(kernel_input(call, DENSE_OPERAND)), attrs->columns,
+                     optional_data(kernel_input(call, DENSE_SCALE))},
     };
     packed_parallel(call, &product);
     static const char *const methods[] = {[WEIGHTS_F32] = "packed",

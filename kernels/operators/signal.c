@@ -147,7 +147,7 @@ static scratch_need stft_scratch(const kernel_site *site)
     return fourier_scratch_for(site->outputs[0].shape[2]);
 }
 
-static lines lines_along(const tensor *signal, int32_t axis)
+static lines signals_along(const tensor *signal, int32_t axis)
 {
     int64_t inner = shape_product(signal->shape, axis + 1, signal->rank - 1);
     return (lines){signal->data, signal->shape[signal->rank - 1], signal->shape[axis],
@@ -159,7 +159,7 @@ static clika_status dft_run(kernel_call *call)
     const fourier_attrs *attrs = call->attrs;
     const tensor *x = call->inputs[0];
     int32_t axis = wrap_axis(kernel_input(call, 2) ? tensor_integer(call->inputs[2], 0) : DFT_DEFAULT_AXIS, x->rank);
-    fourier_job job = {call, .from = lines_along(x, axis), .to = lines_along(call->outputs[0], axis)};
+    fourier_job job = {call, .from = signals_along(x, axis), .to = signals_along(call->outputs[0], axis)};
     job.inner_count = job.to.stride;
     job.length = job.to.count;
     if (attrs->onesided && !attrs->inverse)
@@ -178,8 +178,7 @@ static clika_status stft_run(kernel_call *call)
     lines frames = {x->data,     x->rank == 3 ? x->shape[2] : 1,    length, 1,
                     x->shape[1], tensor_integer(call->inputs[1], 0)};
     lines spectra = {y->data, 2, y->shape[2], 1, y->shape[1] * y->shape[2], y->shape[2]};
-    return transform_lines(call,
-                           &(fourier_job){call, length, y->shape[1], frames, spectra, taper ? taper->data : NULL});
+    return transform_lines(call, &(fourier_job){call, length, y->shape[1], frames, spectra, optional_data(taper)});
 }
 
 /* ---- Tables ---- */

@@ -5,7 +5,7 @@
 
 #include "kernels/simd/math.h"
 
-/* Unlike vec_exp, it goes down through the subnormals. */
+/* Unlike vec_exp_no_overflow, it goes down through the subnormals. */
 SIMD_INLINE vec vec_exp_gradual(vec x)
 {
     x = vec_clamp(x, vec_splat(-105.0F), vec_splat(89.0F));

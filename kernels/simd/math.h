@@ -39,7 +39,7 @@ SIMD_INLINE vec twice_exp_near_zero(vec r)
     return vec_polynomial(r, terms, COUNT_OF(terms));
 }
 
-/* vec_exp for x <= 89, as in a softmax. */
+/* e^x for x <= 89, as in a softmax. It is exactly 0 below about -87, so never subnormal. */
 SIMD_INLINE vec vec_exp_no_overflow(vec x)
 {
     /* Scaling 2 e^r by 2^(n - 1) reaches the largest floats, though 2^128 is not one. */
@@ -47,12 +47,6 @@ SIMD_INLINE vec vec_exp_no_overflow(vec x)
     x = vec_max(vec_splat(-87.5F), x);
     vec shifted = vec_fma(x, vec_splat(LOG2_E), vec_splat(shift));
     return twice_exp_near_zero(minus_multiple_of_ln2(x, shifted - shift)) * power_from_shifted(shifted);
-}
-
-/* Exactly 0 below about -87, so never subnormal. */
-SIMD_INLINE vec vec_exp(vec x)
-{
-    return vec_exp_no_overflow(vec_min(vec_splat(89.0F), x));
 }
 
 /* 2^x, for x from -127, which gives 0, to 128. From 127.5 it is infinite. */
@@ -79,11 +73,6 @@ SIMD_INLINE vec vec_sigmoid(vec x)
 SIMD_INLINE vec vec_swish(vec x, float alpha)
 {
     return over_one_plus_exp2(x, x * (alpha * -LOG2_E));
-}
-
-SIMD_INLINE vec vec_silu(vec x)
-{
-    return vec_swish(x, 1.0F);
 }
 
 /* e^x - 1, for |x| <= 87. Its relative error stays small near 0. */

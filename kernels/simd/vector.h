@@ -97,26 +97,6 @@ SIMD_INLINE vec vec_add(vec a, vec b)
     return a + b;
 }
 
-SIMD_INLINE vec vec_sub(vec a, vec b)
-{
-    return a - b;
-}
-
-SIMD_INLINE vec vec_mul(vec a, vec b)
-{
-    return a * b;
-}
-
-SIMD_INLINE vec vec_div(vec a, vec b)
-{
-    return a / b;
-}
-
-SIMD_INLINE vec vec_neg(vec v)
-{
-    return -v;
-}
-
 SIMD_INLINE vec vec_abs(vec v)
 {
     return (vec)((vec_u32)v & 0x7fffffffU);
