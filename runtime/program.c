@@ -116,15 +116,25 @@ static clika_status choose_kernel(flattener *state, step *current)
 
 static clika_status add_block(flattener *state, const block *source, int32_t *index);
 
+static void keep_to_end(program *code, int32_t control, const int32_t *slots, size_t count)
+{
+    const step *opening = &code->steps[control];
+    for (size_t i = 0; i < count; i++) {
+        if (slots[i] == NONE || code->slots[slots[i]].buffer == NONE)
+            continue;
+        buffer *held = &code->buffers[code->slots[slots[i]].buffer];
+        if (held->first == control || (opening->kind == STEP_LOOP && held->first < control))
+            held->last = opening->end;
+    }
+}
+
 /* Keeps through the END what the node gives and, for a loop, what each iteration reads from before it. */
 static void extend_to_end(program *code, int32_t control)
 {
     const step *opening = &code->steps[control];
-    for (int32_t i = 0; i < code->buffer_count; i++) {
-        buffer *held = &code->buffers[i];
-        if (held->first == control || (opening->kind == STEP_LOOP && held->first < control && held->last >= control))
-            held->last = opening->end;
-    }
+    keep_to_end(code, control, code->operands + opening->operands, code->operand_count - opening->operands);
+    for (int32_t i = opening->blocks[0]; i < code->block_count; i++)
+        keep_to_end(code, control, code->blocks[i].outputs, (size_t)code->blocks[i].output_count);
 }
 
 static clika_status add_step(flattener *state, const node *op)

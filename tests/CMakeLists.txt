@@ -24,6 +24,9 @@ foreach(source ${suites})
     add_test(NAME ${suite} COMMAND ${suite})
 endforeach()
 
+add_executable(clika-scaling EXCLUDE_FROM_ALL scaling/scaling.c)
+target_link_libraries(clika-scaling PRIVATE clika_test_support)
+
 if(CLIKA_SANITIZE)
     set(sanitizer_flag -fsanitize=${CLIKA_SANITIZE})
 endif()

@@ -25,8 +25,15 @@ install_python() {
     cp "$2" "$1/requirements.txt"
 }
 
-# Configures and builds in the folder $1; further arguments go to CMake.
+# Configures in the folder $1 and builds the targets that $2 lists; further arguments go to CMake.
+build_targets() {
+    local targets
+    read -ra targets <<<"$2"
+    cmake -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF "${@:3}"
+    cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]}"
+}
+
+# The same for every target.
 build_in() {
-    cmake -B "$1" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF "${@:2}"
-    cmake --build "$1" --parallel "$(nproc)"
+    build_targets "$1" all "${@:2}"
 }
