@@ -3,7 +3,7 @@
 #include "graph/edit.h"
 #include "spec/integers.h"
 
-typedef enum stage { STAGE_SIMPLIFY, STAGE_FUSE, STAGE_LOWER, STAGE_EPILOGUE, STAGE_COUNT } stage;
+typedef enum stage { STAGE_SIMPLIFY, STAGE_FUSE, STAGE_LOWER, STAGE_EPILOGUE, STAGE_CHAIN, STAGE_COUNT } stage;
 
 #define RULES(stage, table) extern const rewrite_rule table[];
 #include "graph/rewrites/tables.inc"

@@ -21,3 +21,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
     clika_add_instruction_set(neon FOLDERS simd simd/tuned)
 endif()
+
+# On x86, gcc does not interleave independent chains of arithmetic unless it is asked to.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    set_source_files_properties(simd/tuned/epilogue.c simd/tuned/windows.c simd/attention.c
+                                PROPERTIES COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
+endif()

@@ -38,7 +38,8 @@ typedef struct attention_block {
     zeroed_rows zeroed;
 } attention_block;
 
-/* A block needs this many lines of MAX_BLOCK_ROWS floats as scratch, plus one for each element of a key or value. */
+/* A block needs this many lines of MAX_BLOCK_ROWS floats as scratch, plus one for each element of a key, and two
+ * for each of a value. */
 enum { ATTENTION_SPARE_LINES = KEY_TILE + 32 };
 
 /* A partial is what some of the keys contribute to one row: sums of weighted values, and then this many floats. */

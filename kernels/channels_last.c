@@ -132,11 +132,6 @@ scratch_need tuned_conv_scratch(const kernel_site *site)
     return (scratch_need){extent_of(zero_bytes(attrs)), extent_of(per_worker)};
 }
 
-static const float *floats_at(const kernel_call *call, int32_t input)
-{
-    return kernel_input(call, input) ? call->inputs[input]->data : NULL;
-}
-
 clika_status tuned_conv_run(kernel_call *call)
 {
     static const char *const methods[] = {"indirect", "depthwise", "winograd 2x2", "winograd 4x4"};
@@ -147,9 +142,9 @@ clika_status tuned_conv_run(kernel_call *call)
                        attrs,
                        input->shape[0],
                        picture_of(&attrs->conv.window, input, call->outputs[0], zeros),
-                       .weights = floats_at(call, CONV_WEIGHTS),
-                       .bias = floats_at(call, CONV_BIAS),
-                       .operand = floats_at(call, CONV_OPERAND),
+                       .weights = kernel_floats(call, CONV_WEIGHTS),
+                       .bias = kernel_floats(call, CONV_BIAS),
+                       .operand = kernel_floats(call, CONV_OPERAND),
                        .output = call->outputs[0]->data};
     int64_t terms = kernel_taps(&attrs->conv.window) * (attrs->input_channels / attrs->conv.groups);
     if (attrs->method == CONV_INDIRECT)
@@ -271,7 +266,7 @@ static void overlap_add_task(void *context, int64_t begin, int64_t end, int32_t 
             grid.column_step = position_size - min_i64(width->stride, width->taps) * job->channels;
         }
         float *output = (float *)job->call->outputs[0]->data + pixel * job->channels;
-        job->call->kernels->windows->sum_of_grid(&grid, 1, floats_at(job->call, 1), output);
+        job->call->kernels->windows->sum_of_grid(&grid, 1, kernel_floats(job->call, 1), output);
     }
 }
 

@@ -24,3 +24,7 @@ clika_status overlap_add_run(kernel_call *call);
 void winograd_convolve(const tuned_conv *conv);
 int64_t winograd_scratch_bytes(const tuned_conv_attrs *attrs);
 clika_status pack_winograd_run(kernel_call *call);
+
+/* kernels/separable.c */
+clika_status separable_run(kernel_call *call);
+scratch_need separable_scratch(const kernel_site *site);

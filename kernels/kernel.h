@@ -69,6 +69,12 @@ static inline const tensor *kernel_input(const kernel_call *call, int32_t index)
     return index < call->input_count ? call->inputs[index] : NULL;
 }
 
+/* The data of an f32 input; NULL when it is absent. */
+static inline const float *kernel_floats(const kernel_call *call, int32_t index)
+{
+    return kernel_input(call, index) ? call->inputs[index]->data : NULL;
+}
+
 static inline tensor *kernel_output(const kernel_call *call, int32_t index)
 {
     return index < call->output_count ? call->outputs[index] : NULL;

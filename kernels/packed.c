@@ -9,6 +9,7 @@ enum {
     /* A block of one panel, the next as it arrives, and a block of a all fit in L2. */
     MAX_BLOCK_DEPTH = 768,
     MAX_BLOCK_ROWS = 384,
+    MAX_BLOCK_FLOATS = 96 << 10,
     /* Weights up to this size stay in L2 from one block of rows to the next. Then it is a that needs prefetching. */
     CACHED_WEIGHT_BYTES = 384 << 10,
     CACHED_WEIGHT_BLOCK_ROWS = 48,
@@ -84,7 +85,7 @@ static blocking choose_blocking(const kernel_set *kernels, const packed_product 
     else
         plan.block_depth = even_part(plan.taps, MAX_BLOCK_DEPTH / plan.tap_steps, 1) * plan.tap_steps;
 
-    int64_t rows = MAX_BLOCK_ROWS;
+    int64_t rows = min_i64(MAX_BLOCK_ROWS, MAX_BLOCK_FLOATS * plan.taps / max_i64(plan.block_depth, 1) + TILE_ROWS - 1);
     if (p->format == WEIGHTS_BF16)
         rows = min_i64(rows, BLOCK_BYTES / (int64_t)sizeof(float) / max_i64(plan.block_depth, 1));
     rows = min_i64(rows, TABLE_BYTES / (int64_t)sizeof(float *) / plan.taps);

@@ -1,11 +1,8 @@
 /* Shares out the output of a product with packed weights among threads. */
 #pragma once
 
+#include "kernels/gemm_kernels.h"
 #include "kernels/kernel.h"
-
-typedef struct span {
-    int64_t begin, end;
-} span;
 
 /* The size of the fewest equal parts that are no larger than limit, a multiple of unit. */
 static inline int64_t even_part(int64_t total, int64_t limit, int64_t unit)

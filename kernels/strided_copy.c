@@ -25,6 +25,16 @@ static inline __attribute__((always_inline)) void
 copy_tile_of(size_t size, char *restrict target, const char *restrict source, copy_axis rows, copy_axis columns)
 {
     bool dense_target = columns.target_stride == (int64_t)size;
+    /* Planes of a colour picture, interleaved. */
+    if (rows.count == 3 && rows.target_stride == (int64_t)size && columns.target_stride == 3 * (int64_t)size &&
+        columns.source_stride == (int64_t)size) {
+        for (int64_t i = 0; i < columns.count; i++) {
+            for (int64_t plane = 0; plane < 3; plane++)
+                memcpy(target + (3 * i + plane) * (int64_t)size,
+                       source + plane * rows.source_stride + i * (int64_t)size, size);
+        }
+        return;
+    }
     for (int64_t row = 0; row < rows.count; row++) {
         char *to = target + row * rows.target_stride;
         const char *from = source + row * rows.source_stride;

@@ -100,14 +100,14 @@ static value *build_padded(builder *b, value *source, int64_t axis, int64_t afte
 }
 
 /* Makes whole quads of the axis that is summed. x gains its zero point, which adds nothing. */
-static int64_t pad_to_quads(builder *b, value **factors, int32_t weight_axis)
+static int64_t pad_to_quads(builder *b, value **factors, int32_t x_axis, int32_t weight_axis)
 {
     int64_t depth = fixed_extent(factors[FACTOR_WEIGHTS], weight_axis);
-    extent given = factors[FACTOR_X]->type.shape[factors[FACTOR_X]->type.rank - 1];
+    extent given = factors[FACTOR_X]->type.shape[x_axis];
     builder_require(b, extent_equal(given, extent_of(depth)), "the input has {} channels, and the weights take {}",
                     given, extent_of(depth));
     int64_t missing = round_up(depth, QUAD) - depth;
-    factors[FACTOR_X] = build_padded(b, factors[FACTOR_X], -1, missing, factors[FACTOR_X_ZERO]);
+    factors[FACTOR_X] = build_padded(b, factors[FACTOR_X], x_axis, missing, factors[FACTOR_X_ZERO]);
     factors[FACTOR_WEIGHTS] = build_padded(b, factors[FACTOR_WEIGHTS], weight_axis, missing, NULL);
     return depth + missing;
 }
@@ -129,7 +129,8 @@ static void expand_matmul_integer(builder *b, const expansion_call *call)
     if (has_integer_matmul(b, x, weights) && zeros_fit(call->inputs, fixed_extent(weights, 1))) {
         value *factors[FACTOR_WEIGHT_ZEROS + 1];
         take_factors(b, call, factors);
-        integer_product_attrs attrs = {pad_to_quads(b, factors, 0), fixed_extent(weights, 1), .output = CLIKA_I32};
+        integer_product_attrs attrs = {pad_to_quads(b, factors, x->type.rank - 1, 0), fixed_extent(weights, 1),
+                                       .output = CLIKA_I32};
         call->outputs[0] = build_product(b, &attrs, factors, false);
         return;
     }
@@ -147,12 +148,11 @@ static value *build_integer_conv(builder *b, const expansion_call *call)
     value *factors[FACTOR_WEIGHT_ZEROS + 1];
     take_factors(b, call, factors);
     const value *weights = call->inputs[FACTOR_WEIGHTS];
-    int32_t rank = weights->type.rank;
     integer_product_attrs attrs = {.columns = fixed_extent(weights, 0), .output = CLIKA_I32};
     attrs.window = channels_last_window(&((const conv_attrs *)call->attrs)->window, weights);
+    int64_t channels = pad_to_quads(b, factors, 1, 1);
     factors[FACTOR_X] = build_channels_last(b, factors[FACTOR_X]);
     factors[FACTOR_WEIGHTS] = build_channels_last(b, factors[FACTOR_WEIGHTS]);
-    int64_t channels = pad_to_quads(b, factors, rank - 1);
     attrs.depth = channels * kernel_taps(&attrs.window);
     factors[FACTOR_WEIGHTS] = BUILD(b, "Reshape", factors[FACTOR_WEIGHTS], BUILD_INTS(b, attrs.columns, -1));
     value *fill = factors[FACTOR_X_ZERO] ? build_along_axis(b, factors[FACTOR_X_ZERO], 0) : NULL;

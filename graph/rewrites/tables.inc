@@ -27,3 +27,6 @@ RULES(STAGE_EPILOGUE, product_epilogue_rules)
 RULES(STAGE_EPILOGUE, convolution_epilogue_rules)
 RULES(STAGE_EPILOGUE, integer_epilogue_rules)
 RULES(STAGE_EPILOGUE, attention_operand_rules)
+
+/* STAGE_CHAIN: join finished kernels whose tensors would otherwise leave the cache. */
+RULES(STAGE_CHAIN, separable_rules)

@@ -256,7 +256,7 @@ static scratch_need attention_scratch(const kernel_site *site)
     const attention_attrs *attrs = site->attrs;
     const extent *keys = site->inputs[ATTENTION_KEY]->shape;
     extent value_size = site->inputs[ATTENTION_VALUE]->shape[HEAD_SIZE_AXIS];
-    extent lines = extent_plus(extent_add(keys[HEAD_SIZE_AXIS], value_size), ATTENTION_SPARE_LINES);
+    extent lines = extent_plus(extent_add(keys[HEAD_SIZE_AXIS], extent_times(value_size, 2)), ATTENTION_SPARE_LINES);
     scratch_need need = {.per_worker = extent_times(lines, MAX_BLOCK_ROWS * sizeof(float))};
 
     const extent *queries = site->inputs[ATTENTION_QUERY]->shape;

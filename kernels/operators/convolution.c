@@ -2,7 +2,11 @@
 #include "kernels/im2col.h"
 
 const op_kernel convolution_kernels[] = {
-    {"Conv", im2col_conv_run, im2col_scratch},          {"ConvTranspose", col2im_conv_run, im2col_scratch},
-    {"clika.Conv", tuned_conv_run, tuned_conv_scratch}, {"clika.OverlapAdd", overlap_add_run},
-    {"clika.PackWinograd", pack_winograd_run},          {0},
+    {"Conv", im2col_conv_run, im2col_scratch},
+    {"ConvTranspose", col2im_conv_run, im2col_scratch},
+    {"clika.Conv", tuned_conv_run, tuned_conv_scratch},
+    {"clika.OverlapAdd", overlap_add_run},
+    {"clika.PackWinograd", pack_winograd_run},
+    {"clika.Separable", separable_run, separable_scratch},
+    {0},
 };

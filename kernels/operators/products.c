@@ -166,9 +166,8 @@ static clika_status dense_run(kernel_call *call)
         .format = attrs->format,
         .c = call->outputs[0]->data,
         .c_stride = attrs->columns,
-        .epilogue = {attrs->epilogue, optional_data(kernel_input(call, DENSE_BIAS)),
-                     optional_data(kernel_input(call, DENSE_OPERAND)), attrs->columns,
-                     optional_data(kernel_input(call, DENSE_SCALE))},
+        .epilogue = {attrs->epilogue, kernel_floats(call, DENSE_BIAS), kernel_floats(call, DENSE_OPERAND),
+                     attrs->columns, kernel_floats(call, DENSE_SCALE)},
     };
     packed_parallel(call, &product);
     static const char *const methods[] = {[WEIGHTS_F32] = "packed",

@@ -15,7 +15,7 @@ enum { LINE_VECTORS = VEC_REGISTERS >= 32 ? 4 : 3, LINE = LINE_VECTORS * VEC_LAN
 typedef struct lane_state {
     const attention_block *block;
     int64_t vectors; /* of each line that are in use */
-    float *queries, *scores, *totals;
+    float *queries, *scores, *totals, *values;
     vec maxima[LINE_VECTORS], sums[LINE_VECTORS];
     vec decay[LINE_VECTORS]; /* of the totals so far, under the latest maxima */
 } lane_state;
@@ -237,12 +237,32 @@ static void weigh_tile(lane_state *state, int64_t first_key, int64_t keys)
         weigh_scores(state, mask, keys, 3);
 }
 
+/* Tokens often lie a multiple of the cache's stride apart, so a walk across them would evict what it needs next.
+ * The next tile is fetched meanwhile, since no hardware follows such a stride from page to page. */
+static void gather_values(const lane_state *state, int64_t first_key, int64_t keys)
+{
+    enum { FLOATS_PER_LINE = 16 };
+    const attention_block *block = state->block;
+    const int64_t size = block->value_size;
+    for (int64_t key = 0; key < keys; key++) {
+        const float *from = block->values + (first_key + key) * block->value_stride;
+        for (int64_t at = 0; at < size; at += VEC_LANES)
+            vec_store_lanes(state->values + key * size + at, vec_load_lanes(from + at, size - at), size - at);
+        int64_t next = first_key + key + KEY_TILE;
+        for (int64_t at = 0; next < block->needed.end && at < min_i64(size, block->key_size); at += FLOATS_PER_LINE) {
+            __builtin_prefetch(block->keys + next * block->key_stride + at, 0, 2);
+            __builtin_prefetch(block->values + next * block->value_stride + at, 0, 2);
+        }
+    }
+}
+
 static void attend(const attention_block *block, float *scratch)
 {
     lane_state state = {.block = block, .vectors = ceil_div(block->row_count, VEC_LANES)};
     state.scores = scratch;
     state.queries = state.scores + (int64_t)KEY_TILE * LINE;
     state.totals = state.queries + round_up(block->key_size, VEC_LANES) * LINE;
+    state.values = state.totals + (block->value_size + MAX_TILE_LINES) * LINE;
     load_queries(&state);
     if (block->needed.begin >= block->needed.end)
         memset(state.totals, 0, (size_t)block->value_size * LINE * sizeof(float));
@@ -257,14 +277,15 @@ static void attend(const attention_block *block, float *scratch)
                                 .line_stride = block->key_stride,
                                 .depth_stride = 1};
         multiply_lines(&scoring, state.vectors);
+        gather_values(&state, key, keys);
         weigh_tile(&state, key, keys);
         line_product mixing = {.result = state.totals,
                                .terms = state.scores,
-                               .factors = block->values + key * block->value_stride,
+                               .factors = state.values,
                                .lines = block->value_size,
                                .depth = keys,
                                .line_stride = 1,
-                               .depth_stride = block->value_stride,
+                               .depth_stride = block->value_size,
                                .decay = key == block->needed.begin ? NULL : state.decay};
         multiply_lines(&mixing, state.vectors);
     }

@@ -53,16 +53,31 @@ static clika_status conv_shape(shape_context *cx)
 
 /* ---- Channels last ---- */
 
+static clika_status channels_last_output(shape_context *cx, const window_attrs *sliding, int64_t input_channels,
+                                         int64_t output_channels, int32_t operand)
+{
+    const tensor_type *x = input_type(cx, 0);
+    TRY(require_rank(cx, 0, 3, 4));
+    extent given = x->shape[x->rank - 1];
+    extent taken = extent_of(input_channels);
+    TRY(require(cx, extent_equal(given, taken), "the input has {} channels, and the weights take {}", given, taken));
+    TRY(window_output(cx, sliding, NULL, extent_of(output_channels)));
+    return require_shape(cx, operand, x->rank, cx->outputs[0].shape);
+}
+
 static clika_status tuned_conv_shape(shape_context *cx)
 {
     const tuned_conv_attrs *attrs = cx->attrs;
-    const tensor_type *x = input_type(cx, CONV_INPUT);
-    TRY(require_rank(cx, CONV_INPUT, 3, 4));
-    extent given = x->shape[x->rank - 1];
-    extent taken = extent_of(attrs->input_channels);
-    TRY(require(cx, extent_equal(given, taken), "the input has {} channels, and the weights take {}", given, taken));
-    TRY(window_output(cx, &attrs->conv.window, NULL, extent_of(attrs->output_channels)));
-    return require_shape(cx, CONV_OPERAND, x->rank, cx->outputs[0].shape);
+    return channels_last_output(cx, &attrs->conv.window, attrs->input_channels, attrs->output_channels, CONV_OPERAND);
+}
+
+static clika_status separable_shape(shape_context *cx)
+{
+    const separable_attrs *attrs = cx->attrs;
+    int64_t channels = attrs->depthwise.input_channels;
+    return channels_last_output(cx, &attrs->depthwise.conv.window,
+                                attrs->expand.columns ? attrs->expand.depth : channels,
+                                attrs->project.columns ? attrs->project.columns : channels, SEPARABLE_OPERAND);
 }
 
 static clika_status pack_winograd_shape(shape_context *cx)
@@ -89,6 +104,8 @@ const op_schema convolution_schemas[] = {
     {"clika.OverlapAdd", "f32, f32? -> f32", .attrs_size = sizeof(window_attrs), .shape = overlap_add_shape},
     {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(pack_winograd_attrs), .shape = pack_winograd_shape,
      .unaligned = INPUT(0), .flags = OP_PACKS},
+    {"clika.Separable", "f32, f32, f32?, f32?, f32?, f32?, f32?, f32? -> f32", .attrs_size = sizeof(separable_attrs),
+     .shape = separable_shape},
     {"com.microsoft.FusedConv", "T, T, T?, T? -> T", TYPES_FLOAT, ATTRS(fused_conv_attrs, fused_conv_read)},
     {0},
 };

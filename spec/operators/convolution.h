@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spec/epilogue.h"
+#include "spec/operators/products.h"
 #include "spec/operators/window.h"
 #include "spec/weights.h"
 
@@ -39,6 +40,25 @@ typedef struct tuned_conv_attrs {
 } tuned_conv_attrs;
 
 enum { CONV_INPUT, CONV_WEIGHTS, CONV_BIAS, CONV_OPERAND, CONV_INPUT_COUNT };
+
+/* clika.Separable is a depthwise clika.Conv over two axes, with a clika.Dense before it, after it or both. They take
+ * turns on each row of the picture, so the wide tensors between them never leave the cache. A product that is absent
+ * has no columns. Only the last one can have an operand. */
+typedef struct separable_attrs {
+    dense_attrs expand;
+    tuned_conv_attrs depthwise;
+    dense_attrs project;
+} separable_attrs;
+
+/* Each of the three stages has weights, and then a bias that may be absent. */
+enum {
+    SEPARABLE_INPUT,
+    SEPARABLE_DEPTHWISE,
+    SEPARABLE_EXPAND = SEPARABLE_DEPTHWISE + 2,
+    SEPARABLE_PROJECT = SEPARABLE_EXPAND + 2,
+    SEPARABLE_OPERAND = SEPARABLE_PROJECT + 2,
+    SEPARABLE_INPUT_COUNT
+};
 
 /* clika.PackWinograd(w) takes 3x3 weights [outputs, inputs, 3, 3] to one packed matrix for each point of a tile. */
 typedef struct pack_winograd_attrs {

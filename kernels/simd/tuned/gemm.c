@@ -1,4 +1,3 @@
-#include "kernels/simd/math.h"
 #include "kernels/simd/tuned/panel.h"
 
 SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector)
@@ -10,43 +9,6 @@ SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector)
 SIMD_INLINE vec multiply_add(vec a, vec b, vec sum)
 {
     return vec_fma(a, b, sum);
-}
-
-/* ---- Epilogues ---- */
-
-SIMD_INLINE void activate_lanes(float *c, const float *operand, int64_t count, epilogue_attrs steps)
-{
-    vec result = vec_activate(vec_load_lanes(c, count), steps.activation);
-    if (steps.join == JOIN_ADD_AFTER)
-        result += vec_load_lanes(operand, count);
-    else if (steps.join == JOIN_MULTIPLY_AFTER)
-        result *= vec_load_lanes(operand, count);
-    vec_store_lanes(c, result, count);
-}
-
-SIMD_INLINE void activate_rows(const panel_product *p, int64_t first_row, int64_t rows, activation_kind kind)
-{
-    epilogue_attrs steps = p->epilogue.steps;
-    steps.activation.kind = kind;
-    int64_t columns = p->columns;
-    for (int64_t row = first_row; row < first_row + rows; row++) {
-        float *c = p->c + row * p->c_stride;
-        const float *operand = steps.join == JOIN_NONE ? c : p->epilogue.operand + row * p->epilogue.operand_stride;
-        for (int64_t j = 0; j < columns; j += VEC_LANES)
-            activate_lanes(c + j, operand + j, columns - j, steps);
-    }
-}
-
-void SIMD_NAME(activate_tile)(const panel_product *p, int64_t first_row, int64_t rows)
-{
-    /* The common kinds get loops of their own, with their constants in registers. */
-    activation_kind kind = p->epilogue.steps.activation.kind;
-    if (kind == ACTIVATION_GELU)
-        activate_rows(p, first_row, rows, ACTIVATION_GELU);
-    else if (kind == ACTIVATION_SILU)
-        activate_rows(p, first_row, rows, ACTIVATION_SILU);
-    else
-        activate_rows(p, first_row, rows, kind);
 }
 
 /* ---- Packing ---- */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/integer_kernels.h"
-#include "kernels/regions.h"
 #include "kernels/simd/bytes.h"
 #include "kernels/simd/math.h"
 #include "kernels/simd/tuned/tile.h"
