@@ -23,8 +23,8 @@ def reference(source):
 
 def encoder():
     return model(
-        """g (int64[batch, tokens] input_ids, int64[batch, tokens] attention_mask)
-            => (float[batch, tokens, 8] last_hidden_state) {
+        """g (int64[batch_size, sequence_length] input_ids, int64[batch_size, sequence_length] attention_mask)
+            => (float[batch_size, sequence_length, 8] last_hidden_state) {
             vectors = Gather(table, input_ids)
             mask = Cast<to=1>(attention_mask)
             context = Einsum<equation="bt,btw,bu->buw">(mask, vectors, mask)

@@ -3,10 +3,12 @@
 import gc
 import multiprocessing
 import pickle
+import re
 import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import clika
 import ml_dtypes
@@ -149,8 +151,10 @@ def test_a_forked_child_can_use_the_session():
 
 
 def test_a_refusal_has_its_fields_and_leaves_the_session_usable():
-    session = clika.InferenceSession(small_models.encoder(), dims={"batch": 2, "tokens": clika.Range(1, 4, 8)})
-    assert session.get_inputs()[0].shape == [2, "tokens"]
+    session = clika.InferenceSession(
+        small_models.encoder(), dims={"batch_size": 2, "sequence_length": clika.Range(1, 4, 8)}
+    )
+    assert session.get_inputs()[0].shape == [2, "sequence_length"]
     assert session.get_inputs()[0].ranges == [(2, 2, 2), (1, 4, 8)]
     assert session.memory.bounded and session.memory.session_bytes > 0
     with pytest.raises(clika.OutOfProfile, match="extent 9 is outside 1..8") as refusal:
@@ -246,3 +250,10 @@ def test_an_input_is_not_remembered_from_the_run_before():
     session.run(None, sentences(1, 1))
     with pytest.raises(clika.InvalidArgument, match="attention_mask"):
         session.run(None, {"input_ids": [[1]]})
+
+
+def test_the_manual_shows_what_its_code_prints(capsys, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2])
+    (block,) = re.findall(r"```python\n(.*?)```", Path("docs/python.md").read_text(), re.DOTALL)
+    exec(block, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*# (.*)", block)
