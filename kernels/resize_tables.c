@@ -4,12 +4,22 @@
 
 #include "spec/operators/resize.h"
 
+/* Sizes give a scale as two integers, so that a position halfway between two elements is found to be exactly that. */
+typedef struct ratio {
+    double numerator, denominator;
+} ratio;
+
 typedef struct axis_mapping {
     int64_t from, to, stride;
-    double scale;
-    double exact_length; /* to, before it was rounded */
+    ratio scale;
     double roi_start, roi_end;
+    bool divides_in_f32;
 } axis_mapping;
+
+static double scale_of(const axis_mapping *axis)
+{
+    return axis->scale.numerator / axis->scale.denominator;
+}
 
 static void map_axes(const kernel_call *call, axis_mapping *axes)
 {
@@ -18,34 +28,33 @@ static void map_axes(const kernel_call *call, axis_mapping *axes)
     const tensor *scales = kernel_input(call, RESIZE_SCALES);
     bool has_scales = scales && tensor_count(scales) > 0;
     for (int32_t axis = 0; axis < x->rank; axis++) {
-        int64_t to = call->outputs[0]->shape[axis];
-        axes[axis] = (axis_mapping){x->shape[axis], to, shape_product(x->shape, axis + 1, x->rank), 1, (double)to, 0, 1};
+        int64_t stride = shape_product(x->shape, axis + 1, x->rank);
+        axes[axis] = (axis_mapping){x->shape[axis], call->outputs[0]->shape[axis], stride, {1, 1}, 0, 1};
     }
 
     int32_t count = resized_axis_count(attrs, x->rank);
-    double common_scale = attrs->aspect == ASPECT_NOT_LARGER ? INFINITY : 0;
+    const axis_mapping *deciding = NULL;
     for (int32_t i = 0; i < count; i++) {
         axis_mapping *axis = &axes[wrap_axis(resized_axis(attrs, i), x->rank)];
-        axis->scale =
-            has_scales ? tensor_number(scales, i) : tensor_number(call->inputs[RESIZE_SIZES], i) / (double)axis->from;
-        common_scale = (attrs->aspect == ASPECT_NOT_LARGER ? fmin : fmax)(common_scale, axis->scale);
+        axis->scale = has_scales ? (ratio){tensor_number(scales, i), 1}
+                                 : (ratio){tensor_number(call->inputs[RESIZE_SIZES], i), (double)axis->from};
+        /* A scale such as 0.1 was rounded to f32. Rounding the quotient too gives the element that was meant. */
+        axis->divides_in_f32 = has_scales && attrs->mode == INTERPOLATION_NEAREST;
+        if (!deciding || (scale_of(axis) < scale_of(deciding)) == (attrs->aspect == ASPECT_NOT_LARGER))
+            deciding = axis;
         if (attrs->mapping == MAPPING_TF_CROP) {
             axis->roi_start = tensor_number(call->inputs[RESIZE_ROI], i);
             axis->roi_end = tensor_number(call->inputs[RESIZE_ROI], count + i);
         }
     }
-    for (int32_t i = 0; i < count && (has_scales || attrs->aspect != ASPECT_STRETCH); i++) {
-        axis_mapping *axis = &axes[wrap_axis(resized_axis(attrs, i), x->rank)];
-        if (!has_scales)
-            axis->scale = common_scale;
-        axis->exact_length = axis->scale * (double)axis->from;
-    }
+    for (int32_t i = 0; i < count && !has_scales && attrs->aspect != ASPECT_STRETCH; i++)
+        axes[wrap_axis(resized_axis(attrs, i), x->rank)].scale = deciding->scale;
 }
 
-/* Which element is nearest can hang on the last bit, so that mode divides in f32, as PyTorch and ONNX Runtime do. */
-static double quotient(const resize_attrs *attrs, double dividend, double divisor)
+static double unscaled(const axis_mapping *axis, double position)
 {
-    return attrs->mode == INTERPOLATION_NEAREST ? (float)dividend / (float)divisor : dividend / divisor;
+    double coordinate = position * axis->scale.denominator / axis->scale.numerator;
+    return axis->divides_in_f32 ? (float)coordinate : coordinate;
 }
 
 /* Where in the input an output position lies. */
@@ -53,24 +62,26 @@ static double source_coordinate(const resize_attrs *attrs, const axis_mapping *a
 {
     double last = (double)axis->from - 1;
     double steps = (double)axis->to - 1;
-    double centre = quotient(attrs, position + 0.5, axis->scale);
+    double exact_length = (double)axis->from * axis->scale.numerator / axis->scale.denominator;
+    double centre = unscaled(axis, position + 0.5);
     switch (attrs->mapping) {
     case MAPPING_HALF_PIXEL:
         return centre - 0.5;
     case MAPPING_HALF_PIXEL_SYMMETRIC:
-        return centre - 0.5 + (double)axis->from / 2 * (1 - (double)axis->to / axis->exact_length);
+        return unscaled(axis, position - steps / 2) + last / 2;
     case MAPPING_PYTORCH_HALF_PIXEL:
         return steps > 0 ? centre - 0.5 : 0;
     case MAPPING_ALIGN_CORNERS:
         /* ONNX's own tests shrink to the unrounded length. Exporters enlarge to the rounded one. */
-        return steps > 0 ? quotient(attrs, position * last, axis->scale < 1 ? axis->exact_length - 1 : steps) : 0;
+        return steps > 0 ? position * last / (scale_of(axis) < 1 ? exact_length - 1 : steps) : 0;
     case MAPPING_ASYMMETRIC:
-        return quotient(attrs, position, axis->scale);
+        return unscaled(axis, position);
     case MAPPING_TF_HALF_PIXEL:
         return centre;
     default:
         /* Rounded to the roi's precision, so that a crop which ends on the edge stays inside. */
-        return (float)(last * (axis->roi_start + (axis->roi_end - axis->roi_start) * (steps > 0 ? position / steps : 0.5)));
+        return (float)(last *
+                       (axis->roi_start + (axis->roi_end - axis->roi_start) * (steps > 0 ? position / steps : 0.5)));
     }
 }
 
@@ -86,14 +97,14 @@ static int64_t nearest_index(const resize_attrs *attrs, const axis_mapping *axis
     case NEAREST_CEIL:
         return -floor_to_index(-coordinate);
     default:
-        return axis->scale < 1 ? -floor_to_index(-coordinate) : floor_to_index(coordinate);
+        return scale_of(axis) < 1 ? -floor_to_index(-coordinate) : floor_to_index(coordinate);
     }
 }
 
 /* Antialiasing stretches the filter over as many elements as merge into one. */
 static double filter_scale(const resize_attrs *attrs, const axis_mapping *axis)
 {
-    return attrs->antialias ? fmin(axis->scale, 1) : 1;
+    return attrs->antialias ? fmin(scale_of(axis), 1) : 1;
 }
 
 static int64_t filter_radius(const resize_attrs *attrs)
@@ -101,7 +112,8 @@ static int64_t filter_radius(const resize_attrs *attrs)
     return attrs->mode == INTERPOLATION_CUBIC ? 2 : 1;
 }
 
-static void fill_filter(const resize_attrs *attrs, const axis_mapping *axis, double coordinate, tap *taps, int64_t group)
+static void fill_filter(const resize_attrs *attrs, const axis_mapping *axis, double coordinate, tap *taps,
+                        int64_t group)
 {
     int64_t first = floor_to_index(coordinate) - group / 2 + 1;
     double scale = filter_scale(attrs, axis);
@@ -120,7 +132,7 @@ static void fill_filter(const resize_attrs *attrs, const axis_mapping *axis, dou
 
 static resize_table make_table(const resize_attrs *attrs, const axis_mapping *axis, tap *taps)
 {
-    resize_table table = {taps, 1, axis->scale == 1 && axis->roi_start == 0 && axis->roi_end == 1};
+    resize_table table = {taps, 1, scale_of(axis) == 1 && axis->roi_start == 0 && axis->roi_end == 1};
     if (!table.is_identity && attrs->mode != INTERPOLATION_NEAREST)
         table.group = 2 * (int64_t)ceil((double)filter_radius(attrs) / filter_scale(attrs, axis));
     for (int64_t position = 0; position < axis->to; position++, taps += table.group) {

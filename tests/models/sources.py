@@ -69,3 +69,14 @@ class Cache:
             onnx.save(model, path)
 
         return self.made(name, expose)
+
+    def cut_at(self, source: Path, name: str, value: str) -> Path:
+        """With this inner f32 value as a further input, in place of the node that computes it."""
+
+        def cut(path: Path) -> None:
+            model = onnx.load(source)
+            model.graph.node.remove(next(node for node in model.graph.node if value in node.output))
+            model.graph.input.append(onnx.helper.make_tensor_value_info(value, onnx.TensorProto.FLOAT, None))
+            onnx.save(model, path)
+
+        return self.made(name, cut)

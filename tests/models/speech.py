@@ -40,15 +40,23 @@ def piper(setup: Setup) -> Result:
 
 
 def kokoro(setup: Setup) -> Result:
-    pair = setup.open(hub_file(KOKORO, "onnx/model.onnx"), Profile({"sequence_length": (3, 64, 512)}), bounded=False)
+    """Its excitation holds the phases of nearly silent frequencies, which turn on the last bit of the pitch.
+    So the pitch is compared, and then the speech that both engines make from the reference's excitation."""
+    pitch, excitation = "/encoder/F0_proj/Conv_output_0", "/decoder/decoder/generator/Concat_3_output_0"
+    source = hub_file(KOKORO, "onnx/model.onnx")
+    profile = Profile({"sequence_length": (3, 64, 512)})
+    codes = json.loads(hub_file(KOKORO, "tokenizer.json").read_text())["model"]["vocab"]
     inputs = {
-        "input_ids": np.array([Tokenizer.from_file(str(hub_file(KOKORO, "tokenizer.json"))).encode(PHONEMES).ids]),
+        "input_ids": np.array([[codes[symbol] for symbol in f"${PHONEMES}$"]]),
         "style": np.random.default_rng(0).normal(0, 0.1, (1, 256)).astype(np.float32),
         "speed": np.ones(1, np.float32),
     }
-    task = partial(output, "waveform", inputs)
-    found, expected = pair.run(task)
-    return pair.result(task, scaled_error(found, expected), 1e-3)
+    whole = setup.open(setup.cache.exposing(source, "kokoro-open.onnx", [pitch, excitation]), profile, bounded=False)
+    found, expected = whole.clika(inputs), whole.reference(inputs)
+    cut = setup.open(setup.cache.cut_at(source, "kokoro-cut.onnx", excitation), profile, bounded=False)
+    speech = cut.run(partial(output, "waveform", inputs | {excitation: expected[excitation]}))
+    error = float(np.max([scaled_error(found[pitch], expected[pitch]), scaled_error(*speech)]))
+    return whole.result(partial(output, "waveform", inputs), error, 1e-3, "pitch, and speech from one excitation")
 
 
 @cache
