@@ -36,6 +36,8 @@ add_test(NAME docs_blocks
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_EXPAND_LISTS)
 
 if(CLIKA_BUILD_TOOLS)
+    add_test(NAME docs_operator_table COMMAND tests/docs/operator_table.sh $<TARGET_FILE:operator-table>
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     add_subdirectory(fuzz)
     add_subdirectory(tools)
 endif()

@@ -16,4 +16,5 @@ endfunction()
 
 clika_add_tool(clika-run run)
 clika_add_tool(clika-inspect inspect)
+clika_add_tool(operator-table operator_table)
 add_subdirectory(examples)
