@@ -66,7 +66,7 @@ static void merge_axes(walk *w)
     }
 }
 
-static const void *element_at(const void *data, clika_dtype dtype, int64_t index)
+static const void *typed_element(const void *data, clika_dtype dtype, int64_t index)
 {
     return (const char *)data + index * (int64_t)dtype_size(dtype);
 }
@@ -91,7 +91,7 @@ static void run_part_of_row(const walk *w, const broadcast_tile *tile, int64_t r
     for (int32_t i = 0; i < call->input_count; i++) {
         const tile_operand *input = &tile->inputs[i];
         clika_dtype dtype = call->inputs[i]->dtype;
-        const void *data = element_at(input->data, dtype, row * input->row_step + column * input->step);
+        const void *data = typed_element(input->data, dtype, row * input->row_step + column * input->step);
         if (needs_converting(dtype, w->input_dtype)) {
             cast_attrs how = {w->input_dtype};
             convert_elements(call->kernels, dtype, data, 0, &how, &blocks[i], input->step ? count : 1);
@@ -101,7 +101,7 @@ static void run_part_of_row(const walk *w, const broadcast_tile *tile, int64_t r
     }
 
     cast_attrs result = {call->outputs[0]->dtype};
-    void *output = (void *)element_at(tile->output, result.to, row * tile->columns + column);
+    void *output = (void *)typed_element(tile->output, result.to, row * tile->columns + column);
     bool converts = needs_converting(result.to, w->output_dtype);
     part.output = converts ? &blocks[MAX_OPERANDS] : output;
     w->loop(call, &part);
@@ -135,11 +135,11 @@ static broadcast_tile tile_at(const walk *w, int64_t first, int64_t limit)
     for (int32_t i = 0; i < w->call->input_count; i++) {
         const tensor *input = w->call->inputs[i];
         const int64_t *strides = w->strides[i];
-        const void *data = element_at(input->data, input->dtype, coordinates_offset(&start, strides));
+        const void *data = typed_element(input->data, input->dtype, coordinates_offset(&start, strides));
         tile.inputs[i] = (tile_operand){data, strides[column_axis], strides[row_axis]};
     }
     const tensor *output = w->call->outputs[0];
-    tile.output = (void *)element_at(output->data, output->dtype, first);
+    tile.output = (void *)typed_element(output->data, output->dtype, first);
     return tile;
 }
 

@@ -1,6 +1,7 @@
 /* Vector loops that fold many floats into one: kernel_set.reduction. */
 #pragma once
 
+#include "kernels/taps.h"
 #include <math.h>
 #include <stdint.h>
 
@@ -14,6 +15,9 @@ typedef struct reduction_routines {
     void (*fold_columns)(fold_kind kind, const float *x, int64_t rows, int64_t stride, int64_t columns, float *results);
     /* The row of each column's largest number, once all are multiplied by sign. See find_extreme. */
     void (*find_rows)(const float *x, int32_t rows, int64_t stride, int64_t columns, float sign, int64_t *found);
+    /* blend_taps, for f32 pixels of several channels. */
+    void (*blend_pixels)(float *target, int64_t count, int64_t channels, const float *source, const tap *taps,
+                         int64_t group);
 } reduction_routines;
 
 /* What folding nothing gives. */

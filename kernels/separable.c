@@ -3,6 +3,7 @@
 
 #include "kernels/channels_last.h"
 #include "kernels/packed.h"
+#include "kernels/quantization_routines.h"
 
 typedef struct separable_job {
     const kernel_call *call;
@@ -26,7 +27,7 @@ static int64_t pointer_bytes(const separable_attrs *attrs)
 
 static int64_t ring_rows(const separable_attrs *attrs)
 {
-    return attrs->expand.columns ? attrs->depthwise.conv.window.kernel.at[0] : 0;
+    return attrs->expand.columns || attrs->input.scale != 0 ? attrs->depthwise.conv.window.kernel.at[0] : 0;
 }
 
 scratch_need separable_scratch(const kernel_site *site)
@@ -58,34 +59,49 @@ static packed_product row_product(const separable_job *job, const dense_attrs *a
                             .epilogue = {attrs->epilogue, kernel_floats(job->call, weights + 1)}};
 }
 
-/* An input row of the depthwise convolution, numbered through the batch. Rows are asked for in rising order, but for
- * those that the last window shared, and those below *expanded are in the ring already. */
-static const float *depthwise_input(const separable_job *job, int64_t row, int64_t *expanded, float *ring,
-                                    void *scratch)
+static void expand_row(const separable_job *job, int64_t row, float *expanded, void *scratch)
 {
-    const dense_attrs *expand = &job->attrs->expand;
-    const float *x = kernel_floats(job->call, SEPARABLE_INPUT);
-    int64_t width = job->depthwise.width.elements;
-    if (!expand->columns)
-        return x + row * width * job->depthwise.channels;
-    float *slot = ring + row % ring_rows(job->attrs) * width * expand->columns;
-    if (row >= *expanded) {
-        packed_product product = row_product(job, expand, SEPARABLE_EXPAND, width);
-        product.a = x + row * width * expand->depth;
-        product.c = slot;
-        packed_serial(job->call->kernels, &product, scratch);
-        *expanded = row + 1;
+    const tensor *x = job->call->inputs[SEPARABLE_INPUT];
+    int64_t size = x->shape[2] * x->shape[3];
+    if (x->dtype == CLIKA_U8) {
+        job->call->kernels->quantization->dequantize((const uint8_t *)x->data + row * size, size, job->attrs->input,
+                                                     expanded);
+        return;
+    }
+    packed_product product = row_product(job, &job->attrs->expand, SEPARABLE_EXPAND, x->shape[2]);
+    product.a = (const float *)x->data + row * size;
+    product.c = expanded;
+    packed_serial(job->call->kernels, &product, scratch);
+}
+
+/* An input row of the depthwise convolution, numbered through the batch. Windows only move down, so a row below *next
+ * is in the ring already. */
+static const float *depthwise_input(const separable_job *job, int64_t row, int64_t *next, float *ring, void *scratch)
+{
+    int64_t size = job->depthwise.width.elements * job->depthwise.channels;
+    if (ring_rows(job->attrs) == 0)
+        return kernel_floats(job->call, SEPARABLE_INPUT) + row * size;
+    float *slot = ring + row % ring_rows(job->attrs) * size;
+    if (row >= *next) {
+        expand_row(job, row, slot, scratch);
+        *next = row + 1;
     }
     return slot;
 }
 
 static void project_row(const separable_job *job, int64_t row, const float *filtered, void *scratch)
 {
+    const tensor *y = job->call->outputs[0];
+    int64_t first = row * y->shape[2] * y->shape[3];
+    if (y->dtype == CLIKA_U8) {
+        job->call->kernels->quantization->quantize(filtered, y->shape[2] * y->shape[3], job->attrs->output,
+                                                   (uint8_t *)y->data + first);
+        return;
+    }
     packed_product product = row_product(job, &job->attrs->project, SEPARABLE_PROJECT, job->depthwise.width.positions);
-    int64_t first = row * product.rows * product.columns;
     const float *operand = kernel_floats(job->call, SEPARABLE_OPERAND);
     product.a = filtered;
-    product.c = (float *)job->call->outputs[0]->data + first;
+    product.c = (float *)y->data + first;
     product.epilogue.operand = operand ? operand + first : NULL;
     product.epilogue.operand_stride = product.columns;
     packed_serial(job->call->kernels, &product, scratch);
@@ -97,7 +113,7 @@ static void band_task(void *context, int64_t begin, int64_t end, int32_t worker)
     const window_axis *height = &job->depthwise.height;
     void *scratch = worker_scratch(job->call, worker);
     row_buffers buffers = buffers_of(job, worker);
-    bool projects = job->attrs->project.columns > 0;
+    bool projects = job->attrs->project.columns > 0 || job->attrs->output.scale != 0;
     int64_t row_size = job->depthwise.width.positions * job->depthwise.channels;
     int64_t expanded = 0;
     for (int64_t row = job->rows * begin / job->bands; row < job->rows * end / job->bands; row++) {

@@ -20,19 +20,30 @@ typedef struct copy_plan {
 
 /* ---- One tile ---- */
 
+/* For the colours of a picture. The compiler vectorizes this when the first two are constants. */
+static inline __attribute__((always_inline)) void interleave_planes(size_t size, size_t planes, char *restrict target,
+                                                                    const char *restrict source, int64_t plane_stride,
+                                                                    int64_t count)
+{
+    for (size_t i = 0; i < (size_t)count; i++) {
+        for (size_t plane = 0; plane < planes; plane++)
+            memcpy(target + (planes * i + plane) * size, source + (int64_t)plane * plane_stride + i * size, size);
+    }
+}
+
 /* Inlined for each size, so that every memcpy becomes a move. */
 static inline __attribute__((always_inline)) void
 copy_tile_of(size_t size, char *restrict target, const char *restrict source, copy_axis rows, copy_axis columns)
 {
     bool dense_target = columns.target_stride == (int64_t)size;
-    /* Planes of a colour picture, interleaved. */
-    if (rows.count == 3 && rows.target_stride == (int64_t)size && columns.target_stride == 3 * (int64_t)size &&
-        columns.source_stride == (int64_t)size) {
-        for (int64_t i = 0; i < columns.count; i++) {
-            for (int64_t plane = 0; plane < 3; plane++)
-                memcpy(target + (3 * i + plane) * (int64_t)size,
-                       source + plane * rows.source_stride + i * (int64_t)size, size);
-        }
+    bool interleaves = rows.target_stride == (int64_t)size && columns.target_stride == rows.count * (int64_t)size &&
+                       columns.source_stride == (int64_t)size;
+    if (interleaves && size == sizeof(float) && rows.count == 3) {
+        interleave_planes(size, 3, target, source, rows.source_stride, columns.count);
+        return;
+    }
+    if (interleaves && size == 1 && rows.count == 4) {
+        interleave_planes(size, 4, target, source, rows.source_stride, columns.count);
         return;
     }
     for (int64_t row = 0; row < rows.count; row++) {

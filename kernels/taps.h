@@ -37,8 +37,3 @@ static inline void store_real(clika_dtype dtype, void *data, int64_t index, doub
     else
         ((double *)data)[index] = number;
 }
-
-static inline void *element_at(const tensor *value, int64_t index)
-{
-    return (char *)value->data + (size_t)index * dtype_size(value->dtype);
-}

@@ -34,6 +34,11 @@ int64_t tensor_count(const tensor *value);
 size_t tensor_bytes(const tensor *value);
 bool tensor_same_shape(const tensor *a, const tensor *b);
 
+static inline void *element_at(const tensor *value, int64_t index)
+{
+    return (char *)value->data + (size_t)index * dtype_size(value->dtype);
+}
+
 /* For an axis that a shape rule has accepted. */
 static inline int32_t wrap_axis(int64_t axis, int32_t rank)
 {

@@ -146,6 +146,33 @@ static value *build_weights(builder *b, tuned_conv_attrs *attrs, value *weights)
     return BUILD_WITH(b, "clika.PackWeights", (&(pack_weights_attrs){attrs->format, .transposed = true}), matrices);
 }
 
+/* Groups with a few outputs would fill only part of each vector. So neighbours join, with zeros between them. */
+static value *join_narrow_groups(builder *b, const match *m)
+{
+    value *weights = matched(m, "w");
+    conv_attrs attrs;
+    if (!channels_last_attrs(b, m, &attrs) || fixed_extent(weights, 1) == 1)
+        return NULL;
+    int64_t outputs = fixed_extent(weights, 0) / attrs.groups;
+    int64_t joined = PANEL_ALIGNMENT / max_i64(outputs, 1);
+    while (joined > 1 && attrs.groups % joined != 0)
+        joined--;
+    if (joined < 2)
+        return NULL;
+    attrs = *(const conv_attrs *)match_root(m)->attrs;
+    attrs.groups /= joined;
+    value *zeros = BUILD(b, "Expand", build_scalar(b, CLIKA_I64, 0), BUILD_INTS(b, joined, joined));
+    value *diagonal = build_cast(b, BUILD(b, "EyeLike", zeros), CLIKA_BOOL);
+    value *blocks = BUILD(b, "Where", BUILD(b, "Reshape", diagonal, BUILD_INTS(b, joined, 1, joined, 1)),
+                          BUILD(b, "Reshape", weights, BUILD_INTS(b, attrs.groups, joined, outputs, 1, -1)),
+                          build_scalar(b, CLIKA_F32, 0));
+    extent shape[CLIKA_MAX_RANK];
+    for (int32_t axis = 0; axis < weights->type.rank; axis++)
+        shape[axis] = extent_times(weights->type.shape[axis], axis == 1 ? joined : 1);
+    weights = BUILD(b, "Reshape", blocks, build_extents(b, shape, weights->type.rank));
+    return is_constant(weights) ? BUILD_WITH(b, "Conv", &attrs, matched(m, "x"), weights, matched(m, "bias")) : NULL;
+}
+
 static value *lower_conv(builder *b, const match *m)
 {
     value *weights = matched(m, "w");
@@ -184,6 +211,7 @@ static value *lower_conv_transpose(builder *b, const match *m)
 }
 
 const rewrite_rule convolution_lowering_rules[] = {
+    {"narrow-groups", "Conv(x, #w, #bias?)", .build = join_narrow_groups},
     {"channels-last-conv", "Conv(x, #w, #bias?)", .build = lower_conv},
     {"channels-last-conv-transpose", "ConvTranspose(x, #w, #bias?)", .build = lower_conv_transpose},
     {0},

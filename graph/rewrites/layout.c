@@ -7,6 +7,7 @@
 #include "spec/operators/pooling.h"
 #include "spec/operators/reductions.h"
 #include "spec/operators/resize.h"
+#include "spec/operators/views.h"
 
 /* Where an axis of a channels-first tensor lies when channels are last. */
 static int32_t moved_axis(int64_t axis, int32_t rank)
@@ -219,6 +220,23 @@ static value *sink_resize(builder *b, const match *m)
                                               root->inputs[RESIZE_SCALES], root->inputs[RESIZE_SIZES]));
 }
 
+/* A view that regroups only the positions, as when a picture becomes a sequence of tokens. */
+static value *sink_view(builder *b, const match *m)
+{
+    const tensor_type *result = &match_root(m)->outputs[0]->type;
+    value *x = sinking_input(m);
+    if (!x || match_root(m)->deferred || result->rank < 3 || result->rank > 4 ||
+        !extent_same(result->shape[0], x->type.shape[0]) ||
+        !extent_same(result->shape[1], x->type.shape[x->type.rank - 1]))
+        return NULL;
+    extent moved[CLIKA_MAX_RANK];
+    for (int32_t axis = 0; axis < result->rank; axis++)
+        moved[moved_axis(axis, result->rank)] = result->shape[axis];
+    value *shape = build_extents(b, moved, result->rank);
+    return shape ? build_channels_first(b, BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, x, shape))
+                 : NULL;
+}
+
 /* ---- Pools ---- */
 
 static value *lower_pool(builder *b, const match *m)
@@ -239,6 +257,7 @@ const rewrite_rule layout_rules[] = {
     {"sink-concat", "Concat(...)", .build = sink_concat},
     {"sink-split", "Split(&Transpose(_), ...)", .build_all = sink_split},
     {"sink-slice-or-pad", "Slice|Pad(&Transpose(_), ...)", .build = sink_slice_or_pad},
+    {"sink-view", "Reshape|Squeeze|Unsqueeze(&Transpose(_), ...)", .build = sink_view},
     {"sink-resize", "Resize(&Transpose(_), ...)", .build = sink_resize},
     {"sink-reduction", "ReduceMean|ReduceSum|ReduceMax|ReduceMin|ReduceL2(&Transpose(_), #axes)",
      .build = sink_reduction},

@@ -26,6 +26,11 @@ static bool draft_of(const node *op, separable_draft *draft)
            listed_or(&conv->conv.window.dilations, 0, 1) == 1;
 }
 
+static value *build_draft(builder *b, const separable_draft *draft)
+{
+    return build_value(b, "clika.Separable", &draft->attrs, draft->inputs, SEPARABLE_INPUT_COUNT);
+}
+
 /* Whether the weights can stay in cache from row to row, while the tensor between the two nodes would not. */
 static bool pays(const node *dense, const value *between)
 {
@@ -40,7 +45,7 @@ static value *take_product(builder *b, separable_draft *draft, const node *dense
 {
     draft->inputs[stage] = dense->inputs[DENSE_WEIGHTS];
     draft->inputs[stage + 1] = dense->inputs[DENSE_BIAS];
-    return build_value(b, "clika.Separable", &draft->attrs, draft->inputs, SEPARABLE_INPUT_COUNT);
+    return build_draft(b, draft);
 }
 
 static value *take_expansion(builder *b, const match *m)
@@ -66,7 +71,28 @@ static value *take_projection(builder *b, const match *m)
     return take_product(b, &draft, dense, SEPARABLE_PROJECT);
 }
 
+static value *take_decoding(builder *b, const match *m)
+{
+    separable_draft draft;
+    if (!draft_of(match_root(m), &draft))
+        return NULL;
+    draft.attrs.input = *(const byte_coding *)matched_node(m, "before")->attrs;
+    draft.inputs[SEPARABLE_INPUT] = matched(m, "codes");
+    return build_draft(b, &draft);
+}
+
+static value *take_coding(builder *b, const match *m)
+{
+    separable_draft draft;
+    if (!draft_of(matched_node(m, "before"), &draft) || draft.attrs.project.columns)
+        return NULL;
+    draft.attrs.output = *(const byte_coding *)match_root(m)->attrs;
+    return build_draft(b, &draft);
+}
+
 const rewrite_rule separable_rules[] = {
+    {"dequantize-depthwise", "clika.Conv(before:&clika.Dequantize(codes), ...)", .build = take_decoding},
+    {"depthwise-quantize", "clika.Quantize(before:clika.Conv|clika.Separable(...))", .build = take_coding},
     {"expand-depthwise", "clika.Conv(before:clika.Dense(...), ...)", .build = take_expansion},
     {"depthwise-project", "clika.Dense(before:clika.Conv|clika.Separable(...), ...)", .build = take_projection},
     {0},

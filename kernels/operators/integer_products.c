@@ -180,11 +180,6 @@ static void fill_starts(const integer_job *job, panel_place place, integer_panel
         panel->starts[j] = job->input_zero * (depth * (uint32_t)panel->weight_zeros[j] - sums[j]);
 }
 
-static void *element_at(const tensor *source, int64_t index)
-{
-    return source ? (char *)source->data + index * (source->dtype == CLIKA_U8 ? 1 : (int64_t)sizeof(float)) : NULL;
-}
-
 static void multiply_block(const integer_job *job, span rows, span columns, block_scratch *scratch)
 {
     const kernel_call *call = job->call;
@@ -207,7 +202,8 @@ static void multiply_block(const integer_job *job, span rows, span columns, bloc
         panel.weights = place.units;
         /* After the last panel, the next node's weights usually follow. */
         panel.upcoming = place.units + packed->shape[0] * place.width;
-        panel.operand = element_at(kernel_input(call, INTEGER_OPERAND), rows.begin * attrs->columns + column);
+        const tensor *operand = kernel_input(call, INTEGER_OPERAND);
+        panel.operand = operand ? element_at(operand, rows.begin * attrs->columns + column) : NULL;
         panel.output = element_at(call->outputs[0], rows.begin * attrs->columns + column);
         call->kernels->integer_gemm->multiply_panel(&panel);
     }

@@ -40,7 +40,7 @@ static patch patch_at(const pool_job *job, const clika_coordinates *position)
     return result;
 }
 
-static double element_at(const tensor *x, int64_t index)
+static double number_at(const tensor *x, int64_t index)
 {
     return x->dtype == CLIKA_F32 ? ((const float *)x->data)[index] : tensor_number(x, index);
 }
@@ -65,7 +65,7 @@ static void pool_position(const pool_job *job, int64_t channel, const patch *see
     clika_coordinates tap = {.size = job->geometry.rank};
     for (int64_t i = 0; i < seen->size; i++, coordinates_next(&tap, seen->counts)) {
         int64_t element = seen->first + coordinates_offset(&tap, seen->steps);
-        double number = element_at(job->x, channel * job->geometry.element_count + element);
+        double number = number_at(job->x, channel * job->geometry.element_count + element);
         if (kind != POOL_MAX) {
             result += kind == POOL_LP ? pow(fabs(number), job->attrs->power) : number;
         } else if (number > result) {

@@ -146,6 +146,18 @@ static void recur(const direction *d, const float *state, int64_t rows, float *g
         add(gates + row * d->width + first, bias + d->width + first, count);
 }
 
+/* Each step walks the weights the other way, and so starts on those that are still in cache. */
+static void recur_in_turn(const direction *d, int64_t step, int64_t count, void *scratch)
+{
+    enum { PART_FLOATS = 16 << 10, MIN_PART_GATES = 64 };
+    int64_t size = round_up(ceil_div(PART_FLOATS, d->size), MIN_PART_GATES);
+    int64_t parts = ceil_div(count, size);
+    for (int64_t i = 0; i < parts; i++) {
+        int64_t first = (step % 2 ? parts - 1 - i : i) * size;
+        recur(d, d->hidden, d->batch, d->gates, first, min_i64(size, count - first), scratch);
+    }
+}
+
 static void gru_cell(const direction *d, float *gates, const float *inputs, float *hidden, void *scratch)
 {
     const float *update = gates;
@@ -220,7 +232,7 @@ static void run_direction(const direction *d, void *scratch)
     bool backward = d->attrs->reversed || d->index == 1;
     bool resets_first = d->attrs->cell == CELL_GRU && !d->attrs->linear_before_reset;
     for (int64_t step = 0; step < d->steps; step++) {
-        recur(d, d->hidden, d->batch, d->gates, 0, resets_first ? 2 * d->size : d->width, scratch);
+        recur_in_turn(d, step, resets_first ? 2 * d->size : d->width, scratch);
         for (int64_t item = 0; item < d->batch; item++) {
             if (step < length_of(d, item))
                 step_item(d, item, backward ? length_of(d, item) - 1 - step : step, scratch);

@@ -1,11 +1,14 @@
 /* Resize works row by row. It blends the input's rows along the outer axes, and then resamples that one row. */
 #include "spec/operators/resize.h"
 
+#include "kernels/kernel_set.h"
+#include "kernels/reduction_routines.h"
 #include "kernels/resize_tables.h"
 #include "kernels/strided_copy.h"
 #include "spec/coordinates.h"
 
-/* A row is the last axis, or the last two when the last is left as it is: then its elements move together as a pixel. */
+/* A row is the last axis, or the last two when the last is left as it is: then its elements move together as a pixel.
+ */
 typedef struct resize_job {
     const kernel_call *call;
     const tensor *x, *y;
@@ -87,6 +90,11 @@ static void interpolate_row(const resize_job *job, const clika_coordinates *row,
     add_source_rows(job, row, 0, (tap){0, 1}, blended);
     if (job->pixel == 1) {
         blend_taps(job->x->dtype, target, count, blended, table->taps, table->group);
+        return;
+    }
+    if (job->x->dtype == CLIKA_F32) {
+        job->call->kernels->reduction->blend_pixels((float *)target, count, job->pixel, blended, table->taps,
+                                                    table->group);
         return;
     }
     for (int64_t i = 0; i < count; i++, target += pixel_bytes) {

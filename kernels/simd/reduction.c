@@ -143,4 +143,20 @@ static void find_rows(const float *x, int32_t rows, int64_t stride, int64_t colu
     }
 }
 
-const reduction_routines SIMD_NAME(reduction) = {fold_rows, fold_columns, find_rows};
+static void blend_pixels(float *target, int64_t count, int64_t channels, const float *source, const tap *taps,
+                         int64_t group)
+{
+    for (int64_t pixel = 0; pixel < count; pixel++, taps += group, target += channels) {
+        for (int64_t channel = 0; channel < channels; channel += VEC_LANES) {
+            vec sum = vec_zero();
+            for (int64_t k = 0; k < group; k++) {
+                if (taps[k].offset != TAP_OUTSIDE)
+                    sum = vec_fma(vec_splat((float)taps[k].weight),
+                                  vec_load_lanes(source + taps[k].offset + channel, channels - channel), sum);
+            }
+            vec_store_lanes(target + channel, sum, channels - channel);
+        }
+    }
+}
+
+const reduction_routines SIMD_NAME(reduction) = {fold_rows, fold_columns, find_rows, blend_pixels};

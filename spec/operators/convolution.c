@@ -80,6 +80,12 @@ static clika_status separable_shape(shape_context *cx)
                                 attrs->project.columns ? attrs->project.columns : channels, SEPARABLE_OPERAND);
 }
 
+static clika_dtype separable_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)
+{
+    (void)inputs, (void)output;
+    return ((const separable_attrs *)attrs)->output.scale != 0 ? CLIKA_U8 : CLIKA_F32;
+}
+
 static clika_status pack_winograd_shape(shape_context *cx)
 {
     const pack_winograd_attrs *attrs = cx->attrs;
@@ -104,8 +110,8 @@ const op_schema convolution_schemas[] = {
     {"clika.OverlapAdd", "f32, f32? -> f32", .attrs_size = sizeof(window_attrs), .shape = overlap_add_shape},
     {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(pack_winograd_attrs), .shape = pack_winograd_shape,
      .unaligned = INPUT(0), .flags = OP_PACKS},
-    {"clika.Separable", "f32, f32, f32?, f32?, f32?, f32?, f32?, f32? -> f32", .attrs_size = sizeof(separable_attrs),
-     .shape = separable_shape},
+    {"clika.Separable", "T, f32, f32?, f32?, f32?, f32?, f32?, f32? -> *", TYPE(F32) | TYPE(U8),
+     .output_dtype = separable_dtype, .attrs_size = sizeof(separable_attrs), .shape = separable_shape},
     {"com.microsoft.FusedConv", "T, T, T?, T? -> T", TYPES_FLOAT, ATTRS(fused_conv_attrs, fused_conv_read)},
     {0},
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "spec/epilogue.h"
-#include "spec/operators/products.h"
+#include "spec/operators/quantization.h"
 #include "spec/operators/window.h"
 #include "spec/weights.h"
 
@@ -43,11 +43,13 @@ enum { CONV_INPUT, CONV_WEIGHTS, CONV_BIAS, CONV_OPERAND, CONV_INPUT_COUNT };
 
 /* clika.Separable is a depthwise clika.Conv over two axes, with a clika.Dense before it, after it or both. They take
  * turns on each row of the picture, so the wide tensors between them never leave the cache. A product that is absent
- * has no columns. Only the last one can have an operand. */
+ * has no columns. Only the last one can have an operand. In place of a product, there may be a clika.Dequantize before
+ * and a clika.Quantize after: then that coding has a scale. */
 typedef struct separable_attrs {
     dense_attrs expand;
     tuned_conv_attrs depthwise;
     dense_attrs project;
+    byte_coding input, output;
 } separable_attrs;
 
 /* Each of the three stages has weights, and then a bias that may be absent. */

@@ -123,6 +123,15 @@ static void winograd_chosen_for_opt_takes_every_other_shape(void **state)
     assert_matches_unoptimized(model, "h=1:24:30, w=1:24:30", "f32[1,16,29,6]{random}", 1e-4);
 }
 
+static void narrow_groups_join(void **state)
+{
+    for (int outputs = 1; outputs <= 9; outputs += 2)
+        assert_matches_unoptimized(text("input x: f32[1,24,5,6]; const w = f32[%d,4,3,2]{random}\n"
+                                        "y = Conv<group=6, pads=[1,0,1,1]>(x, w, f32[%d]{random}); output y",
+                                        6 * outputs, 6 * outputs),
+                                   NULL, "f32[1,24,5,6]{random}", 1e-5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +146,7 @@ int main(void)
         cmocka_unit_test(a_second_tensor_that_broadcasts_stays_apart),
         cmocka_unit_test(the_method_follows_the_weights_and_the_opt_shape),
         cmocka_unit_test(winograd_chosen_for_opt_takes_every_other_shape),
+        cmocka_unit_test(narrow_groups_join),
     };
-    return cmocka_run_group_tests(tests, NULL, close_sessions);
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

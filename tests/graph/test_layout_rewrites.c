@@ -75,6 +75,15 @@ static void a_model_that_is_channels_last_itself_needs_no_transpose(void **state
     assert_matches_unoptimized(model, NULL, "f32[1,5,6,16]{random}", 1e-5);
 }
 
+static void a_picture_becomes_tokens_without_moving(void **state)
+{
+    const char *model = "input x: f32[2,3,4,6]; p = Conv<strides=[2,2]>(x, f32[6,3,2,2]{random})\n"
+                        "y = Transpose<perm=[0,2,1]>(Reshape(p, %s)); output y";
+    assert_operators(text(model, "[2, 6, 6]"), NULL, "Reshape, Transpose, clika.Conv");
+    assert_operators(text(model, "[2, 3, 12]"), NULL, "Reshape, Transpose*3, clika.Conv");
+    assert_matches_unoptimized(text(model, "[2, 6, 6]"), NULL, "f32[2,3,4,6]{random}", 1e-5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -86,6 +95,7 @@ int main(void)
         cmocka_unit_test(pools_run_channels_last_unless_indices_are_wanted),
         cmocka_unit_test(a_reduction_that_drops_axes_must_leave_the_rest_in_order),
         cmocka_unit_test(a_model_that_is_channels_last_itself_needs_no_transpose),
+        cmocka_unit_test(a_picture_becomes_tokens_without_moving),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

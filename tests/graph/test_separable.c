@@ -45,6 +45,16 @@ static void rows_that_skip_or_fit_the_cache_stay_apart(void **state)
     assert_operators(block("strides=[1,1]", "output narrow"), "batch=1, height=8, width=8", apart);
 }
 
+static void quantized_rows_are_decoded_on_the_way(void **state)
+{
+    const char *model = "input x: u8[2,20,9,11]; const w = i8[20,1,3,3]{random}\n"
+                        "a = DequantizeLinear(MaxPool<kernel_shape=[1,2]>(x), 0.5, u8[]{100})\n"
+                        "b = Conv<group=20, pads=[1,1,1,1], strides=[2,1]>(a, DequantizeLinear(w, 0.25))\n"
+                        "y = QuantizeLinear(b, 32.0, u8[]{128}); output y";
+    assert_operators(model, NULL, "Transpose*2, clika.Pool, clika.Separable");
+    assert_matches_unoptimized(model, NULL, "u8[2,20,9,11]{random}", 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -52,6 +62,7 @@ int main(void)
         cmocka_unit_test(the_projection_keeps_its_residual),
         cmocka_unit_test(a_tensor_that_is_needed_stays),
         cmocka_unit_test(rows_that_skip_or_fit_the_cache_stay_apart),
+        cmocka_unit_test(quantized_rows_are_decoded_on_the_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

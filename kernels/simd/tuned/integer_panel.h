@@ -110,6 +110,18 @@ SIMD_INLINE void finish_whole_rows(const finish_plan *restrict plan, finish_step
     }
 }
 
+SIMD_INLINE void finish_any_rows(const finish_plan *restrict plan, finish_steps steps, const tile_sums *restrict sums,
+                                 span rows)
+{
+    int whole = (int)(plan->columns / VEC_LANES);
+    for (int j = 0; j < whole; j++) {
+        for (int64_t row = rows.begin; row < rows.end; row++)
+            finish_vector(plan, steps, sums->at[row - rows.begin][j], row, j, VEC_LANES);
+    }
+    for (int64_t row = rows.begin; plan->columns % VEC_LANES && row < rows.end; row++)
+        finish_vector(plan, steps, sums->at[row - rows.begin][whole], row, whole, plan->columns % VEC_LANES);
+}
+
 /* The common steps get loops of their own. */
 static void finish_tile(const finish_plan *restrict plan, const finish_steps *steps, const tile_sums *restrict sums,
                         span rows)
@@ -127,12 +139,10 @@ static void finish_tile(const finish_plan *restrict plan, const finish_steps *st
         finish_whole_rows(plan, (finish_steps){CLIKA_F32, .activation.kind = ACTIVATION_GELU}, sums, rows);
     } else if (floats && steps->operand == CLIKA_F32 && kind == ACTIVATION_NONE) {
         finish_whole_rows(plan, (finish_steps){CLIKA_F32, CLIKA_F32}, sums, rows);
+    } else if (steps->output == CLIKA_U8 && !steps->operand && !steps->rounds) {
+        finish_any_rows(plan, (finish_steps){CLIKA_U8}, sums, rows);
     } else {
-        for (int64_t row = rows.begin; row < rows.end; row++) {
-            for (int j = 0; j * VEC_LANES < plan->columns; j++)
-                finish_vector(plan, *steps, sums->at[row - rows.begin][j], row, j,
-                              min_i64(plan->columns - j * VEC_LANES, VEC_LANES));
-        }
+        finish_any_rows(plan, *steps, sums, rows);
     }
 }
 
