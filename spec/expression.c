@@ -1,6 +1,7 @@
 #include "spec/expression.h"
 
 #include "spec/integers.h"
+#include "spec/polynomial.h"
 
 /* What a free dimension is taken to be when choosing algorithms. The first axis is usually a batch. */
 enum { TYPICAL_BATCH = 1, TYPICAL_EXTENT = 128 };
@@ -92,13 +93,38 @@ static interval quotient_range(interval a, interval b)
     return range;
 }
 
+static interval factors_range(const term *product)
+{
+    interval range = {1, 1};
+    for (expression *const *factor = product->factors; *factor; factor++)
+        range = corners(EXPRESSION_MUL, range, (*factor)->range);
+    return range;
+}
+
+/* (a / b) * b is at most a, which the ranges of the two factors do not show. A Reshape with -1 gives such products. */
+static int64_t most_with_quotient(const term *product, expression *quotient)
+{
+    expression *divisor = quotient->operands[1].expression;
+    interval dividend = extent_range(quotient->operands[0]);
+    if (quotient->kind != EXPRESSION_FLOOR_DIV || !divisor || divisor->range.min < 0 || dividend.min < 0)
+        return INT64_MAX;
+    bool is_term = divisor->kind == EXPRESSION_POLYNOMIAL && divisor->term_count == 1;
+    term cancelled = is_term ? divisor->terms[0] : (term){1, {divisor}};
+    term rest = *product;
+    if (cancelled.coefficient < 1 || dividend.max == INT64_MAX || !term_cancel_factors(&rest, &cancelled) ||
+        !term_cancel_factors(&rest, &(term){1, {quotient}}) || factors_range(&rest).min < 0)
+        return INT64_MAX;
+    return saturating_mul(dividend.max / cancelled.coefficient, factors_range(&rest).max);
+}
+
 static interval polynomial_range(const expression *node)
 {
     interval sum = {0, 0};
-    for (int32_t i = 0; i < node->term_count; i++) {
-        interval product = {node->terms[i].coefficient, node->terms[i].coefficient};
-        for (expression *const *factor = node->terms[i].factors; *factor; factor++)
-            product = corners(EXPRESSION_MUL, product, (*factor)->range);
+    for (const term *part = node->terms; part < node->terms + node->term_count; part++) {
+        interval product = factors_range(part);
+        for (expression *const *factor = part->factors; *factor; factor++)
+            product.max = min_i64(product.max, most_with_quotient(part, *factor));
+        product = corners(EXPRESSION_MUL, product, (interval){part->coefficient, part->coefficient});
         sum = corners(EXPRESSION_ADD, sum, product);
     }
     return sum;

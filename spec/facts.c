@@ -15,6 +15,16 @@ static bool mentions(const term *product, const expression *atom)
     return false;
 }
 
+/* n = (n / m) * m says only that m divides n. As a definition of n, it would put a quotient in every later extent. */
+static bool has_quotient_factor(const term *product)
+{
+    for (expression *const *factor = product->factors; *factor; factor++) {
+        if ((*factor)->kind == EXPRESSION_FLOOR_DIV && (*factor)->operands[1].expression && product->factors[1])
+            return true;
+    }
+    return false;
+}
+
 /* Whether "sum = 0" can be solved for this term's atom, as a sum of the others with no negative product in it.
  * total = past + step keeps its range, where past = total - step would lose that it is never negative. */
 static bool solves_for(const polynomial *sum, int32_t index)
@@ -26,7 +36,8 @@ static bool solves_for(const polynomial *sum, int32_t index)
         const term *other = &sum->terms[i];
         if (i == index || !other->factors[0])
             continue;
-        if (mentions(other, chosen->factors[0]) || (other->coefficient < 0) == (chosen->coefficient < 0))
+        if (mentions(other, chosen->factors[0]) || has_quotient_factor(other) ||
+            (other->coefficient < 0) == (chosen->coefficient < 0))
             return false;
     }
     return true;

@@ -10,8 +10,14 @@ static void reshape_read(attribute_reader *reader, void *attrs)
     *(reshape_attrs *)attrs = (reshape_attrs){.allow_zero = read_flag(reader, "allowzero", false)};
 }
 
+/* The target before the run has settled which of its computed extents are 0. */
+typedef struct expected_target {
+    extent_list extents;
+    extent holds; /* none of them is */
+} expected_target;
+
 /* Replaces each 0 in the target by the input's extent on that axis. */
-static clika_status copy_zero_extents(shape_context *cx, extent_list *target)
+static clika_status copy_zero_extents(shape_context *cx, extent_list *target, expected_target *expected)
 {
     const tensor_type *data = input_type(cx, 0);
     for (int32_t axis = 0; axis < target->count; axis++) {
@@ -24,12 +30,34 @@ static clika_status copy_zero_extents(shape_context *cx, extent_list *target)
         else
             TRY(require(cx, given, "the target copies axis {} of a tensor of rank {}", extent_of(axis),
                         extent_of(data->rank)));
+        if (extent_is(given, 0))
+            expected->extents.at[axis] = target->at[axis];
+        else if (axis < data->rank)
+            expected->holds = extent_and(expected->holds, given);
     }
     return CLIKA_OK;
 }
 
+/* count / others. An extent that may be 0 does not cancel in that, and the quotient's range would ruin the memory
+ * bound. But if the expected extents divide the count, then a 0 among them makes the count 0, and the quotient too. */
+static extent open_extent(extent count, extent others, const expected_target *expected)
+{
+    extent divisor = extent_of(1);
+    for (int32_t axis = 0; axis < expected->extents.count; axis++) {
+        extent given = expected->extents.at[axis];
+        if (extent_is(given, -1))
+            continue;
+        if (extent_range(given).min < 0)
+            return extent_exact_div(count, others);
+        divisor = extent_mul(divisor, given);
+    }
+    extent quotient = extent_exact_div(count, divisor);
+    bool divides = extent_same(extent_mul(quotient, divisor), count);
+    return divides ? extent_select(expected->holds, quotient, extent_of(0)) : extent_exact_div(count, others);
+}
+
 /* Replaces the -1 in the target, if there is one, by what the other extents leave. */
-static clika_status infer_open_extent(shape_context *cx, extent_list *target)
+static clika_status infer_open_extent(shape_context *cx, extent_list *target, const expected_target *expected)
 {
     extent is_open[2 * CLIKA_MAX_RANK];
     extent open_count = extent_of(0);
@@ -46,7 +74,7 @@ static clika_status infer_open_extent(shape_context *cx, extent_list *target)
                 open_count));
     extent determined = extent_or(extent_equal(open_count, extent_of(0)), extent_less(extent_of(0), others));
     TRY(require(cx, determined, "-1 is ambiguous beside extents whose product is {}", others, others));
-    extent rest = extent_exact_div(type_count(input_type(cx, 0)), others);
+    extent rest = open_extent(type_count(input_type(cx, 0)), others, expected);
     for (int32_t axis = 0; axis < target->count; axis++)
         target->at[axis] = extent_select(is_open[axis], rest, target->at[axis]);
     return CLIKA_OK;
@@ -59,9 +87,10 @@ static clika_status reshape_shape(shape_context *cx)
     TRY(input_list(cx, 1, &target));
     if (target.count < 0)
         return CLIKA_OK;
+    expected_target expected = {target, extent_of(1)};
     if (!attrs->allow_zero)
-        TRY(copy_zero_extents(cx, &target));
-    TRY(infer_open_extent(cx, &target));
+        TRY(copy_zero_extents(cx, &target, &expected));
+    TRY(infer_open_extent(cx, &target, &expected));
     TRY(require_same(cx, type_count(input_type(cx, 0)), extent_product(target.at, 0, target.count),
                      "cannot reshape {} elements into {}"));
     return set_output(cx, 0, target.count, target.at);

@@ -1,5 +1,5 @@
 /* Small graphs of the kinds on which runtimes are known to go wrong. */
-#include "tests/support/testing.h"
+#include "tests/support/sessions.h"
 
 #define LARGEST "9223372036854775807"
 
@@ -105,6 +105,33 @@ static void a_captured_value_outlives_its_fusion(void **state)
                     "f32[1]{0}; bool[]{1}", "f32[1]{0.5}");
 }
 
+/* ---- The memory bound ---- */
+
+static void assert_bound_below(const char *model, const char *bindings, size_t limit)
+{
+    const clika_memory *memory = clika_graph_memory(compile_text(model, new_specs(bindings), OPTIONS(.threads = 1)));
+    assert_true(memory->bounded);
+    assert_in_range(memory->session_bytes, 1, limit);
+}
+
+static void a_reshape_target_that_may_be_zero_keeps_the_bound_tight(void **state)
+{
+    const char *model =
+        "input x: f32[1, 6, n, 64]; y = Neg(Reshape(x, Concat<axis=0>([-1], Shape<start=2>(x)))); output y";
+    assert_bound_below(model, "n=0:100:1000", 2 << 20);
+    assert_computes(model, "f32[1,6,2,64]{1}", "f32[6,2,64]{-1}");
+    /* Here the 0 copies the 6. */
+    assert_computes(model, "f32[1,6,0,64]{}", "f32[0,6,64]{}");
+}
+
+static void a_reshape_by_another_inputs_length_keeps_the_bound_tight(void **state)
+{
+    const char *model = "input x: f32[n, 256]; input other: f32[m];"
+                        "y = Neg(Reshape(Abs(x), Concat<axis=0>([-1], Shape(other), [256]))); output y";
+    assert_bound_below(model, "n=1:1:1024, m=1:1:1024", 3 << 20);
+    assert_computes(model, "f32[6,256]{1}; f32[3]{0}", "f32[2,3,256]{-1}");
+}
+
 /* ---- Fusions and arithmetic ---- */
 
 static void explicit_padding_is_not_a_pools_own(void **state)
@@ -175,6 +202,8 @@ int main(void)
         cmocka_unit_test(ports_may_be_constants_inputs_or_repeated),
         cmocka_unit_test(nodes_may_come_in_any_order),
         cmocka_unit_test(a_captured_value_outlives_its_fusion),
+        cmocka_unit_test(a_reshape_target_that_may_be_zero_keeps_the_bound_tight),
+        cmocka_unit_test(a_reshape_by_another_inputs_length_keeps_the_bound_tight),
         cmocka_unit_test(explicit_padding_is_not_a_pools_own),
         cmocka_unit_test(a_shift_before_a_padded_convolution_skips_the_padding),
         cmocka_unit_test(neutral_operands_still_broadcast),
@@ -183,5 +212,5 @@ int main(void)
         cmocka_unit_test(attention_gives_zeros_for_a_row_that_sees_nothing),
         cmocka_unit_test(pairs_of_8_bit_products_do_not_saturate),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, close_sessions);
 }
