@@ -7,7 +7,7 @@
 #include "spec/integers.h"
 #include "tests/support/scanner.h"
 
-enum { DIMENSIONS = 3, POINTS = 24, FORMULAS = 24, ROUNDS = 500, LARGEST = 1 << 20 };
+enum { DIMENSIONS = 3, POINTS = 24, FORMULAS = 24, ROUNDS = 3000, LARGEST = 1 << 20 };
 
 /* One computation done twice: once as an extent, and on plain integers for each of several input shapes. */
 typedef struct formula {
