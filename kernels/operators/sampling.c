@@ -63,8 +63,8 @@ static void find_taps(const grid_attrs *attrs, const tensor *x, const double *pl
             int64_t index = padded_index(attrs, below + step, x->shape[axis]);
             double distance = (double)step - fraction;
             factors[k].offset = index == TAP_OUTSIDE ? TAP_OUTSIDE : index * stride;
-            factors[k].weight =
-                attrs->mode == INTERPOLATION_CUBIC ? cubic_weight(distance, cubic_coefficient) : linear_weight(distance);
+            factors[k].weight = attrs->mode == INTERPOLATION_CUBIC ? cubic_weight(distance, cubic_coefficient)
+                                                                   : linear_weight(distance);
         }
         count = multiply_taps(taps, count, factors, width);
     }
@@ -174,7 +174,8 @@ static void find_deformed_taps(const deform_job *job, block_range block, int64_t
     const tensor *mask = kernel_input(call, DEFORM_MASK);
     int32_t axes = job->geometry.rank;
     int64_t positions = job->geometry.position_count;
-    clika_coordinates element = coordinates_at(axes, call->inputs[DEFORM_WEIGHTS]->shape + 2, source % job->kernel_size);
+    clika_coordinates element =
+        coordinates_at(axes, call->inputs[DEFORM_WEIGHTS]->shape + 2, source % job->kernel_size);
     clika_coordinates position = coordinates_at(axes, call->outputs[0]->shape + 2, block.first);
     for (int64_t i = block.first; i < block.first + block.count; i++, taps += (int64_t)1 << axes) {
         double place[MAX_WINDOW_RANK] = {0};
@@ -215,8 +216,9 @@ static void multiply_columns(const deform_job *job, block_range block, const ten
         for (int64_t i = 0; i < block.count; i++)
             store_real(y->dtype, y->data, start + channel * positions + i, load_real(y->dtype, bias->data, channel));
     }
-    gemm_problem product = {y->dtype, y->shape[1] / groups, block.count, weights->shape[1] * job->kernel_size,
-                            .c_stride = positions, .alpha = 1, .beta = bias != NULL};
+    gemm_problem product = {
+        y->dtype,   y->shape[1] / groups, block.count, weights->shape[1] * job->kernel_size, .c_stride = positions,
+        .alpha = 1, .beta = bias != NULL};
     for (int64_t group = 0; group < groups; group++) {
         product.a = row_major(element_at(weights, group * product.rows * product.depth), product.depth);
         product.b = row_major(element_at(columns, group * product.depth * BLOCK), BLOCK);

@@ -19,9 +19,8 @@ static void upsample_read(attribute_reader *reader, void *attrs)
 static void resize_read(attribute_reader *reader, void *attrs)
 {
     static const char *const modes[] = {"nearest", "linear", "cubic", NULL};
-    static const char *const mappings[] = {
-        "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-        "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize", NULL};
+    static const char *const mappings[] = {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                                           "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize", NULL};
     static const char *const roundings[] = {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", NULL};
     static const char *const policies[] = {"stretch", "not_larger", "not_smaller", NULL};
     if (reader->opset < 11) {
