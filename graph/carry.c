@@ -1,4 +1,5 @@
 /* Follows small integer tensors through shape arithmetic, as extents. */
+#include "graph/fractions.h"
 #include "graph/inference.h"
 #include "spec/coordinates.h"
 
@@ -108,6 +109,17 @@ static void carry_by_moving(graph *owner, node *op, shape_context *cx)
     }
 }
 
+static void carry_out_of_floats(graph *owner, node *cast)
+{
+    tensor_type *type = &cast->outputs[0]->type;
+    extent *elements = allocate_elements(owner, type);
+    for (int64_t i = 0; i < type_count(type).constant; i++) {
+        if (!truncated_extent(cast->inputs[0], i, &elements[i]))
+            return;
+    }
+    type->elements = elements;
+}
+
 void carry_elements(graph *owner, node *op)
 {
     if (op->input_count > MAX_CARRIED_OPERANDS || op->output_count > MAX_CARRIED_OPERANDS)
@@ -121,6 +133,9 @@ void carry_elements(graph *owner, node *op)
     shape_context cx = node_shape_context(owner, op, NULL);
     if (schema->flags & OP_VIEW) {
         op->outputs[0]->type.elements = op->inputs[0]->type.elements;
+    } else if (node_is(op, "Cast") && dtype_in(op->inputs[0]->type.dtype, TYPES_FLOAT) &&
+               op->outputs[0]->type.dtype != CLIKA_BOOL) {
+        carry_out_of_floats(owner, op);
     } else if (schema->combine) {
         carry_by_combining(owner, op, &cx);
     } else if (schema->moves && can_move(op, &cx)) {

@@ -132,6 +132,33 @@ static void a_reshape_by_another_inputs_length_keeps_the_bound_tight(void **stat
     assert_computes(model, "f32[6,256]{1}; f32[3]{0}", "f32[2,3,256]{-1}");
 }
 
+static const char *sized_by(const char *formula)
+{
+    return text("input x: f32[n]; s = Cast<to=f32>(Shape(x)); y = ConstantOfShape(Cast<to=i64>(%s)); output y",
+                formula);
+}
+
+static void sizes_computed_in_floats_are_bounded(void **state)
+{
+    const char *model =
+        sized_by("Concat<axis=0>(Ceil(Div(s, 3.0)), Add(Floor(Mul(s, 0.75)), 1.5), Div(Sub(s, 1.5), 7.0))");
+    assert_bound_below(model, "n=0:10:60", 1 << 20);
+    clika_session *session = open_session(compile_text(model, new_specs("n=0:10:60"), NULL));
+    for (int n = 0; n <= 60; n++) {
+        assert_ok(run_with(session, text("x=f32[%d]{random}", n)));
+        assert_output_shape(session, 0, text("%dx%dx%d", (n + 2) / 3, n * 3 / 4 + 1, (2 * n - 3) / 14));
+    }
+}
+
+static void sizes_that_depend_on_rounding_are_left_to_the_run(void **state)
+{
+    /* 13 / 11 * 11 is just below 13 in f32, and 10 * 0.7 is rounded up to 7. */
+    const char *model = sized_by("Concat<axis=0>(Mul(Div(Add(s, 3.0), 11.0), 11.0), Mul(s, 0.7))");
+    clika_session *session = open_session(compile_text(model, new_specs("n=0:10:60"), NULL));
+    assert_ok(run_with(session, "x=f32[10]{0}"));
+    assert_output_shape(session, 0, "12x7");
+}
+
 /* ---- Fusions and arithmetic ---- */
 
 static void explicit_padding_is_not_a_pools_own(void **state)
@@ -204,6 +231,8 @@ int main(void)
         cmocka_unit_test(a_captured_value_outlives_its_fusion),
         cmocka_unit_test(a_reshape_target_that_may_be_zero_keeps_the_bound_tight),
         cmocka_unit_test(a_reshape_by_another_inputs_length_keeps_the_bound_tight),
+        cmocka_unit_test(sizes_computed_in_floats_are_bounded),
+        cmocka_unit_test(sizes_that_depend_on_rounding_are_left_to_the_run),
         cmocka_unit_test(explicit_padding_is_not_a_pools_own),
         cmocka_unit_test(a_shift_before_a_padded_convolution_skips_the_padding),
         cmocka_unit_test(neutral_operands_still_broadcast),
