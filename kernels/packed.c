@@ -175,8 +175,13 @@ static const float *weights_at(const blocking *plan, int64_t column, int64_t ste
 static void look_ahead_in_weights(const blocking *plan, span columns, span depth, int64_t column, panel_product *panel)
 {
     int64_t next = column + plan->kernels->gemm->panel_width;
-    if (next >= columns.end && depth.end == plan->steps)
+    if (next >= columns.end && depth.end == plan->steps) {
+        /* Weights are packed in the order of their use, so the next product's usually follow. */
+        panel->upcoming = weights_at(plan, column, depth.end);
+        panel->upcoming_bytes = units_before(plan, column, depth.end - depth.begin) * (int64_t)sizeof(float);
+        panel->upcoming_bytes *= next >= plan->product->columns;
         return;
+    }
     if (next >= columns.end) {
         next = columns.begin;
         depth = depth_block_at(plan, depth.end);

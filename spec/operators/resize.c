@@ -46,8 +46,10 @@ static extent scaled_extent(extent length, float scale)
 {
     enum { EXACT_DENOMINATOR = 256 };
     int64_t denominator = 1;
-    for (; scale != floorf(scale); scale *= 2)
+    while (scale != floorf(scale)) {
+        scale *= 2;
         denominator *= 2;
+    }
     extent product = extent_times(length, (int64_t)scale);
     extent half_ulp = extent_of(0);
     for (int64_t half = 1; denominator > EXACT_DENOMINATOR && half < denominator / 2; half *= 2) {
