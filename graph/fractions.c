@@ -31,8 +31,10 @@ static bool is_exact(fraction number)
 static bool constant_fraction(double number, fraction *result)
 {
     int64_t denominator = 1;
-    for (; number != floor(number) && denominator <= LARGEST_EXACT; number *= 2)
+    while (number != floor(number) && denominator <= LARGEST_EXACT) {
+        number *= 2;
         denominator *= 2;
+    }
     if (!(fabs(number) <= LARGEST_EXACT))
         return false;
     *result = (fraction){extent_of((int64_t)number), extent_of(denominator)};
