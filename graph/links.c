@@ -141,37 +141,92 @@ static value *append_to_stored(builder *b, const node *append, value *stored, co
                       inputs[CACHE_STARTS], inputs[CACHE_LENGTH]);
 }
 
-/* Appending to a cache becomes appending on axis 0 of the stored cache, between Transposes that attention absorbs. */
+/* Between a cache's declared order of axes and the one that it is stored in. */
+typedef struct cache_order {
+    transpose_attrs to_stored, to_declared;
+} cache_order;
+
+static cache_order order_of(const linked_state *link, int32_t rank)
+{
+    cache_order order = {{.perm.count = rank}, {.perm.count = rank}};
+    for (int32_t axis = 0; axis < rank; axis++) {
+        order.to_stored.perm.at[axis] = declared_axis(link, axis);
+        order.to_declared.perm.at[declared_axis(link, axis)] = axis;
+    }
+    return order;
+}
+
+static tensor_type stored_type(const linked_state *link, const tensor_type *declared)
+{
+    tensor_type type = *declared;
+    for (int32_t axis = 0; axis < type.rank; axis++)
+        type.shape[axis] = declared->shape[declared_axis(link, axis)];
+    return type;
+}
+
+static node *planned_append(const block *owner, int32_t output, const value *past)
+{
+    node *append = appending_node(owner->outputs[output], past);
+    return append && !append->deferred && append->owner == owner ? append : NULL;
+}
+
+/* Has a block give the cache in its stored order: by appending on axis 0, between Transposes that attention absorbs, or
+ * else by transposing what it gave. */
+static void give_stored(builder *b, int32_t output, const value *past, value *stored, const cache_order *order)
+{
+    node *append = planned_append(b->block, output, past);
+    b->before = append;
+    value *grown = append ? append_to_stored(b, append, stored, &order->to_stored)
+                          : BUILD_WITH(b, "Transpose", &order->to_stored, b->block->outputs[output]);
+    if (append)
+        value_replace(b->graph, append->outputs[0], BUILD_WITH(b, "Transpose", &order->to_declared, grown));
+    block_set_output(b->graph, b->block, output, grown);
+}
+
+/* Which output of a merged decoder's If this is, if a branch appends to past and nothing else reads it; or -1. */
+static int32_t appending_choice(value **present, const value *past)
+{
+    while (produced_by(*present, "Identity") && (*present)->uses == 1)
+        *present = (*present)->producer->inputs[0];
+    const node *choice = produced_by(*present, "If");
+    if (!choice || (*present)->uses != 1 || (*present)->type.rank != past->type.rank)
+        return -1;
+    int32_t output = 0;
+    while (choice->outputs[output] != *present)
+        output++;
+    bool appends = planned_append(choice->blocks[0], output, past) || planned_append(choice->blocks[1], output, past);
+    return appends ? output : -1;
+}
+
 static clika_status store_tokens_first(graph *target, linked_state *link, clika_error *error)
 {
     block *main = &target->main;
     value *past = main->inputs[link->input];
-    node *append = appending_node(main->outputs[link->output], past);
-    if (link->kind != STATE_CACHE || !append || append->deferred)
+    value *present = main->outputs[link->output];
+    const node *append = planned_append(main, link->output, past);
+    int32_t chosen = append ? -1 : appending_choice(&present, past);
+    if (link->kind != STATE_CACHE || (!append && chosen < 0))
         return CLIKA_OK;
 
     link->tokens_first = true;
-    tensor_type stored_type = past->type;
-    transpose_attrs to_stored = {.perm.count = stored_type.rank};
-    transpose_attrs to_declared = to_stored;
-    for (int32_t axis = 0; axis < stored_type.rank; axis++) {
-        to_stored.perm.at[axis] = declared_axis(link, axis);
-        to_declared.perm.at[declared_axis(link, axis)] = axis;
-        stored_type.shape[axis] = past->type.shape[declared_axis(link, axis)];
+    cache_order order = order_of(link, past->type.rank);
+    tensor_type type = stored_type(link, &past->type);
+    value *stored = main->inputs[link->input] = value_create(target, VALUE_INPUT, &type);
+    const node *source = append ? append : present->producer;
+    builder b = {target, main, main->first, source->name, source->source_op, .error = error};
+    value *declared_past = BUILD_WITH(&b, "Transpose", &order.to_declared, stored);
+    if (append) {
+        give_stored(&b, link->output, past, stored, &order);
+    } else {
+        for (int32_t branch = 0; branch < source->block_count; branch++) {
+            b.block = source->blocks[branch];
+            give_stored(&b, chosen, past, stored, &order);
+        }
+        present->type = stored_type(link, &present->type);
+        block_set_output(target, main, link->output, present);
     }
-    value *stored = main->inputs[link->input] = value_create(target, VALUE_INPUT, &stored_type);
-
-    builder b = {target, main, append, append->name, append->source_op, .error = error};
-    value *grown = append_to_stored(&b, append, stored, &to_stored);
-    value *present = BUILD_WITH(&b, "Transpose", &to_declared, grown);
-    b.before = main->first;
-    value *declared_past = BUILD_WITH(&b, "Transpose", &to_declared, stored);
-    TRY(b.status);
-
     value_replace(target, past, declared_past);
-    value_replace(target, append->outputs[0], present);
-    block_set_output(target, main, link->output, grown);
-    return CLIKA_OK;
+    return b.status;
 }
 
 clika_status graph_link_state(graph *target, admission *rules, const clika_specs *specs, linked_state **links,

@@ -62,17 +62,23 @@ static const char *unbounded_node(clika_graph *compiled, const program *code)
 
 /* ---- Placing buffers ---- */
 
-/* Whether the output is the state's own data with more after it. */
-static bool grows_in_place(const program *code, const linked_state *link)
+/* The buffer of a block's output, if that is the state's own data with more after it; otherwise NONE. */
+static int32_t grown_buffer(const program *code, int32_t block_index, int32_t output, const value *state)
 {
-    const program_block *main = &code->blocks[0];
-    const value *grown = code->slots[main->outputs[link->output]].source;
-    const node *append = grown->producer;
-    return link->tokens_first && (node_is(append, "Concat") || node_is(append, "clika.WriteCache")) &&
-           !append->deferred && append->inputs[0] == code->slots[main->inputs[link->input]].source;
+    const slot *grown = &code->slots[code->blocks[block_index].outputs[output]];
+    const node *op = grown->source->producer;
+    if ((node_is(op, "Concat") || node_is(op, "clika.WriteCache")) && !op->deferred && op->inputs[0] == state)
+        return grown->buffer;
+    int32_t found = NONE;
+    for (int32_t i = 0; node_is(op, "If") && i < op->output_count; i++) {
+        const step *choice = &code->steps[code->buffers[grown->buffer].first];
+        for (int32_t branch = 0; op->outputs[i] == grown->source && found == NONE && branch < 2; branch++)
+            found = grown_buffer(code, choice->blocks[branch], i, state);
+    }
+    return found;
 }
 
-static void place_buffers(const clika_graph *compiled, program *code, bool bounded)
+static void place_buffers(clika_graph *compiled, program *code, bool bounded)
 {
     for (int32_t i = 0; i < code->buffer_count; i++) {
         buffer *held = &code->buffers[i];
@@ -82,10 +88,13 @@ static void place_buffers(const clika_graph *compiled, program *code, bool bound
             held->where = bounded ? PLACED_AT_BOUND : PLACED_ON_HEAP;
         held->bound = max_i64(extent_range(held->bytes).max, 0);
     }
+    code->grown = ARENA_ARRAY(&compiled->memory, int32_t, compiled->link_count);
     for (size_t i = 0; i < compiled->link_count; i++) {
         const linked_state *link = &compiled->links[i];
-        if (grows_in_place(code, link))
-            code->buffers[output_buffer(code, link->output)].where = PLACED_IN_STATE;
+        const value *state = code->slots[code->blocks[0].inputs[link->input]].source;
+        code->grown[i] = link->tokens_first ? grown_buffer(code, 0, link->output, state) : NONE;
+        if (code->grown[i] != NONE)
+            code->buffers[code->grown[i]].where = PLACED_IN_STATE;
     }
 }
 

@@ -27,6 +27,9 @@ clika_status execute_if(clika_session *session, const step *current, clika_error
     for (int32_t i = 0; i < branch->output_count; i++) {
         const tensor *given = &active->tensors[branch->outputs[i]];
         active->tensors[outputs[i]] = *given;
+        int32_t held_in = active->code->slots[branch->outputs[i]].buffer;
+        if (held_in != NONE && active->code->buffers[held_in].where == PLACED_IN_STATE)
+            continue;
         TRY(acquire_slot(session, outputs[i], error));
         memcpy(active->tensors[outputs[i]].data, given->data, tensor_bytes(given));
     }

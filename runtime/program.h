@@ -66,6 +66,7 @@ typedef struct program {
     int32_t widest_step; /* the most inputs or outputs */
     int32_t *stack;      /* the arena's buffers, each after those below it */
     int32_t stack_count;
+    int32_t *grown; /* for each link, its buffer that is PLACED_IN_STATE, or NONE */
 } program;
 
 /* Also has plans evaluate every extent that the program needs. */

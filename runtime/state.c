@@ -113,8 +113,8 @@ clika_status state_prepare(clika_session *session, clika_error *error)
 {
     frame *active = session->planned;
     for (size_t i = 0; i < session->graph->link_count; i++) {
-        int32_t grown = output_buffer(active->code, session->graph->links[i].output);
-        if (grown == NONE || active->code->buffers[grown].where != PLACED_IN_STATE)
+        int32_t grown = active->code->grown[i];
+        if (grown == NONE)
             continue;
         TRY(make_room(session, i, active->sizes[grown], error));
         active->addresses[grown] = session->states[i].storage.data;

@@ -240,6 +240,29 @@ static void a_merged_decoder_keeps_the_first_value_of_its_cross_caches(void **st
     assert_output(session, 0, "f32[1,5]{1, 2, 3, -5, -6}");
 }
 
+static void a_merged_decoder_grows_its_caches_in_place(void **state)
+{
+    const char *model = "input input_ids: i64[batch, tokens], use_cache_branch: bool[1], past_0: f32[batch, past]\n"
+                        "new = Cast<to=f32>(input_ids)\n"
+                        "logits, k = If<then_branch={all = Concat<axis=1>(past_0, new); y = Neg(all); output y, all},"
+                        "else_branch={y = Neg(new); output y, new}>(use_cache_branch)\n"
+                        "present_0 = Identity(k); output logits, present_0";
+    clika_session *session = open_decoder(model, "batch=2", NULL);
+    assert_ok(run_with(session, "input_ids=i64[2,2]{1, 2, 11, 12}; use_cache_branch=bool[1]{0}"));
+    assert_ok(run_with(session, "input_ids=i64[2,1]{3, 13}; use_cache_branch=bool[1]{1}"));
+    assert_output(session, 0, "f32[2,3]{-1, -2, -3, -11, -12, -13}");
+    assert_output_shape(session, 1, "2x3");
+    const frame *active = &session->frames[session->graph->program_count - 1];
+    assert_ptr_equal(active->tensors[active->code->blocks[0].outputs[1]].data, session->states[0].storage.data);
+
+    assert_ok(clika_session_truncate(session, 1, &last_error));
+    assert_ok(run_with(session, "input_ids=i64[2,1]{4, 14}"));
+    assert_output(session, 0, "f32[2,2]{-1, -4, -11, -14}");
+    assert_ok(run_with(session, "input_ids=i64[2,1]{5, 15}; use_cache_branch=bool[1]{0}"));
+    assert_ok(run_with(session, "input_ids=i64[2,1]{6, 16}; use_cache_branch=bool[1]{1}"));
+    assert_output(session, 0, "f32[2,2]{-5, -6, -15, -16}");
+}
+
 static void a_partly_recognised_decoder_lists_what_was_not(void **state)
 {
     const char *model = "input input_ids: i64[1, n], past_0: f32[1, p], past_1: f32[1, p]\n"
@@ -268,6 +291,7 @@ int main(void)
         cmocka_unit_test(caches_grow_in_place),
         cmocka_unit_test(the_token_axis_comes_from_the_graph),
         cmocka_unit_test(a_merged_decoder_keeps_the_first_value_of_its_cross_caches),
+        cmocka_unit_test(a_merged_decoder_grows_its_caches_in_place),
         cmocka_unit_test(a_partly_recognised_decoder_lists_what_was_not),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
