@@ -58,30 +58,43 @@ static void fill_with_bias(const conv_job *job, char *row, int64_t count, int64_
     fill_elements(NULL, row, bias, (size_t)job->size, count);
 }
 
-static void exchange_run(const conv_job *job, void *elements, void *row, int64_t count)
+/* One tap's rows in a tile, and the channels that they stand for. */
+typedef struct tap_rows {
+    int64_t tap, count;
+    char *channels, *rows;
+    int64_t row_stride;
+} tap_rows;
+
+static void exchange_run(const conv_job *job, const tap_rows *shared, int64_t element, int64_t column, int64_t length)
 {
     int64_t stride = job->geometry.axes[job->geometry.rank - 1].stride;
+    char *elements = shared->channels + element * job->size;
+    char *row = shared->rows + column * job->size;
     if (!job->transposed) {
-        copy_strided(NULL, &(strided_copy){row, elements, (size_t)job->size, 1, {{count, 1, stride}}});
-    } else if (job->dtype == CLIKA_F32) {
-        for (int64_t i = 0; i < count; i++)
-            ((float *)elements)[i * stride] += ((const float *)row)[i];
-    } else {
-        for (int64_t i = 0; i < count; i++)
-            ((double *)elements)[i * stride] += ((const double *)row)[i];
+        copy_axis channels = {shared->count, shared->row_stride, job->geometry.element_count};
+        copy_strided(NULL, &(strided_copy){row, elements, (size_t)job->size, 2, {channels, {length, 1, stride}}});
+        return;
+    }
+    for (int64_t channel = 0; channel < shared->count; channel++) {
+        void *sums = elements + channel * job->geometry.element_count * job->size;
+        const void *terms = row + channel * shared->row_stride * job->size;
+        for (int64_t i = 0; job->dtype == CLIKA_F32 && i < length; i++)
+            ((float *)sums)[i * stride] += ((const float *)terms)[i];
+        for (int64_t i = 0; job->dtype == CLIKA_F64 && i < length; i++)
+            ((double *)sums)[i * stride] += ((const double *)terms)[i];
     }
 }
 
-/* Copies what one tap sees of one channel into a row of a tile, or when transposed adds the row onto the channel. */
-static void exchange_row(const conv_job *job, char *channel, int64_t tap_index, index_range tile, char *row)
+/* Copies what one tap sees of the channels into its rows, or when transposed adds the rows onto the channels. */
+static void exchange_rows(const conv_job *job, const tap_rows *shared, index_range tile)
 {
     const window *geometry = &job->geometry;
     int32_t last = geometry->rank - 1;
     const window_axis *inner = &geometry->axes[last];
     const int64_t *position_shape = (job->transposed ? job->call->inputs[0] : job->call->outputs[0])->shape + 2;
-    clika_coordinates tap = coordinates_at(geometry->rank, job->call->inputs[1]->shape + 2, tap_index);
+    clika_coordinates tap = coordinates_at(geometry->rank, job->call->inputs[1]->shape + 2, shared->tap);
     clika_coordinates position = coordinates_at(geometry->rank, position_shape, tile.begin);
-    for (int64_t at = tile.begin, length; at < tile.end; at += length, row += length * job->size) {
+    for (int64_t at = tile.begin, length; at < tile.end; at += length) {
         length = min_i64(inner->positions - position.at[last], tile.end - at);
         int64_t offset = 0;
         bool inside = true;
@@ -94,10 +107,23 @@ static void exchange_row(const conv_job *job, char *channel, int64_t tap_index, 
         int64_t start = element_under(inner, position.at[last], tap.at[last]);
         index_range run = steps_within(start, inner->stride, inside ? length : 0, 0, inner->elements);
         if (run.begin < run.end)
-            exchange_run(job, channel + (offset + run.begin * inner->stride) * job->size, row + run.begin * job->size,
+            exchange_run(job, shared, offset + run.begin * inner->stride, at - tile.begin + run.begin,
                          run.end - run.begin);
         position.at[last] = inner->positions - 1;
         coordinates_next(&position, position_shape);
+    }
+}
+
+/* depth is the tile's rows, which run over channels and then taps. */
+static void exchange_tile(const conv_job *job, int64_t image, index_range depth, index_range tile, char *rows)
+{
+    int64_t columns = tile.end - tile.begin;
+    for (int64_t k = depth.begin; k < min_i64(depth.begin + job->taps, depth.end); k++) {
+        int64_t channel = image * job->element_channels + k / job->taps;
+        tap_rows shared = {k % job->taps, ceil_div(depth.end - k, job->taps), .row_stride = job->taps * columns};
+        shared.channels = job->elements + channel * job->geometry.element_count * job->size;
+        shared.rows = rows + (k - depth.begin) * columns * job->size;
+        exchange_rows(job, &shared, tile);
     }
 }
 
@@ -119,11 +145,7 @@ static void convolve_tile(const conv_job *job, int64_t image, index_range tile, 
     for (int64_t first = 0; first < depth; first += TILE_DEPTH) {
         int64_t count = min_i64(TILE_DEPTH, depth - first);
         memset(rows, 0, (size_t)(count * columns * job->size));
-        for (int64_t k = first; k < first + count; k++) {
-            int64_t channel = image * job->element_channels + k / job->taps;
-            exchange_row(job, job->elements + channel * geometry->element_count * job->size, k % job->taps, tile,
-                         rows + (k - first) * columns * job->size);
-        }
+        exchange_tile(job, image, (index_range){first, first + count}, tile, rows);
         matrix weights = row_major(job->weights + (group * job->position_channels * depth + first) * job->size, depth);
         gemm_problem product = {job->dtype, job->position_channels,   columns, count, weights, row_major(rows, columns),
                                 output,     geometry->position_count, 1,       1};
@@ -178,11 +200,7 @@ static void spread_tile(const conv_job *job, int64_t image, index_range depth, i
                             1,
                             0};
     gemm_serial(job->call->kernels, &product, scratch);
-    for (int64_t k = depth.begin; k < depth.end; k++) {
-        int64_t channel = image * job->element_channels + k / job->taps;
-        exchange_row(job, job->elements + channel * geometry->element_count * job->size, k % job->taps, tile,
-                     rows + (k - depth.begin) * columns * job->size);
-    }
+    exchange_tile(job, image, depth, tile, rows);
 }
 
 static void spread_task(void *context, int64_t begin, int64_t end, int32_t worker)

@@ -46,7 +46,7 @@ static clika_status pool_boxes(kernel_call *call, parallel_task task)
 
 /* ---- RoiAlign ---- */
 
-enum { SAMPLE_TAPS = 4, BLOCK_SAMPLES = 256, MAX_AXIS_SAMPLES = 1 << 14 };
+enum { SAMPLE_TAPS = 4, BLOCK_SAMPLES = 256, BLOCK_TAPS = BLOCK_SAMPLES * SAMPLE_TAPS, MAX_AXIS_SAMPLES = 1 << 14 };
 
 typedef struct sampled_axis {
     double start, bin_size;
@@ -83,26 +83,29 @@ static void find_axis_taps(const sampled_axis *axis, int64_t bin, int64_t sample
 /* Samples first to first + count - 1 of a box, whose bins follow each other with per_bin samples each. */
 typedef struct sample_block {
     const tap *taps;
+    void *terms; /* room for a number for each tap */
     int64_t first, count, per_bin;
 } sample_block;
 
 static void pool_block(const roi_attrs *attrs, const sample_block *block, clika_dtype dtype, const void *plane,
                        void *bins)
 {
-    const tap *next = block->taps;
+    /* ONNX takes the largest weighted corner, not the largest interpolated sample. */
+    int64_t terms_per_sample = attrs->takes_max ? SAMPLE_TAPS : 1;
+    blend_taps(dtype, block->terms, block->count * terms_per_sample, plane, block->taps,
+               SAMPLE_TAPS / terms_per_sample);
+    double share = 1 / (double)block->per_bin;
+    int64_t next = 0;
     int64_t done = block->first % block->per_bin;
     for (int64_t bin = block->first / block->per_bin, left = block->count; left > 0; bin++, done = 0) {
         int64_t samples = min_i64(left, block->per_bin - done);
-        double sum = 0;
-        double largest = done ? load_real(dtype, bins, bin) : -INFINITY;
-        for (const tap *end = next + samples * SAMPLE_TAPS; next < end; next++) {
-            /* ONNX takes the largest weighted corner, not the largest interpolated sample. */
-            double term = next->offset == TAP_OUTSIDE ? 0 : next->weight * load_real(dtype, plane, next->offset);
-            largest = term > largest ? term : largest;
-            sum += term;
-        }
-        store_real(dtype, bins, bin,
-                   attrs->takes_max ? largest : load_real(dtype, bins, bin) + sum / (double)block->per_bin);
+        int64_t end = next + samples * terms_per_sample;
+        double result = attrs->takes_max && !done ? -INFINITY : load_real(dtype, bins, bin);
+        for (; attrs->takes_max && next < end; next++)
+            result = fmax(result, load_real(dtype, block->terms, next));
+        for (; next < end; next++)
+            result += share * load_real(dtype, block->terms, next);
+        store_real(dtype, bins, bin, result);
         left -= samples;
     }
 }
@@ -120,7 +123,7 @@ static void align_box(const kernel_call *call, int64_t box, tap *taps)
     for (int64_t i = box * channels * bins; i < (box + 1) * channels * bins; i++)
         store_real(y->dtype, y->data, i, 0);
 
-    sample_block block = {taps, .per_bin = across.samples * down.samples};
+    sample_block block = {taps, taps + BLOCK_TAPS, .per_bin = across.samples * down.samples};
     for (; block.first < bins * block.per_bin; block.first += BLOCK_SAMPLES) {
         block.count = min_i64(BLOCK_SAMPLES, bins * block.per_bin - block.first);
         for (int64_t i = 0; i < block.count; i++) {
@@ -155,7 +158,7 @@ static clika_status roi_align_run(kernel_call *call)
 static scratch_need roi_align_scratch(const kernel_site *site)
 {
     (void)site;
-    return (scratch_need){.per_worker = extent_of(sizeof(tap) * SAMPLE_TAPS * BLOCK_SAMPLES)};
+    return (scratch_need){.per_worker = extent_of((sizeof(tap) + sizeof(double)) * BLOCK_TAPS)};
 }
 
 /* ---- MaxRoiPool ---- */

@@ -96,15 +96,80 @@ static void pool_task(void *context, int64_t begin, int64_t end, int32_t worker)
     }
 }
 
+/* ---- The f32 maximum and average, a row of positions at a time ---- */
+
+static inline void pool_taps(pool_kind kind, float *restrict row, const float *taps, int64_t count, int64_t stride)
+{
+    for (int64_t i = 0; kind == POOL_MAX && i < count; i++)
+        row[i] = taps[i * stride] > row[i] ? taps[i * stride] : row[i];
+    for (int64_t i = 0; kind != POOL_MAX && i < count; i++)
+        row[i] += taps[i * stride];
+}
+
+static void pool_line(pool_kind kind, const window_axis *axis, float *row, const float *line)
+{
+    for (int64_t tap = 0; tap < axis->taps; tap++) {
+        int64_t start = element_under(axis, 0, tap);
+        index_range inside = steps_within(start, axis->stride, axis->positions, 0, axis->elements);
+        if (inside.begin == inside.end)
+            continue;
+        const float *taps = line + (start + inside.begin * axis->stride);
+        /* The common strides are constants, so that their loops vectorize. */
+        if (axis->stride == 1)
+            pool_taps(kind, row + inside.begin, taps, inside.end - inside.begin, 1);
+        else if (axis->stride == 2)
+            pool_taps(kind, row + inside.begin, taps, inside.end - inside.begin, 2);
+        else
+            pool_taps(kind, row + inside.begin, taps, inside.end - inside.begin, axis->stride);
+    }
+}
+
+/* lines is the patch over every axis but the last. */
+static void pool_row(const pool_job *job, const patch *lines, const float *channel, float *row)
+{
+    pool_kind kind = job->attrs->kind;
+    const window_axis *axis = &job->geometry.axes[job->geometry.rank - 1];
+    for (int64_t i = 0; i < axis->positions; i++)
+        row[i] = kind == POOL_MAX ? -INFINITY : 0;
+    clika_coordinates tap = {.size = job->geometry.rank - 1};
+    for (int64_t i = 0; i < lines->size; i++, coordinates_next(&tap, lines->counts))
+        pool_line(kind, axis, row, channel + lines->first + coordinates_offset(&tap, lines->steps));
+    for (int64_t i = 0; kind == POOL_AVERAGE && i < axis->positions; i++) {
+        double divisor = lines->divisor * (double)averaged_taps(axis, i, job->attrs->counts_padding);
+        row[i] /= divisor > 0 ? (float)divisor : 1;
+    }
+}
+
+static void pool_rows_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const pool_job *job = context;
+    float *row = (float *)job->y->data + begin * job->geometry.position_count;
+    for (int64_t channel = begin; channel < end; channel++) {
+        clika_coordinates position = {.size = job->geometry.rank - 1};
+        do {
+            patch lines = patch_at(job, &position);
+            pool_row(job, &lines, (const float *)job->x->data + channel * job->geometry.element_count, row);
+            row += job->y->shape[job->y->rank - 1];
+        } while (coordinates_next(&position, job->y->shape + 2));
+    }
+}
+
+/* ---- The operators ---- */
+
 static clika_status pool_run(kernel_call *call)
 {
-    enum { POSITION_COST = 100 };
+    enum { POSITION_COST = 100, ROW_POSITION_COST = 10 };
     const pool_attrs *attrs = call->attrs;
     const tensor *x = call->inputs[0];
     tensor *y = call->outputs[0];
     pool_job job = {attrs, window_of(&attrs->window, x, y, NULL), x, y, kernel_output(call, 1)};
     shape_strides(job.geometry.rank, x->shape + 2, job.element_strides);
-    parallel_for(call, x->shape[0] * x->shape[1], job.geometry.position_count * POSITION_COST, pool_task, &job);
+    /* Rows visit every tap, even of a window that is mostly padding. */
+    const window_axis *last = &job.geometry.axes[job.geometry.rank - 1];
+    bool by_rows = x->dtype == CLIKA_F32 && attrs->kind != POOL_LP && !job.indices && last->taps <= last->elements;
+    int64_t cost = job.geometry.position_count * (by_rows ? ROW_POSITION_COST : POSITION_COST);
+    parallel_for(call, x->shape[0] * x->shape[1], cost, by_rows ? pool_rows_task : pool_task, &job);
     return CLIKA_OK;
 }
 
