@@ -57,10 +57,19 @@ void builder_fill_placeholders(builder *b, value **outputs, int32_t count)
         outputs[i] = value_create(b->graph, VALUE_INPUT, &type);
 }
 
+static int64_t node_limit(const clika_model *model)
+{
+    int64_t limit = NODES_FOR_ANY_FILE;
+    for (size_t i = 0; i < model->operator_count; i++)
+        limit += NODES_PER_FILE_NODE * (int64_t)model->operators[i].count;
+    return min_i64(limit, MAX_GRAPH_NODES);
+}
+
 bool builder_count_node(builder *b)
 {
-    if (++b->graph->nodes_built > MAX_GRAPH_NODES)
-        builder_fail(b, CLIKA_UNSUPPORTED, "the graph has more than %d nodes", MAX_GRAPH_NODES);
+    int64_t count = (int64_t)++b->graph->nodes_built;
+    if (count > NODES_FOR_ANY_FILE && b->status == CLIKA_OK && count > node_limit(b->graph->model))
+        builder_fail(b, CLIKA_UNSUPPORTED, "the graph expands to more than %d nodes", (int)node_limit(b->graph->model));
     return b->status == CLIKA_OK;
 }
 

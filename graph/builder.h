@@ -6,8 +6,9 @@
 
 #include "graph/ir.h"
 
-/* With functions inlined and operators expanded, and counting the nodes that are folded or rewritten away. */
-enum { MAX_GRAPH_NODES = 2000000 };
+/* With functions inlined and operators expanded, and counting the nodes that are folded or rewritten away.
+ * A small file gets less than the most, so that functions which call each other many times are refused quickly. */
+enum { MAX_GRAPH_NODES = 2000000, NODES_FOR_ANY_FILE = 250000, NODES_PER_FILE_NODE = 256 };
 
 typedef struct builder {
     graph *graph;

@@ -8,7 +8,7 @@ typedef struct constant_pool {
     map folded;   /* the outputs of folded nodes, by node_key */
     value **unused;
     size_t unused_count;
-    int64_t folding_budget; /* bytes that folding may still produce */
+    int64_t folding_budget; /* bytes that folding may still produce; its time counts too */
     char *packed_next, *packed_end;
 } constant_pool;
 

@@ -277,7 +277,8 @@ static void construct_node(builder *b, scope *names, const model_node *written)
         source.input_count--;
     while (source.output_count > 0 && !source.outputs[source.output_count - 1][0])
         source.output_count--;
-    if (source.output_count == 0)
+    /* A function's nodes count even if nothing is built for them, as it may be inlined many times. */
+    if ((names->function && !builder_count_node(b)) || source.output_count == 0)
         return;
     b->name = model_node_label(&source);
     b->op = source.op;

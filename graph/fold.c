@@ -1,10 +1,60 @@
 /* Constant folding. Results are remembered, so weights that branches and variants share are packed once. */
+#include <math.h>
+
 #include "graph/constants.h"
 #include "graph/inference.h"
 #include "spec/integers.h"
 
 /* Beyond both of these, a result is cheaper to compute in each run than to keep. */
 enum { FREELY_FOLDED_BYTES = 4 << 20, MAX_FOLDED_GROWTH = 16 };
+/* Time comes out of the same budget as memory, at these rates. */
+enum { STEPS_PER_BYTE = 16, PRODUCT_STEPS_PER_BYTE = 256 };
+
+/* The operators whose time can grow faster than their operands. */
+static const char *const products[] = {"Gemm", "MatMul", "clika.Dense", "clika.IntegerProduct", "clika.MatMul", NULL};
+static const char *const quadratics[] = {
+    "AveragePool",
+    "Conv",
+    "ConvTranspose",
+    "DFT",
+    "DeformConv",
+    "Det",
+    "GRU",
+    "LRN",
+    "LSTM",
+    "LpPool",
+    "MaxPool",
+    "MaxRoiPool",
+    "NonMaxSuppression",
+    "RNN",
+    "RegexFullMatch",
+    "RoiAlign",
+    "STFT",
+    "TfIdfVectorizer",
+    "clika.Attention",
+    "clika.Conv",
+    "clika.Pool",
+    NULL,
+};
+
+static bool node_is_among(const node *op, const char *const *names)
+{
+    while (*names && !node_is(op, *names))
+        names++;
+    return *names != NULL;
+}
+
+/* Roughly the most that the node can take, in bytes of the budget. */
+static double time_to_fold(const node *op, const tensor_type *result)
+{
+    double read = 0;
+    for (int32_t i = 0; i < op->input_count; i++)
+        read += op->inputs[i] ? (double)type_count(&op->inputs[i]->type).constant : 0;
+    double written = (double)type_count(result).constant;
+    if (node_is_among(op, products))
+        return read * sqrt(written) / PRODUCT_STEPS_PER_BYTE;
+    return (node_is_among(op, quadratics) ? read * (read + written) : read) / STEPS_PER_BYTE;
+}
 
 static bool has_constant_inputs(const graph *owner, const node *op)
 {
@@ -36,14 +86,15 @@ static bool pays(graph *owner, const node *op, const shape_context *cx)
         consumed += op->inputs[i] ? type_bytes(&op->inputs[i]->type).constant : 0;
 
     /* Without optimization the node stays, and its result only informs shape rules. */
-    if (!owner->optimize)
-        return produced <= (int64_t)(MAX_CARRIED_ELEMENTS * sizeof(int64_t));
+    if (!owner->optimize && produced > (int64_t)(MAX_CARRIED_ELEMENTS * sizeof(int64_t)))
+        return false;
     if (op->schema->flags & (OP_PACKS | OP_VIEW))
         return true;
+    double cost = (double)produced + time_to_fold(op, &cx->outputs[0]);
     if (produced > max_i64(FREELY_FOLDED_BYTES, MAX_FOLDED_GROWTH * consumed) ||
-        produced > owner->constants->folding_budget)
+        cost >= (double)owner->constants->folding_budget)
         return false;
-    owner->constants->folding_budget -= produced;
+    owner->constants->folding_budget -= (int64_t)cost;
     return true;
 }
 

@@ -8,6 +8,13 @@ function(clika_add_instruction_set isa)
     target_link_libraries(clika_simd_${isa} PRIVATE clika_spec)
     target_compile_definitions(clika_simd_${isa} PRIVATE SIMD_ISA_HEADER="kernels/simd/isa/${isa}.h")
     target_compile_options(clika_simd_${isa} PRIVATE ${arg_OPTIONS})
+    if(CLIKA_SANITIZE)
+        target_compile_definitions(clika_simd_${isa} PRIVATE SIMD_SANITIZED)
+    endif()
+    # Tracing every comparison of an inner loop would take most of a fuzzer's time.
+    if(CLIKA_SANITIZE MATCHES fuzzer)
+        target_compile_options(clika_simd_${isa} PRIVATE -fno-sanitize-coverage=trace-cmp)
+    endif()
 endfunction()
 
 clika_add_instruction_set(portable FOLDERS simd)

@@ -30,12 +30,13 @@
 #include <stdint.h>
 #include <string.h>
 
-#define SIMD_INLINE static inline __attribute__((always_inline))
-/* Goes before a loop over registers. gcc keeps an array in registers only if every index is a constant.
- * With AddressSanitizer the arrays stay in memory anyway, and unrolling only makes the build slow. */
-#ifdef __SANITIZE_ADDRESS__
+/* UNROLLED goes before a loop over registers. gcc keeps an array in registers only if every index is a constant.
+ * With a sanitizer, forced inlining and unrolling only make the build slow. */
+#ifdef SIMD_SANITIZED
+#define SIMD_INLINE static inline
 #define UNROLLED
 #else
+#define SIMD_INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 32")
 #endif
 

@@ -1,0 +1,85 @@
+/* The limits in docs/limits.md: small files that ask for much get a refusal, or their work is left to the run. */
+#include <string.h>
+
+#include "tests/support/allocations.h"
+#include "tests/support/sessions.h"
+
+static void a_node_cannot_give_more_than_twelve_axes(void **state)
+{
+    assert_refuses("input x: f32[1,1,1,1,1,1,1,1,1,1,1,1]; y = Unsqueeze(x, [0]); output y", "", CLIKA_UNSUPPORTED,
+                   "more than 12 axes");
+    assert_refuses("input x: f32[1], s: i64[n]; y = Reshape(x, s); output y", "f32[1]{0}; i64[13]{1}",
+                   CLIKA_UNSUPPORTED, "more than 12 axes");
+}
+
+/* f0 is the given body, and each function above it calls the one below this many times. */
+static const char *tower_of_functions(const char *body, int height, int calls)
+{
+    const char *source = text("function my.f0(a) -> b {%s}", body);
+    for (int level = 1; level <= height; level++) {
+        const char *call = "a";
+        for (int i = 0; i < calls; i++)
+            call = text("my.f%d(%s)", level - 1, call);
+        source = text("%s\nfunction my.f%d(a) -> b {b = %s}", source, level, call);
+    }
+    return text("%s\ninput x: f32[1]; y = my.f%d(x); output y", source, height);
+}
+
+static void functions_nest_32_deep(void **state)
+{
+    assert_computes(tower_of_functions("b = Neg(a)", 31, 1), "f32[1]{2}", "f32[1]{-2}");
+    assert_fails(try_compile(tower_of_functions("b = Neg(a)", 32, 1), NULL, NULL), CLIKA_UNSUPPORTED, "32 deep");
+}
+
+static void functions_that_expand_to_billions_of_nodes_are_refused_early(void **state)
+{
+    watch_system_use(0);
+    assert_fails(try_compile(tower_of_functions("b = Neg(a)", 31, 2), NULL, NULL), CLIKA_UNSUPPORTED,
+                 "expands to more than");
+    assert_true(system_use_since().bytes < 512 << 20);
+}
+
+static void large_results_are_left_to_the_run(void **state)
+{
+    assert_operators("y = ConstantOfShape([1024, 1024]); z = ReduceSum(y); output z", NULL, "clika.Copy");
+    assert_operators("y = ConstantOfShape([65536, 65536]); output y", NULL, "ConstantOfShape");
+}
+
+static bool runs_operator(const char *source, const char *name)
+{
+    const clika_graph *compiled = compile_text(source, NULL, OPTIONS(.threads = 1));
+    for (size_t i = 0; clika_graph_operator(compiled, i); i++) {
+        if (strstr(clika_graph_operator(compiled, i)->name, name))
+            return true;
+    }
+    return false;
+}
+
+static void so_is_long_work(void **state)
+{
+    const char *form = "x = ConstantOfShape([1, 1, %d, %d]); y = LpPool<kernel_shape=[%d, %d]>(x); output y";
+    assert_false(runs_operator(text(form, 10, 10, 5, 5), "Pool"));
+    assert_true(runs_operator(text(form, 1000, 1000, 500, 500), "Pool"));
+}
+
+static void sizes_that_overflow_are_refused(void **state)
+{
+    const char *huge = "i64[3]{4294967296, 4294967296, 4}";
+    assert_refuses("input s: i64[3]; y = ConstantOfShape(s); output y", huge, CLIKA_INVALID_INPUT, "too large");
+    assert_refuses("input s: i64[3]; y = Expand(1.0, s); output y", huge, CLIKA_INVALID_INPUT, "too large");
+    assert_refuses("input s: i64[3]; y = Tile(f32[2,2,2]{0}, s); output y", huge, CLIKA_INVALID_INPUT, "too large");
+    assert_refuses("input s: i64[3]; y = Reshape(f32[0]{}, s); output y", huge, CLIKA_INVALID_INPUT, "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_node_cannot_give_more_than_twelve_axes),
+        cmocka_unit_test(functions_nest_32_deep),
+        cmocka_unit_test(functions_that_expand_to_billions_of_nodes_are_refused_early),
+        cmocka_unit_test(large_results_are_left_to_the_run),
+        cmocka_unit_test(so_is_long_work),
+        cmocka_unit_test(sizes_that_overflow_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, close_sessions);
+}
