@@ -6,7 +6,9 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 
-static atomic_size_t requests, requested_bytes, locks, failing;
+static atomic_size_t requests, requested_bytes, failing;
+/* Only the watching thread's: the workers of other sessions lock as they go to sleep. */
+static _Thread_local size_t locks;
 static atomic_int mappings, threads;
 
 void watch_system_use(size_t failing_request)
