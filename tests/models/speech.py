@@ -40,7 +40,7 @@ def piper(setup: Setup) -> Result:
 
 
 def kokoro(setup: Setup) -> Result:
-    """Its excitation holds the phases of nearly silent frequencies, which turn on the last bit of the pitch.
+    """Its excitation holds phases that jump between pi and -pi on rounding noise.
     So the pitch is compared, and then the speech that both engines make from the reference's excitation."""
     pitch, excitation = "/encoder/F0_proj/Conv_output_0", "/decoder/decoder/generator/Concat_3_output_0"
     source = hub_file(KOKORO, "onnx/model.onnx")

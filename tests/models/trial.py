@@ -10,6 +10,7 @@ from sources import Cache
 
 TIMED_SECONDS = 1.0
 MOST_ROUNDS = 20
+LARGEST_BOUND = 256 << 20
 
 
 class DisagreementError(Exception):
@@ -72,6 +73,7 @@ class Setup:
     def open(self, path: Path, profile: Profile, *, bounded: bool = True) -> Pair:
         clika = Clika(self.build / "lib/libclika.so", path, profile, self.threads)
         require(clika.bound is not None or not bounded, "the session is not bounded")
+        require((clika.bound or 0) <= LARGEST_BOUND, f"a bound of {clika.bound} bytes is too loose")
         return Pair(clika, Reference(path, profile, self.threads))
 
 
