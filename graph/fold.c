@@ -64,6 +64,9 @@ static bool has_constant_inputs(const graph *owner, const node *op)
     for (int32_t i = 0; i < op->input_count; i++) {
         if (op->inputs[i] && !op->inputs[i]->type.data)
             return false;
+        /* The budget cannot see how long strings are. */
+        if (op->inputs[i] && op->inputs[i]->type.dtype == CLIKA_STRING && !(op->schema->flags & OP_VIEW))
+            return false;
     }
     /* Containers are built in the run that uses them. */
     for (int32_t i = 0; i < op->output_count; i++) {

@@ -122,6 +122,10 @@ static void append_unsupported_names(const clika_model *model, size_t total, cli
 
 clika_status model_check_supported(const clika_model *model, clika_error *error)
 {
+    for (size_t i = 0; i < model->port_count; i++) {
+        if (!model->ports[i]->dtype)
+            return error_set(error, CLIKA_INVALID_MODEL, "input \"%s\" has no data type", model->ports[i]->name);
+    }
     if (model->newest_opset > LATEST_OPSET)
         return error_set(
             error, CLIKA_UNSUPPORTED,

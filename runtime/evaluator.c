@@ -3,6 +3,9 @@
 #include "kernels/kernel_set.h"
 #include "runtime/real_types.h"
 
+/* A node that needs more is left to the run. */
+enum { MAX_FOLDING_SCRATCH_BYTES = 256 << 20 };
+
 typedef struct kernel_evaluator {
     evaluator base;
     arena *memory; /* the graph's */
@@ -37,7 +40,12 @@ static clika_status evaluate(evaluator *base, const node *op, const tensor *cons
                         .workers = self->workers,
                         .heap = self->memory,
                         .error = error};
-    char *scratch = arena_alloc_buffer(self->memory, (size_t)scratch_bytes(need, self->workers->count).constant);
+    if (!call_has_work(&call))
+        return CLIKA_OK;
+    int64_t bytes = scratch_bytes(need, self->workers->count).constant;
+    if (bytes > MAX_FOLDING_SCRATCH_BYTES)
+        return error_set(error, CLIKA_OUT_OF_MEMORY, "it needs too much scratch to be folded");
+    char *scratch = arena_alloc_buffer(self->memory, (size_t)bytes);
     assign_scratch(&call, scratch, need.shared.constant, need.per_worker.constant);
     clika_status status = call_kernel(kernel, &call);
     arena_free_buffer(self->memory, scratch);

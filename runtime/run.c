@@ -134,6 +134,7 @@ static void forget_last_run(clika_session *session)
 {
     session->output_state = OUTPUTS_NONE;
     session->heap_peak = 0;
+    session->heap.limit = 0;
     if (!session->heap.chunks)
         return;
     arena_clear(&session->heap);
@@ -197,6 +198,25 @@ static clika_status run(void *context)
     return state_commit(session, job->error);
 }
 
+/* Kernels take strings and sequences straight from the heap, so the heap itself holds them to the limit. */
+static clika_status run_within_limit(clika_session *session, clika_error *error)
+{
+    size_t limit = session->graph->max_session_bytes;
+    if (limit) {
+        size_t used = clika_session_used_bytes(session);
+        session->heap.limit = limit > used ? limit - used : 1;
+    }
+    clika_error exhausted;
+    exhausted.status = CLIKA_OK;
+    clika_status status = arena_guard(&session->heap, run, &(request){session, error}, &exhausted);
+    if (exhausted.status == CLIKA_OK)
+        return status;
+    error_set(error, status, "%s", exhausted.message);
+    if (limit)
+        error_append(error, ", and max_session_bytes is %zu", limit);
+    return status;
+}
+
 clika_status clika_session_run(clika_session *session, clika_error *error)
 {
     if (!session)
@@ -204,7 +224,7 @@ clika_status clika_session_run(clika_session *session, clika_error *error)
     forget_last_run(session);
     TRY(check_cancelled(session, error));
     TRY(session_plan(session, error));
-    TRY(arena_guard(&session->heap, run, &(request){session, error}, error));
+    TRY(run_within_limit(session, error));
     session->output_state = OUTPUTS_COMPUTED;
     return CLIKA_OK;
 }

@@ -246,8 +246,12 @@ static clika_status import_inputs(importer *im, const ClikaPb__Graph *proto, mod
         TRY(within(im, import_input(im, proto->input[i], &by_name, &inputs[i]), "input", proto->input[i]->name));
     for (size_t i = 0; i < graph->initializer_count; i++) {
         clika_port *input = map_find_name(&by_name, graph->initializers[i].name);
-        if (input)
-            input->has_default = true;
+        if (!input)
+            continue;
+        input->has_default = true;
+        /* Specs can make it a port, and a port has a type. */
+        if (!input->dtype)
+            input->dtype = graph->initializers[i].value.dtype;
     }
     return CLIKA_OK;
 }

@@ -62,7 +62,11 @@ static clika_status integer_range_length(shape_context *cx, extent *length)
     extent descends = extent_less(delta, extent_of(0));
     extent distance = extent_select(descends, extent_sub(start, limit), extent_sub(limit, start));
     extent stride = extent_select(descends, extent_times(delta, -1), delta);
-    *length = extent_ceil_div(extent_max(distance, extent_of(0)), stride);
+    /* A distance that saturates has no bound, though its quotient would seem to. */
+    if (extent_depends_on_data(distance) && extent_range(distance).max == INT64_MAX)
+        *length = extent_from_data(cx, 0, INT64_MAX);
+    else
+        *length = extent_ceil_div(extent_max(distance, extent_of(0)), stride);
     return CLIKA_OK;
 }
 

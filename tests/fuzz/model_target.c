@@ -10,6 +10,8 @@
 #include "tests/support/testing.h"
 
 enum { MAX_INPUT_BYTES = 64 << 10, MAX_SESSION_BYTES = 1 << 20, RUN_MICROSECONDS = 50000, MAX_EXTENT = 6 };
+/* A valid node on large constants can take minutes, and cannot be cancelled. */
+enum { MAX_WEIGHT_BYTES = 512 << 10 };
 
 /* ---- Inputs ---- */
 
@@ -95,7 +97,8 @@ static bool run_graph(const clika_graph *graph, dice *random)
 {
     clika_error error;
     clika_session *session;
-    if (!accepted(clika_session_create(graph, NULL, &session, &error), &error))
+    if (clika_graph_memory(graph)->weight_bytes > MAX_WEIGHT_BYTES ||
+        !accepted(clika_session_create(graph, NULL, &session, &error), &error))
         return false;
     arena memory = {0};
     bool ran = false;

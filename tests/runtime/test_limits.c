@@ -62,6 +62,16 @@ static void so_is_long_work(void **state)
     assert_true(runs_operator(text(form, 1000, 1000, 500, 500), "Pool"));
 }
 
+static void strings_that_double_are_held_to_the_session_limit(void **state)
+{
+    const char *source = "s0 = Identity(string[1]{\"a\"})";
+    for (int i = 0; i < 50; i++)
+        source = text("%s; s%d = StringConcat(s%d, s%d)", source, i + 1, i, i);
+    const clika_graph *compiled =
+        compile_text(text("%s; output s50", source), NULL, OPTIONS(.max_session_bytes = 1 << 20));
+    assert_fails(run_with(open_session(compiled), ""), CLIKA_OUT_OF_MEMORY, "max_session_bytes is 1048576");
+}
+
 static void sizes_that_overflow_are_refused(void **state)
 {
     const char *huge = "i64[3]{4294967296, 4294967296, 4}";
@@ -79,6 +89,7 @@ int main(void)
         cmocka_unit_test(functions_that_expand_to_billions_of_nodes_are_refused_early),
         cmocka_unit_test(large_results_are_left_to_the_run),
         cmocka_unit_test(so_is_long_work),
+        cmocka_unit_test(strings_that_double_are_held_to_the_session_limit),
         cmocka_unit_test(sizes_that_overflow_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);

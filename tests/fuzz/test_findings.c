@@ -1,0 +1,51 @@
+/* What the fuzzers have found, each cut down to its cause. */
+#include <string.h>
+
+#include "tests/support/sessions.h"
+
+static void a_range_whose_distance_overflows_has_no_bound(void **state)
+{
+    assert_computes("input limit: i64[]; y = Range(-9000000000000000000, limit, 6000000000000000000); output y",
+                    "i64[]{9000000000000000000}",
+                    "i64[3]{-9000000000000000000, -3000000000000000000, 3000000000000000000}");
+}
+
+/* Its one input, of the type i16[1], loses the type. */
+static clika_status compile_untyped(const char *source, const clika_specs *specs, clika_graph **compiled)
+{
+    clika_string bytes = model_bytes(source);
+    /* TensorType's elem_type and the start of its shape. */
+    char *type = memmem(bytes.data, bytes.size, "\x08\x05\x12\x04", 4);
+    assert_non_null(type);
+    type[1] = 0;
+    clika_model *model;
+    assert_ok(clika_model_load_memory(bytes.data, bytes.size, NULL, &model, &last_error));
+    clika_status status = clika_compile(model, specs, NULL, compiled, &last_error);
+    clika_model_destroy(model);
+    return status;
+}
+
+static void an_untyped_input_takes_the_type_of_its_initializer_or_is_refused(void **state)
+{
+    const clika_specs *specs = clika_specs_add(new_specs(NULL), "w", 1, &(clika_range){1, 1, 1});
+    clika_graph *compiled;
+    assert_ok(compile_untyped("input w: i16[1]; const w = i16[1]{2}; output w", specs, &compiled));
+    assert_int_equal(clika_graph_input(compiled, 0)->dtype, CLIKA_I16);
+    clika_graph_destroy(compiled);
+    assert_fails(compile_untyped("input w: i16[1]; output w", NULL, &compiled), CLIKA_INVALID_MODEL, "no data type");
+}
+
+static void folding_takes_no_scratch_for_an_empty_result(void **state)
+{
+    assert_operators("y = DFT(f32[0,2,1]{}, 4294967296); output y", NULL, "clika.Copy");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_range_whose_distance_overflows_has_no_bound),
+        cmocka_unit_test(an_untyped_input_takes_the_type_of_its_initializer_or_is_refused),
+        cmocka_unit_test(folding_takes_no_scratch_for_an_empty_result),
+    };
+    return cmocka_run_group_tests(tests, NULL, close_sessions);
+}
