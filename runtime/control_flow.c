@@ -71,7 +71,7 @@ static clika_status carry(const loop *state, const int32_t *sources, bool first)
     for (int32_t i = 0; i < state->carried_count; i++) {
         tensor *input = &tensors[state->body->inputs[2 + i]];
         if (!first)
-            arena_free_buffer(&state->session->heap, input->data);
+            free_on_heap(state->session, input->data);
         *input = tensors[state->outputs[i]];
     }
     return CLIKA_OK;
@@ -98,7 +98,7 @@ static clika_status stack_item(const loop *state, int32_t output, int64_t iterat
         TRY(move_output(state, output, saturating_mul(max_i64(2 * iteration, 1), (int64_t)item_bytes)));
         if (full) {
             memcpy(stack->data, full, (size_t)iteration * item_bytes);
-            arena_free_buffer(&state->session->heap, full);
+            free_on_heap(state->session, full);
         }
     }
     memcpy((char *)stack->data + (size_t)iteration * item_bytes, item->data, item_bytes);

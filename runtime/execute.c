@@ -18,7 +18,7 @@ static void release_buffer(clika_session *session, int32_t index)
     frame *active = session->planned;
     char **address = &active->addresses[index];
     if (active->code->buffers[index].where == PLACED_ON_HEAP && *address) {
-        arena_free_buffer(&session->heap, *address);
+        free_on_heap(session, *address);
         *address = NULL;
     } else if (region_holds(&session->storage, *address)) {
         mark_dead(*address, (size_t)active->sizes[index]);
@@ -30,15 +30,6 @@ void release_after(clika_session *session, int32_t step_index)
     const program *code = session->planned->code;
     for (int32_t i = code->steps[step_index].released; i != NONE; i = code->buffers[i].next_released)
         release_buffer(session, i);
-}
-
-clika_status allocate_on_heap(clika_session *session, int64_t bytes, void **data, clika_error *error)
-{
-    TRY(session_check_growth(session, bytes, error));
-    *data = arena_alloc_buffer(&session->heap, (size_t)bytes);
-    if (session->heap.bytes > session->heap_peak)
-        session->heap_peak = session->heap.bytes;
-    return CLIKA_OK;
 }
 
 static clika_status acquire_buffer(clika_session *session, int32_t index, int64_t bytes, void **data,

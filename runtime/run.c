@@ -135,6 +135,7 @@ static void forget_last_run(clika_session *session)
     session->output_state = OUTPUTS_NONE;
     session->heap_peak = 0;
     session->heap.limit = 0;
+    session->spare_count = 0;
     if (!session->heap.chunks)
         return;
     arena_clear(&session->heap);

@@ -36,6 +36,8 @@ struct clika_session {
     int64_t arena_used; /* by the plan */
     arena heap;         /* what a run of an unbounded graph allocates, until the next */
     size_t heap_peak;
+    void *spares[8]; /* in the heap: see runtime/heap.c */
+    int spare_count;
 
     tensor *inputs;     /* without data while unbound; a state's has the declared shape, whatever its storage */
     arena *input_items; /* for each input: the copy of a bound container */
@@ -73,10 +75,13 @@ clika_status session_plan(clika_session *session, clika_error *error);
 /* Why a block is not runnable. */
 clika_status block_error(const clika_session *session, int32_t block_index, clika_error *error);
 
+/* runtime/heap.c; allocating needs the heap's guard. */
+clika_status allocate_on_heap(clika_session *session, int64_t bytes, void **data, clika_error *error);
+void free_on_heap(clika_session *session, void *data);
+
 /* runtime/execute.c; these need the heap's guard. */
 
 clika_status execute_block(clika_session *session, int32_t block_index, clika_error *error);
-clika_status allocate_on_heap(clika_session *session, int64_t bytes, void **data, clika_error *error);
 /* Gives an output slot, whose shape is set, its data. */
 clika_status acquire_slot(clika_session *session, int32_t slot_index, clika_error *error);
 /* Lets go of the buffers that are dead after a step. */

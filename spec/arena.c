@@ -76,6 +76,11 @@ void arena_free_buffer(arena *memory, void *buffer)
     free(chunk);
 }
 
+size_t arena_buffer_bytes(const void *buffer)
+{
+    return ((const arena_chunk *)buffer - 1)->bytes;
+}
+
 void *arena_alloc(arena *memory, size_t count, size_t size)
 {
     size_t bytes;

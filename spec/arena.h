@@ -34,6 +34,7 @@ __attribute__((returns_nonnull)) PRINTF_LIKE(2) char *arena_format(arena *memory
 /* For tensor data: not zeroed, aligned to BUFFER_ALIGNMENT, and it can be freed ahead of the rest. */
 __attribute__((returns_nonnull)) void *arena_alloc_buffer(arena *memory, size_t bytes);
 void arena_free_buffer(arena *memory, void *buffer);
+size_t arena_buffer_bytes(const void *buffer);
 
 /* Returns items, moved if need be, with room for one more. items is NULL or came from here, with this count. */
 __attribute__((returns_nonnull)) void *arena_extend(arena *memory, void *items, size_t count, size_t size);

@@ -2,6 +2,7 @@
 #include "spec/operators/quantization.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "graph/expansion.h"
 #include "graph/expansions/integer_products.h"
@@ -146,7 +147,7 @@ static void expand_dynamic_matmul(builder *b, const expansion_call *call)
 static void expand_unary(builder *b, const expansion_call *call)
 {
     value *const *in = call->inputs;
-    bool has_attrs = find_schema(call->row_data) == find_schema("LeakyRelu");
+    bool has_attrs = strcmp(call->row_data, "Sigmoid") != 0;
     value *y = BUILD_WITH(b, call->row_data, has_attrs ? call->attrs : NULL, build_dequantized(b, in));
     call->outputs[0] = build_quantized(b, y, in + 3, in[0]->type.dtype);
 }
@@ -156,6 +157,21 @@ static void expand_binary(builder *b, const expansion_call *call)
     value *const *in = call->inputs;
     value *y = BUILD(b, call->row_data, build_dequantized(b, in), build_dequantized(b, in + 3));
     call->outputs[0] = build_quantized(b, y, in + 6, in[0]->type.dtype);
+}
+
+static void expand_where(builder *b, const expansion_call *call)
+{
+    value *const *in = call->inputs;
+    value *y = BUILD(b, "Where", in[0], build_dequantized(b, in + 1), build_dequantized(b, in + 4));
+    call->outputs[0] = build_quantized(b, y, in + 7, in[1]->type.dtype);
+}
+
+static void expand_quantized_attention(builder *b, const expansion_call *call)
+{
+    value *const *in = call->inputs;
+    value *inputs[] = {BUILD(b, "DequantizeLinear", in[0], in[3], in[6]),
+                       BUILD(b, "DequantizeLinear", in[1], in[4], in[7]), in[2], in[5], in[8]};
+    build_node(b, "com.microsoft.Attention", call->attrs, inputs, COUNT_OF(inputs), call->outputs, call->output_count);
 }
 
 /* Moves the axis at one place to another. */
@@ -209,6 +225,7 @@ const expansion quantization_expansions[] = {
     {"com.microsoft.DequantizeLinear", expand_alias, "DequantizeLinear"},
     {"com.microsoft.DynamicQuantizeMatMul", expand_dynamic_matmul},
     {"com.microsoft.MatMulIntegerToFloat", expand_matmul_to_float},
+    {"com.microsoft.QAttention", expand_quantized_attention},
     {"com.microsoft.QGemm", expand_quantized_gemm},
     {"com.microsoft.QLinearAdd", expand_binary, "Add"},
     {"com.microsoft.QLinearAveragePool", expand_pool, "AveragePool"},
@@ -217,6 +234,8 @@ const expansion quantization_expansions[] = {
     {"com.microsoft.QLinearLeakyRelu", expand_unary, "LeakyRelu"},
     {"com.microsoft.QLinearMul", expand_binary, "Mul"},
     {"com.microsoft.QLinearSigmoid", expand_unary, "Sigmoid"},
+    {"com.microsoft.QLinearSoftmax", expand_unary, "Softmax"},
+    {"com.microsoft.QLinearWhere", expand_where},
     {"com.microsoft.QuantizeLinear", expand_alias, "QuantizeLinear"},
     {0},
 };

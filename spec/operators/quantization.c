@@ -2,6 +2,7 @@
 
 #include "spec/operators/convolution.h"
 #include "spec/operators/movement.h"
+#include "spec/operators/normalization.h"
 
 #define TYPES_CODE (TYPES_BYTE | TYPE(U16) | TYPE(I16) | TYPES_PACKED | (TYPES_FLOAT8 & ~TYPE(F8E8M0)))
 #define TYPES_REAL (TYPE(F32) | TYPES_HALF)
@@ -97,6 +98,12 @@ static void quantized_concat_read(attribute_reader *reader, void *attrs)
 static void quantized_leaky_relu_read(attribute_reader *reader, void *attrs)
 {
     *(activation *)attrs = (activation){ACTIVATION_LEAKY_RELU, read_float(reader, "alpha", 0.01F)};
+}
+
+static void quantized_softmax_read(attribute_reader *reader, void *attrs)
+{
+    require_attribute(reader, "opset");
+    *(softmax_attrs *)attrs = (softmax_attrs){read_int(reader, "axis", -1), read_int(reader, "opset", 0) < 13};
 }
 
 static void quantized_gemm_read(attribute_reader *reader, void *attrs)
@@ -205,6 +212,8 @@ const op_schema quantization_schemas[] = {
     {"com.microsoft.QLinearLeakyRelu", UNARY, ATTRS(activation, quantized_leaky_relu_read)},
     {"com.microsoft.QLinearMul", BINARY},
     {"com.microsoft.QLinearSigmoid", UNARY},
+    {"com.microsoft.QLinearSoftmax", UNARY, ATTRS(softmax_attrs, quantized_softmax_read)},
+    {"com.microsoft.QLinearWhere", "bool, T, f32, T, T, f32, T, f32, T -> T", TYPES_BYTE},
     {"com.microsoft.QuantizeLinear", QUANTIZE},
     {0},
 };

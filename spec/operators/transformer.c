@@ -106,6 +106,8 @@ const op_schema transformer_schemas[] = {
      UP_TO_F32, ATTRS(multi_head_attrs, group_query_read)},
     {"com.microsoft.MultiHeadAttention", "T, T?, T?, T?, i32?, T?, T?, T?, i32?, i32? -> T, T?, T?, T?", UP_TO_F32,
      ATTRS(multi_head_attrs, multi_head_read)},
+    {"com.microsoft.QAttention", "U, V, T, T, T, i32?, U?, V?, T? -> T, T?", TYPE(F32), TYPE(U8) | TYPE(I8),
+     TYPE(U8) | TYPE(I8), ATTRS(multi_head_attrs, projected_attention_read)},
     {"com.microsoft.RotaryEmbedding", "T, i64, T, T -> T", UP_TO_F32,
      ATTRS(rotary_embedding_attrs, rotary_embedding_read)},
     {"com.microsoft.SkipLayerNormalization", "T, T, T, T?, T? -> T, f32?, f32?, T?", .t = TYPES_FLOAT,

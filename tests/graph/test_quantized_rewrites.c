@@ -77,6 +77,18 @@ static void operator_forms_match_their_floats(void **state)
         "y = com.microsoft.QGemm<transB=1, alpha=2.0>(x, 0.5, u8[]{1}, i8[1,2]{2, 3}, 1.0, i8[]{0}, i32[1]{5})\n"
         "output y",
         "u8[1,2]{2, 11}", "f32[1,1]{37}");
+    assert_computes(
+        "input x: u8[2,2]; y = com.microsoft.QLinearSoftmax<opset=11, axis=0>(x, 1.0, _, 0.125, u8[]{1}); output y",
+        "u8[2,2]{9}", "u8[2,2]{3}");
+    assert_computes(
+        "input x: i8[2]\n"
+        "y = com.microsoft.QLinearWhere(bool[2]{1, 0}, x, 2.0, i8[]{0}, x, 3.0, i8[]{1}, 1.0, i8[]{0}); output y",
+        "i8[2]{5, 5}", "i8[2]{10, 12}");
+    /* One token attends only to itself, which leaves its value. */
+    assert_computes(
+        "input x: u8[1,1,1]\n"
+        "y = com.microsoft.QAttention<num_heads=1>(x, i8[1,3]{1, 2, 3}, f32[3]{0.5}, 2.0, 4.0, _, u8[]{1}); output y",
+        "u8[1,1,1]{6}", "f32[1,1,1]{120.5}");
 }
 
 int main(void)

@@ -152,6 +152,13 @@ static void lists_of_any_length_are_split_edited_and_joined(void **state)
     assert_refuses(model, "f32[2,1]{1}; i64[]{0}", CLIKA_INVALID_INPUT, "empty");
 }
 
+static void large_tensors_of_a_size_from_data_reuse_their_memory(void **state)
+{
+    const char *model = "input size: i64[1]; a = Add(Expand(1.0, size), Cast<to=f32>(Range(0, Squeeze(size), 1)))\n"
+                        "b = Neg(a); c = Max(b, Abs(b)); y = ReduceMax(Sub(Add(c, c), b)); output y";
+    assert_computes(model, "i64[1]{100000}", "f32[1]{300000}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -169,6 +176,7 @@ int main(void)
         cmocka_unit_test(scan_follows_its_axes_and_directions),
         cmocka_unit_test(lists_of_known_length_leave_no_sequence),
         cmocka_unit_test(lists_of_any_length_are_split_edited_and_joined),
+        cmocka_unit_test(large_tensors_of_a_size_from_data_reuse_their_memory),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
 }
