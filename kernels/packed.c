@@ -190,12 +190,21 @@ static void look_ahead_in_weights(const blocking *plan, span columns, span depth
     panel->upcoming_bytes = units_before(plan, next, depth.end - depth.begin) * (int64_t)sizeof(float);
 }
 
-/* Names this panel's share of the rows of a that come next. */
+/* Names this panel's share of the rows that come next: those of a, unless the operand or the output is wider and too
+ * large for any cache. */
 static void look_ahead_in_rows(const packed_product *p, span next_rows, span columns, int64_t column,
                                panel_product *panel)
 {
-    int64_t share = (next_rows.end - next_rows.begin) * p->depth / (columns.end - columns.begin);
-    panel->upcoming = p->a + next_rows.begin * p->depth + (column - columns.begin) * share;
+    enum { UNCACHED_FLOATS = 2 << 20 };
+    const float *rows = p->a;
+    int64_t stride = p->depth;
+    if (columns.end - columns.begin == p->c_stride && p->c_stride > p->depth &&
+        p->rows * p->c_stride > UNCACHED_FLOATS) {
+        rows = p->epilogue.operand && p->epilogue.operand_stride == p->c_stride ? p->epilogue.operand : p->c;
+        stride = p->c_stride;
+    }
+    int64_t share = (next_rows.end - next_rows.begin) * stride / (columns.end - columns.begin);
+    panel->upcoming = rows + next_rows.begin * stride + (column - columns.begin) * share;
     panel->upcoming_bytes = panel->columns * share * (int64_t)sizeof(float);
 }
 
