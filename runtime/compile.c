@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "graph/batches.h"
 #include "graph/construct.h"
 #include "graph/optimize.h"
 #include "runtime/compiled.h"
@@ -111,6 +112,8 @@ static clika_status compile(void *context)
 
     expression_pool_drop_assumptions(compiled->expressions);
     for (int i = 0; i < MAX_PROGRAMS && variants[i]; i++) {
+        if (general->optimize)
+            graph_split_batches(variants[i]);
         graph_detach_outputs(variants[i]);
         TRY(program_build(variants[i], compiled->kernels, compiled->threads, &compiled->programs[i], job->error));
         compiled->program_count++;

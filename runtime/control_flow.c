@@ -1,4 +1,4 @@
-/* Running If and Loop. */
+/* Running If, Loop and clika.ForEachItem. */
 #include <string.h>
 
 #include "runtime/session.h"
@@ -34,6 +34,31 @@ clika_status execute_if(clika_session *session, const step *current, clika_error
         memcpy(active->tensors[outputs[i]].data, given->data, tensor_bytes(given));
     }
     release_after(session, branch->end);
+    return CLIKA_OK;
+}
+
+static char *item_at(const tensor *batch, int64_t item)
+{
+    return element_at(batch, item * shape_product(batch->shape, 1, batch->rank));
+}
+
+/* The body reads and writes each item where it lies in the batch. */
+clika_status execute_items(clika_session *session, const step *current, clika_error *error)
+{
+    frame *active = session->planned;
+    const program *code = active->code;
+    const program_block *body = &code->blocks[current->blocks[0]];
+    tensor *const *inputs = active->operands + current->operands;
+    const int32_t *outputs = step_outputs(code, current);
+    for (int32_t i = 0; i < body->output_count; i++)
+        TRY(acquire_slot(session, outputs[i], error));
+    for (int64_t item = 0; item < inputs[0]->shape[0]; item++) {
+        for (int32_t i = 0; i < body->input_count; i++)
+            active->tensors[body->inputs[i]].data = item_at(inputs[i], item);
+        for (int32_t i = 0; i < body->output_count; i++)
+            active->addresses[code->slots[body->outputs[i]].buffer] = item_at(&active->tensors[outputs[i]], item);
+        TRY(execute_block(session, current->blocks[0], error));
+    }
     return CLIKA_OK;
 }
 

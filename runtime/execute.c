@@ -161,6 +161,8 @@ clika_status execute_block(clika_session *session, int32_t block_index, clika_er
             status = execute_if(session, current, error);
         else if (current->kind == STEP_LOOP)
             status = execute_loop(session, current, error);
+        else if (current->kind == STEP_ITEMS)
+            status = execute_items(session, current, error);
         else
             status = execute_node(session, current, error);
         if (status != CLIKA_OK)

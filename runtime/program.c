@@ -123,7 +123,7 @@ static void keep_to_end(program *code, int32_t control, const int32_t *slots, si
         if (slots[i] == NONE || code->slots[slots[i]].buffer == NONE)
             continue;
         buffer *held = &code->buffers[code->slots[slots[i]].buffer];
-        if (held->first == control || (opening->kind == STEP_LOOP && held->first < control))
+        if (held->first == control || (opening->kind != STEP_IF && held->first < control))
             held->last = opening->end;
     }
 }
@@ -141,7 +141,9 @@ static clika_status add_step(flattener *state, const node *op)
 {
     program *code = state->code;
     step added = {.op = op, .operands = code->operand_count, .scratch_buffer = NONE, .released = NONE};
-    if (op->block_count)
+    if (node_is(op, "clika.ForEachItem"))
+        added.kind = STEP_ITEMS;
+    else if (op->block_count)
         added.kind = node_is(op, "If") ? STEP_IF : STEP_LOOP;
     else if (op->schema->flags & OP_VIEW)
         added.kind = STEP_VIEW;

@@ -31,8 +31,8 @@ typedef struct slot {
     int32_t block;
 } slot;
 
-/* An END follows each block, and another the blocks of an If or Loop. It only marks a time at which buffers die. */
-typedef enum step_kind { STEP_KERNEL, STEP_VIEW, STEP_IF, STEP_LOOP, STEP_END } step_kind;
+/* An END follows each block, and another the blocks of a node. It only marks a time at which buffers die. */
+typedef enum step_kind { STEP_KERNEL, STEP_VIEW, STEP_IF, STEP_LOOP, STEP_ITEMS, STEP_END } step_kind;
 
 typedef struct step {
     step_kind kind;
@@ -42,7 +42,7 @@ typedef struct step {
     scratch_need scratch;
     int32_t scratch_buffer;
     int32_t blocks[2];
-    int32_t end;      /* the END of an If or Loop */
+    int32_t end;      /* the END of a node with blocks */
     int32_t released; /* the first buffer that is dead after it */
 } step;
 

@@ -91,6 +91,7 @@ clika_status check_cancelled(const clika_session *session, clika_error *error);
 /* runtime/control_flow.c */
 
 clika_status execute_if(clika_session *session, const step *current, clika_error *error);
+clika_status execute_items(clika_session *session, const step *current, clika_error *error);
 clika_status execute_loop(clika_session *session, const step *current, clika_error *error);
 
 /* runtime/state.c */

@@ -105,7 +105,8 @@ static void expand_clip(builder *b, const expansion_call *call)
         return;
     value *low = as_scalar_of(b, call->inputs[1], dtype);
     value *high = as_scalar_of(b, call->inputs[2], dtype);
-    if (has_kernel) {
+    /* In a branch, a bound that is no scalar fails only when it runs, and so keeps an unknown rank. */
+    if (has_kernel && is_scalar_of(low, dtype) && is_scalar_of(high, dtype)) {
         call->outputs[0] = BUILD(b, "Clip", x, low, high);
         return;
     }

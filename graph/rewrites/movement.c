@@ -41,6 +41,15 @@ static bool inner_view_is_planned(const builder *b, const match *m)
     return !matched_node(m, "view")->deferred;
 }
 
+/* For views that only put an elementwise node in another shape and back. */
+static value *skip_views_around(builder *b, const match *m)
+{
+    const node *inner = matched_node(m, "inner");
+    if (!(inner->schema->flags & OP_ELEMENTWISE) || !keeps_shape(b, m) || !inner_view_is_planned(b, m))
+        return NULL;
+    return build_like(b, inner, (value *[]){matched(m, "x")});
+}
+
 /* ---- Slice, Pad, Split and Concat ---- */
 
 static bool all_within(const value *list, int64_t low, int64_t high)
@@ -188,6 +197,7 @@ const rewrite_rule movement_rules[] = {
     {"empty-parts", "Concat(...)", .build = drop_empty_parts},
     {"view-of-view", VIEW "(view:&" VIEW "(x, ...), ...)", .build = reshape_like_root,
      .applies = inner_view_is_planned},
+    {"views-around", VIEW "(inner:*(view:&" VIEW "(x, ...)), ...)", .build = skip_views_around},
     {"transpose-of-transpose", "Transpose(first:&Transpose(x))", .build = join_transposes},
     {"transpose-of-ones", "Transpose(x)", .build = reshape_like_root, .applies = moves_only_ones},
     {"expand-by-ones", "Expand(x, _)", .build = reshape_like_root, .applies = adds_only_ones},

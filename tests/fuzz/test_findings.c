@@ -10,6 +10,15 @@ static void a_range_whose_distance_overflows_has_no_bound(void **state)
                     "i64[3]{-9000000000000000000, -3000000000000000000, 3000000000000000000}");
 }
 
+static void a_branch_with_a_vector_for_a_bound_fails_only_when_it_runs(void **state)
+{
+    const char *model =
+        "input x: f32[2], clips: bool[]\n"
+        "y = If<then_branch={c = Clip(x, f32[2]{0}); output c}, else_branch={output x}>(clips); output y";
+    assert_computes(model, "f32[2]{-1, 1}; bool[]{0}", "f32[2]{-1, 1}");
+    assert_refuses(model, "f32[2]{-1, 1}; bool[]{1}", CLIKA_INVALID_INPUT, "Clip");
+}
+
 /* Its one input, of the type i16[1], loses the type. */
 static clika_status compile_untyped(const char *source, const clika_specs *specs, clika_graph **compiled)
 {
@@ -46,6 +55,7 @@ int main(void)
         cmocka_unit_test(a_range_whose_distance_overflows_has_no_bound),
         cmocka_unit_test(an_untyped_input_takes_the_type_of_its_initializer_or_is_refused),
         cmocka_unit_test(folding_takes_no_scratch_for_an_empty_result),
+        cmocka_unit_test(a_branch_with_a_vector_for_a_bound_fails_only_when_it_runs),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
 }

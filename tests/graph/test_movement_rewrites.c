@@ -97,6 +97,15 @@ static void lengths_come_to_their_simplest_form(void **state)
     assert_length("Range(0.0, Cast<to=f32>(Size(x)), 1.0)", "n", "Abs, Cast, Range");
 }
 
+static void views_around_an_elementwise_node_cancel(void **state)
+{
+    const char *model = "input x: f32[2,3]; y = Reshape(%s(Reshape(x, [3, 2])), %s); output y";
+    assert_operators(text(model, "Sin", "[2, 3]"), NULL, "Sin");
+    assert_operators(text(model, "Sin", "[6]"), NULL, "Reshape*2, Sin");
+    assert_operators(text(model, "Softmax", "[2, 3]"), NULL, "Reshape*2, Softmax");
+    assert_matches_unoptimized(text(model, "Sin", "[2, 3]"), NULL, "f32[2,3]{random}", 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -111,6 +120,7 @@ int main(void)
         cmocka_unit_test(broadcasting_replaces_an_expand_only_if_the_shape_survives),
         cmocka_unit_test(an_expand_by_data_keeps_its_check),
         cmocka_unit_test(lengths_come_to_their_simplest_form),
+        cmocka_unit_test(views_around_an_elementwise_node_cancel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
