@@ -32,7 +32,7 @@ static void a_whole_tensor_that_is_channels_first_stops_them(void **state)
 
 static void squeeze_and_excite_moves_no_data(void **state)
 {
-    assert_between("m = Mul(c, Sigmoid(GlobalAveragePool(c)))", 8, "Mul, ReduceMean, Reshape*2, Sigmoid", 2);
+    assert_between("m = Mul(c, Sigmoid(GlobalAveragePool(c)))", 8, "Mul, ReduceMean, Sigmoid", 2);
 }
 
 static void concat_and_split_move_their_axis(void **state)
