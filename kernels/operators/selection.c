@@ -253,6 +253,9 @@ static clika_status unique_run(kernel_call *call)
 {
     const unique_attrs *attrs = call->attrs;
     axis_view view = view_along(call->inputs[0], attrs->flattens, attrs->axis);
+    /* Empty slices are all equal, however many empty rows they have. */
+    if (view.inner == 0)
+        view.outer = 0;
     int64_t *scratch = call->scratch;
     distinct_slices found = {0, scratch, scratch + view.size};
     find_distinct(&view, (ranked *)(scratch + 2 * view.size), &found);

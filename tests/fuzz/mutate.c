@@ -191,6 +191,23 @@ static void resize_list(mutator *self, site at)
     *list_length(at) = kept + count - resumed;
 }
 
+/* Empty tensors take no memory, so nothing else limits their other extents. This changes each tensor of one rank. */
+static void hollow_out_tensors(mutator *self)
+{
+    size_t rank = self->tensors[roll_bits(self->random) % self->tensor_count]->n_dims;
+    if (rank < 2)
+        return;
+    size_t empty_axis = roll_bits(self->random) % rank;
+    size_t long_axis = roll_bits(self->random) % rank;
+    bool all = one_in(self->random, 2);
+    for (size_t i = 0; i < self->tensor_count; i++) {
+        if (self->tensors[i]->n_dims != rank || (!all && one_in(self->random, 2)))
+            continue;
+        self->tensors[i]->dims[long_axis] = (int64_t)1 << 40;
+        self->tensors[i]->dims[empty_axis] = 0;
+    }
+}
+
 /* Repeats or cuts the data to fit a changed shape or type. */
 static void refit_tensor(arena *memory, ClikaPb__Tensor *value)
 {
@@ -245,6 +262,8 @@ clika_string mutate_model(arena *memory, clika_string bytes, dice *random)
     if (self.site_count == 0)
         return bytes;
 
+    if (self.tensor_count && one_in(random, 10))
+        hollow_out_tensors(&self);
     do {
         site at = choose_site(&self);
         if (item_count(at) && is_list(at) && one_in(random, 4))

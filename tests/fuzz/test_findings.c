@@ -49,6 +49,12 @@ static void folding_takes_no_scratch_for_an_empty_result(void **state)
     assert_operators("y = DFT(f32[0,2,1]{}, 4294967296); output y", NULL, "clika.Copy");
 }
 
+static void unique_does_not_walk_through_empty_slices(void **state)
+{
+    assert_computes("input x: f32[a, b, c]; y, first, numbers = Unique<axis=1>(x); output first, numbers",
+                    "f32[1099511627776,3,0]{}", "i64[1]{0}; i64[3]{0}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -56,6 +62,7 @@ int main(void)
         cmocka_unit_test(an_untyped_input_takes_the_type_of_its_initializer_or_is_refused),
         cmocka_unit_test(folding_takes_no_scratch_for_an_empty_result),
         cmocka_unit_test(a_branch_with_a_vector_for_a_bound_fails_only_when_it_runs),
+        cmocka_unit_test(unique_does_not_walk_through_empty_slices),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
 }

@@ -81,6 +81,19 @@ static void sizes_that_overflow_are_refused(void **state)
     assert_refuses("input s: i64[3]; y = Reshape(f32[0]{}, s); output y", huge, CLIKA_INVALID_INPUT, "");
 }
 
+static void a_plan_refuses_shapes_whose_results_would_overflow(void **state)
+{
+    const char *square = "y = ConstantOfShape(Concat<axis=0>(Shape<end=1>(x), Shape<end=1>(x)))";
+    assert_refuses(text("input x: f32[n, 0]; %s; output y", square), "f32[4294967296,0]{}", CLIKA_OUT_OF_MEMORY,
+                   "node \"y\" (ConstantOfShape): an output would be too large");
+
+    const char *branching = text("input x: f32[n, 0], c: bool[]\n"
+                                 "z = If<then_branch={%s; output y}, else_branch={output x}>(c); output z",
+                                 square);
+    assert_refuses(branching, "f32[4294967296,0]{}; bool[]{1}", CLIKA_OUT_OF_MEMORY, "too large");
+    assert_computes(branching, "f32[4294967296,0]{}; bool[]{0}", "f32[4294967296,0]{}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -91,6 +104,7 @@ int main(void)
         cmocka_unit_test(so_is_long_work),
         cmocka_unit_test(strings_that_double_are_held_to_the_session_limit),
         cmocka_unit_test(sizes_that_overflow_are_refused),
+        cmocka_unit_test(a_plan_refuses_shapes_whose_results_would_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
 }
