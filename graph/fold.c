@@ -44,12 +44,21 @@ static bool node_is_among(const node *op, const char *const *names)
     return *names != NULL;
 }
 
+/* A kernel may walk the other axes of an empty tensor, so an extent of 0 counts as 1. */
+static double positions_in(const tensor_type *type)
+{
+    double count = 1;
+    for (int32_t axis = 0; axis < type->rank; axis++)
+        count *= (double)max_i64(type->shape[axis].constant, 1);
+    return count;
+}
+
 /* Roughly the most that the node can take, in bytes of the budget. */
 static double time_to_fold(const node *op, const tensor_type *result)
 {
     double read = 0;
     for (int32_t i = 0; i < op->input_count; i++)
-        read += op->inputs[i] ? (double)type_count(&op->inputs[i]->type).constant : 0;
+        read += op->inputs[i] ? positions_in(&op->inputs[i]->type) : 0;
     double written = (double)type_count(result).constant;
     if (node_is_among(op, products))
         return read * sqrt(written) / PRODUCT_STEPS_PER_BYTE;

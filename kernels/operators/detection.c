@@ -180,7 +180,9 @@ static element_range bin_range(const kernel_call *call, int64_t box, int64_t sid
 
 static double largest_within(const tensor *x, int64_t plane, element_range rows, element_range columns)
 {
-    double largest = rows.begin < rows.end && columns.begin < columns.end ? -INFINITY : 0;
+    if (rows.begin >= rows.end || columns.begin >= columns.end)
+        return 0;
+    double largest = -INFINITY;
     for (int64_t row = rows.begin; row < rows.end; row++) {
         int64_t start = (plane * x->shape[2] + row) * x->shape[3];
         for (int64_t i = start + columns.begin; i < start + columns.end; i++) {

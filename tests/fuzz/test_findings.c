@@ -55,6 +55,13 @@ static void unique_does_not_walk_through_empty_slices(void **state)
                     "f32[1099511627776,3,0]{}", "i64[1]{0}; i64[3]{0}");
 }
 
+static void nor_max_roi_pool_through_empty_rows(void **state)
+{
+    assert_computes(
+        "input x: f32[1, 1, h, w]; y = MaxRoiPool<pooled_shape=[1,1]>(x, f32[1,5]{0, 0, 0, 6, 1e12}); output y",
+        "f32[1,1,1099511627776,0]{}", "f32[1,1,1,1]{0}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -63,6 +70,7 @@ int main(void)
         cmocka_unit_test(folding_takes_no_scratch_for_an_empty_result),
         cmocka_unit_test(a_branch_with_a_vector_for_a_bound_fails_only_when_it_runs),
         cmocka_unit_test(unique_does_not_walk_through_empty_slices),
+        cmocka_unit_test(nor_max_roi_pool_through_empty_rows),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
 }
