@@ -56,10 +56,12 @@ static double positions_in(const tensor_type *type)
 /* Roughly the most that the node can take, in bytes of the budget. */
 static double time_to_fold(const node *op, const tensor_type *result)
 {
+    double written = (double)type_count(result).constant;
+    if (written == 0 && op->output_count == 1)
+        return 0;
     double read = 0;
     for (int32_t i = 0; i < op->input_count; i++)
         read += op->inputs[i] ? positions_in(&op->inputs[i]->type) : 0;
-    double written = (double)type_count(result).constant;
     if (node_is_among(op, products))
         return read * sqrt(written) / PRODUCT_STEPS_PER_BYTE;
     return (node_is_among(op, quadratics) ? read * (read + written) : read) / STEPS_PER_BYTE;
