@@ -104,7 +104,8 @@ static bool pays(graph *owner, const node *op, const shape_context *cx)
         return false;
     if (op->schema->flags & (OP_PACKS | OP_VIEW))
         return true;
-    double cost = (double)produced + time_to_fold(op, &cx->outputs[0]);
+    /* No kernel runs for an empty result. */
+    double cost = produced ? (double)produced + time_to_fold(op, &cx->outputs[0]) : 0;
     if (produced > max_i64(FREELY_FOLDED_BYTES, MAX_FOLDED_GROWTH * consumed) ||
         cost >= (double)owner->constants->folding_budget)
         return false;
