@@ -215,6 +215,9 @@ static void spread_task(void *context, int64_t begin, int64_t end, int32_t worke
             fill_with_bias(job,
                            job->elements + (image * job->element_channels + i) * geometry->element_count * job->size,
                            geometry->element_count, image % job->groups * job->element_channels + i);
+        /* An empty input adds nothing, and empty weights may have any number of taps. */
+        if (job->position_channels == 0 || geometry->position_count == 0)
+            continue;
         for (int64_t k = first * job->taps; k < limit * job->taps; k += TILE_DEPTH) {
             index_range depth = {k, min_i64(k + TILE_DEPTH, limit * job->taps)};
             for (int64_t at = 0; at < geometry->position_count; at += TILE_POSITIONS) {

@@ -62,6 +62,13 @@ static void nor_max_roi_pool_through_empty_rows(void **state)
         "f32[1,1,1099511627776,0]{}", "f32[1,1,1,1]{0}");
 }
 
+static void nor_conv_transpose_through_empty_taps(void **state)
+{
+    assert_computes("input x: f32[1, 0, n], w: f32[0, 2, k]\n"
+                    "y = ConvTranspose<output_shape=[1]>(x, w, f32[2]{3, 4}); output y",
+                    "f32[1,0,2]{}; f32[0,2,1099511627776]{}", "f32[1,2,1]{3, 4}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -71,6 +78,7 @@ int main(void)
         cmocka_unit_test(a_branch_with_a_vector_for_a_bound_fails_only_when_it_runs),
         cmocka_unit_test(unique_does_not_walk_through_empty_slices),
         cmocka_unit_test(nor_max_roi_pool_through_empty_rows),
+        cmocka_unit_test(nor_conv_transpose_through_empty_taps),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
 }
