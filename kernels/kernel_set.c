@@ -22,7 +22,8 @@ extern const stored_kernels stored_gemm_avx2, stored_gemm_avx512, stored_gemm_ne
 extern const window_routines windows_avx2, windows_avx512, windows_neon;
 extern const quantization_routines quantization_portable, quantization_avx2, quantization_avx512, quantization_neon;
 extern const nibble_kernels nibble_gemm_avx2, nibble_gemm_avx512, nibble_gemm_neon;
-extern const integer_kernels integer_gemm_avx2, integer_gemm_avx512, vnni_gemm_avx512, integer_gemm_neon;
+extern const integer_kernels integer_gemm_avx2, integer_gemm_avx512, vnni_gemm_avx2, vnni_gemm_avx512,
+    integer_gemm_neon;
 extern const bf16_kernels bf16_gemm_avx512;
 extern const transpose_routines transpose_portable, transpose_avx2, transpose_avx512, transpose_neon;
 
@@ -53,12 +54,26 @@ enum { MAX_SETS = 3 };
 /* Each runnable_tuned_sets lists what this CPU runs, fastest first, and returns how many there are. */
 #if defined(__x86_64__)
 
+#include <cpuid.h>
+
 #define AVX512_TABLES COMMON_TABLES(avx512) TUNED_TABLES(avx512)
 static const kernel_set avx512_set = {"avx512", .integer_gemm = &integer_gemm_avx512, AVX512_TABLES};
 static const kernel_set avx512_vnni_set = {"avx512", .integer_gemm = &vnni_gemm_avx512, AVX512_TABLES};
 static const kernel_set avx512_bf16_set = {"avx512", .traits.bf16 = true, .bf16_gemm = &bf16_gemm_avx512,
                                            .integer_gemm = &vnni_gemm_avx512, AVX512_TABLES};
 static const kernel_set avx2_set = {"avx2", .integer_gemm = &integer_gemm_avx2, COMMON_TABLES(avx2) TUNED_TABLES(avx2)};
+
+static const kernel_set avx2_vnni_set = {"avx2", .integer_gemm = &vnni_gemm_avx2,
+                                         COMMON_TABLES(avx2) TUNED_TABLES(avx2)};
+
+/* clang's __builtin_cpu_supports cannot ask about AVX-VNNI. */
+static const kernel_set *best_avx2_set(void)
+{
+    enum { FEATURES = 7, AVX_VNNI = 1 << 4 };
+    unsigned words[4];
+    bool known = __get_cpuid_count(FEATURES, 1, &words[0], &words[1], &words[2], &words[3]);
+    return known && words[0] & AVX_VNNI ? &avx2_vnni_set : &avx2_set;
+}
 
 static const kernel_set *best_avx512_set(void)
 {
@@ -78,7 +93,7 @@ static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])
     if (avx512)
         sets[count++] = best_avx512_set();
     if (avx2)
-        sets[count++] = &avx2_set;
+        sets[count++] = best_avx2_set();
     return count;
 }
 

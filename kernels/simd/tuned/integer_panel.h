@@ -1,4 +1,4 @@
-/* integer_kernels.multiply_panel. The including file defines add_quads. */
+/* integer_kernels.multiply_panel. The including file defines INTEGER_TILE_ROWS first, and then add_quads. */
 #pragma once
 
 #include "kernels/integer_kernels.h"
@@ -8,9 +8,6 @@
 
 /* sums plus vec_dot_quads(u, s) */
 SIMD_INLINE vec_u32 add_quads(vec_u32 sums, vec u, vec s);
-
-/* With few registers, the halves of the factors need some too. */
-enum { INTEGER_TILE_ROWS = VEC_REGISTERS == 32 ? TILE_ROWS : 4 };
 
 typedef struct tile_sums {
     vec_u32 at[INTEGER_TILE_ROWS][TILE_VECTORS];
