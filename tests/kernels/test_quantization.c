@@ -118,6 +118,30 @@ static void nibble_kernels_match_decoded_weights(void **state)
     assert_operators(text(model, "_"), NULL, "clika.Dense");
 }
 
+static void a_quantized_lstm_equals_one_of_its_decoded_weights(void **state)
+{
+    const char *x = "f32[3,1,2]{random}";
+    const clika_tensor *expected =
+        run_model("input x: f32[3,1,2]; const w = f32[1,4,2]{0, 2, 0.5, 2.5, 1, 3, 1.5, -0.5}\n"
+                  "y = LSTM<hidden_size=1>(x, w, f32[1,4,1]{1, 1, -0.75, 0}); output y",
+                  NULL, NULL, x);
+    assert_computes_tensors(
+        "input x: f32[3,1,2]; const w = u8[1,2,4]{1, 2, 3, 4, 5, 6, 7, 0}\n"
+        "y = com.microsoft.DynamicQuantizeLSTM<hidden_size=1>(x, w, u8[1,1,4]{1, 3, 0, 3}, _, _, _, _, _,"
+        " f32[1]{0.5}, u8[1]{1}, f32[1,4]{1, 0.5, 0.375, 2}, u8[1,4]{0, 1, 2, 3}); output y",
+        x, expected, 1e-6);
+}
+
+static void microsoft_forms_decode_compute_and_encode(void **state)
+{
+    assert_computes("input a: u8[1], b: u8[2]\n"
+                    "y = com.microsoft.QLinearConcat<axis=0>(1.0, u8[]{5}, a, 2.0, u8[]{0}, b, 0.5, u8[]{4}); output y",
+                    "u8[1]{3}; u8[2]{0, 8}", "u8[3]{11, 3, 7}");
+    assert_computes("input x: f32[1,2]\n"
+                    "y = com.microsoft.DynamicQuantizeMatMul(x, i8[2,1]{2, 4}, 0.5, i8[]{1}, f32[1]{7}); output y",
+                    "f32[1,2]{255, 10}", "f32[1,1]{149.5}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +153,8 @@ int main(void)
         cmocka_unit_test(convolutions_pad_with_the_zero_point),
         cmocka_unit_test(low_bit_weights_decode_as_specified),
         cmocka_unit_test(nibble_kernels_match_decoded_weights),
+        cmocka_unit_test(a_quantized_lstm_equals_one_of_its_decoded_weights),
+        cmocka_unit_test(microsoft_forms_decode_compute_and_encode),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
