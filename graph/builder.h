@@ -51,6 +51,8 @@ value *build_ints(builder *b, const int64_t *numbers, int32_t count);
 value *build_dimension(builder *b, value *source, int32_t axis);
 /* An i64 vector of extents that do not depend on data; NULL if one does. */
 value *build_extents(builder *b, const extent *extents, int32_t count);
+/* A Reshape in which 0 means 0. NULL for a NULL shape, such as build_extents may give. */
+value *build_reshape(builder *b, value *source, value *shape);
 /* source itself when it has that type already. */
 value *build_cast(builder *b, value *source, clika_dtype dtype);
 /* The same around a computation in a wider type. Between two of those, optimization drops the rounding. */

@@ -56,3 +56,8 @@ value *build_cast(builder *b, value *source, clika_dtype dtype)
         return source;
     return BUILD_WITH(b, "Cast", &(cast_attrs){.to = dtype}, source);
 }
+
+value *build_reshape(builder *b, value *source, value *shape)
+{
+    return shape ? BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, source, shape) : NULL;
+}

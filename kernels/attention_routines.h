@@ -10,16 +10,12 @@
 /* The most queries in a block, and the keys that meet them at a time. */
 enum { MAX_BLOCK_ROWS = 64, KEY_TILE = 64 };
 
-typedef struct key_range {
-    int64_t begin, end;
-} key_range;
-
 /* One query of one head. */
 typedef struct attention_row {
     const float *query;
     const float *mask; /* NULL for all rows or for none */
     float *output;
-    key_range visible;
+    index_range visible;
     float sink; /* minus infinity: none */
 } attention_row;
 
@@ -31,9 +27,9 @@ typedef struct attention_block {
     int64_t key_stride, value_stride; /* from one token to the next */
     int64_t key_head_stride, value_head_stride;
     int64_t key_count, key_size, value_size;
-    key_range needed; /* no other key has any weight for any row */
-    key_range open;   /* visible to all rows */
-    bool one_mask;    /* all rows share it */
+    index_range needed; /* no other key has any weight for any row */
+    index_range open;   /* visible to all rows */
+    bool one_mask;      /* all rows share it */
     float scale, softcap;
     zeroed_rows zeroed;
 } attention_block;
@@ -62,7 +58,7 @@ typedef struct attention_routines {
     void (*join_partials)(const attention_block *block, const float *partials, int64_t count);
     /* Leaves out the keys at either end whose mask is so low that no score could give them weight beside the others.
      * If all are that low, it leaves them all in. */
-    key_range (*trim_masked)(const float *mask, key_range keys);
+    index_range (*trim_masked)(const float *mask, index_range keys);
     /* One head of clika.Rotary, as far as its tables reach. */
     void (*rotate)(const float *x, const float *cosines, const float *sines, float *y, int64_t width, bool interleaved);
 } attention_routines;

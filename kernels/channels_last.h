@@ -17,6 +17,8 @@ typedef struct tuned_conv {
 
 clika_status tuned_conv_run(kernel_call *call);
 scratch_need tuned_conv_scratch(const kernel_site *site);
+
+/* kernels/pixel_grids.c */
 clika_status channels_last_pool_run(kernel_call *call);
 clika_status overlap_add_run(kernel_call *call);
 

@@ -196,9 +196,7 @@ static int64_t truncate_real(double number, clika_dtype to)
             return (int64_t)UINT64_MAX;
         return number > 0 ? (int64_t)(uint64_t)number : 0;
     }
-    int64_t whole = number < 0 ? INT64_MIN : INT64_MAX;
-    if (fabs(number) < 0x1p63)
-        whole = (int64_t)number;
+    int64_t whole = saturating_truncate(number);
     return to == CLIKA_I64 || to == CLIKA_U32 ? whole : clamp_i64(whole, INT32_MIN, INT32_MAX);
 }
 

@@ -3,6 +3,7 @@
 #include "kernels/blas.h"
 #include "kernels/gemm_kernels.h"
 #include "kernels/kernel_set.h"
+#include "kernels/reals.h"
 
 enum {
     BLOCK_DEPTH = 256, /* of a panel in scratch */
@@ -15,24 +16,17 @@ enum {
 
 /* ---- Plain loops, for what neither OpenBLAS nor the micro-kernels take ---- */
 
-static int64_t integer_of(double number)
-{
-    if (number >= 0x1p63)
-        return INT64_MAX;
-    return number > -0x1p63 ? (int64_t)number : INT64_MIN;
-}
-
 static uint64_t scale_integer(uint64_t value, double factor)
 {
-    int64_t whole = integer_of(factor);
-    return value * (uint64_t)whole;
+    return value * (uint64_t)saturating_truncate(factor);
 }
 
 static void plain_integer_row(const gemm_problem *p, int64_t row)
 {
     const uint64_t *a = (const uint64_t *)p->a.data + row * p->a.row_stride;
     uint64_t *c = (uint64_t *)p->c + row * p->c_stride;
-    bool whole_factors = (double)integer_of(p->alpha) == p->alpha && (double)integer_of(p->beta) == p->beta;
+    bool whole_factors =
+        (double)saturating_truncate(p->alpha) == p->alpha && (double)saturating_truncate(p->beta) == p->beta;
     for (int64_t column = 0; column < p->columns; column++) {
         const uint64_t *b = (const uint64_t *)p->b.data + column * p->b.column_stride;
         uint64_t sum = 0;
@@ -42,7 +36,8 @@ static void plain_integer_row(const gemm_problem *p, int64_t row)
         if (whole_factors)
             c[column] = scale_integer(sum, p->alpha) + scale_integer(before, p->beta);
         else
-            c[column] = (uint64_t)integer_of(p->alpha * (double)(int64_t)sum + p->beta * (double)(int64_t)before);
+            c[column] =
+                (uint64_t)saturating_truncate(p->alpha * (double)(int64_t)sum + p->beta * (double)(int64_t)before);
     }
 }
 
@@ -51,14 +46,11 @@ static void plain_float_row(const gemm_problem *p, int64_t row)
     for (int64_t column = 0; column < p->columns; column++) {
         double sum = 0;
         for (int64_t k = 0; k < p->depth; k++)
-            sum += element_as_number(p->dtype, p->a.data, row * p->a.row_stride + k * p->a.column_stride) *
-                   element_as_number(p->dtype, p->b.data, k * p->b.row_stride + column * p->b.column_stride);
+            sum += load_real(p->dtype, p->a.data, row * p->a.row_stride + k * p->a.column_stride) *
+                   load_real(p->dtype, p->b.data, k * p->b.row_stride + column * p->b.column_stride);
         int64_t at = row * p->c_stride + column;
-        sum = p->alpha * sum + (p->beta == 0 ? 0 : p->beta * element_as_number(p->dtype, p->c, at));
-        if (p->dtype == CLIKA_F32)
-            ((float *)p->c)[at] = (float)sum;
-        else
-            ((double *)p->c)[at] = sum;
+        sum = p->alpha * sum + (p->beta == 0 ? 0 : p->beta * load_real(p->dtype, p->c, at));
+        store_real(p->dtype, p->c, at, sum);
     }
 }
 

@@ -7,10 +7,6 @@
 #include "spec/epilogue.h"
 #include "spec/weights.h"
 
-typedef struct span {
-    int64_t begin, end;
-} span;
-
 /* What happens to the sums on their way out, while they are still in cache. {0} does nothing. */
 typedef struct epilogue {
     epilogue_attrs steps;

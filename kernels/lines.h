@@ -21,20 +21,6 @@ static inline int64_t line_start(const lines *all, int64_t line)
     return line / all->inner * all->length * all->inner + line % all->inner;
 }
 
-/* These two are for f32 and f64. */
-static inline double float_at(const tensor *data, int64_t index)
-{
-    return data->dtype == CLIKA_F32 ? ((const float *)data->data)[index] : ((const double *)data->data)[index];
-}
-
-static inline void set_float_at(const tensor *data, int64_t index, double number)
-{
-    if (data->dtype == CLIKA_F32)
-        ((float *)data->data)[index] = (float)number;
-    else
-        ((double *)data->data)[index] = number;
-}
-
 typedef struct extreme_search {
     bool smallest;
     bool last; /* among equals */

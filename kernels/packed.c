@@ -56,13 +56,6 @@ void pack_weight_panel(const kernel_set *kernels, weight_format format, matrix w
     }
 }
 
-void pack_weights(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth, int64_t columns,
-                  void *packed)
-{
-    for (int64_t column = 0; column < columns; column += kernels->gemm->panel_width)
-        pack_weight_panel(kernels, format, weights, depth, columns, column, packed);
-}
-
 /* ---- Blocks ---- */
 
 /* How a product is cut. The cuts of its depth decide its bits, so they depend on nothing else. */
@@ -93,16 +86,17 @@ static blocking choose_blocking(const kernel_set *kernels, const packed_product 
     return plan;
 }
 
-static span depth_block_at(const blocking *plan, int64_t begin)
+static index_range depth_block_at(const blocking *plan, int64_t begin)
 {
     int64_t limit = plan->steps;
     if (plan->block_depth < plan->tap_steps)
         limit = (begin / plan->tap_steps + 1) * plan->tap_steps;
-    return (span){begin, min_i64(begin + plan->block_depth, limit)};
+    return (index_range){begin, min_i64(begin + plan->block_depth, limit)};
 }
 
 /* Rounds a block of a to dense rows of bf16 pairs. */
-static void narrow_block(const blocking *plan, span rows, span depth, const void *const *table, uint16_t *to)
+static void narrow_block(const blocking *plan, index_range rows, index_range depth, const void *const *table,
+                         uint16_t *to)
 {
     const packed_product *p = plan->product;
     int64_t begin = 2 * depth.begin;
@@ -121,7 +115,8 @@ static void narrow_block(const blocking *plan, span rows, span depth, const void
 }
 
 /* Fills in the part of a panel's product that describes a. */
-static panel_product supply_rows(const blocking *plan, span rows, span depth, const void *const *table, void *scratch)
+static panel_product supply_rows(const blocking *plan, index_range rows, index_range depth, const void *const *table,
+                                 void *scratch)
 {
     const packed_product *p = plan->product;
     panel_product panel = {.rows = rows.end - rows.begin, .depth = depth.end - depth.begin, .a_step = 1};
@@ -172,7 +167,8 @@ static const float *weights_at(const blocking *plan, int64_t column, int64_t ste
 }
 
 /* Names the block of weights that is needed after this one. */
-static void look_ahead_in_weights(const blocking *plan, span columns, span depth, int64_t column, panel_product *panel)
+static void look_ahead_in_weights(const blocking *plan, index_range columns, index_range depth, int64_t column,
+                                  panel_product *panel)
 {
     int64_t next = column + plan->kernels->gemm->panel_width;
     if (next >= columns.end && depth.end == plan->steps) {
@@ -192,7 +188,7 @@ static void look_ahead_in_weights(const blocking *plan, span columns, span depth
 
 /* Names this panel's share of the rows that come next: those of a, unless the operand or the output is wider and too
  * large for any cache. */
-static void look_ahead_in_rows(const packed_product *p, span next_rows, span columns, int64_t column,
+static void look_ahead_in_rows(const packed_product *p, index_range next_rows, index_range columns, int64_t column,
                                panel_product *panel)
 {
     enum { UNCACHED_FLOATS = 2 << 20 };
@@ -237,7 +233,8 @@ static void multiply_panel(const kernel_set *kernels, panel_product *panel, int6
 }
 
 /* Prefetches next_rows of a if there are any, and otherwise the weights. */
-static void multiply_row_block(const blocking *plan, span rows, span next_rows, span columns, void *scratch)
+static void multiply_row_block(const blocking *plan, index_range rows, index_range next_rows, index_range columns,
+                               void *scratch)
 {
     const packed_product *p = plan->product;
     const kernel_set *kernels = plan->kernels;
@@ -246,7 +243,7 @@ static void multiply_row_block(const blocking *plan, span rows, span next_rows, 
         table = (const void **)((char *)scratch + BLOCK_BYTES);
         p->locate_rows(p->locator_context, rows.begin, rows.end - rows.begin, table);
     }
-    span depth = {0};
+    index_range depth = {0};
     do {
         depth = depth_block_at(plan, depth.end);
         panel_product panel = supply_rows(plan, rows, depth, table, scratch);
@@ -270,7 +267,7 @@ static void multiply_row_block(const blocking *plan, span rows, span next_rows, 
     } while (depth.end < plan->steps);
 }
 
-static bool keeps_weights_cached(const blocking *plan, span columns)
+static bool keeps_weights_cached(const blocking *plan, index_range columns)
 {
     const packed_product *p = plan->product;
     int64_t bytes = plan->steps * (columns.end - columns.begin) * (int64_t)sizeof(float);
@@ -279,7 +276,7 @@ static bool keeps_weights_cached(const blocking *plan, span columns)
            bytes <= CACHED_WEIGHT_BYTES;
 }
 
-static void multiply_region(const blocking *plan, span rows, span columns, void *scratch)
+static void multiply_region(const blocking *plan, index_range rows, index_range columns, void *scratch)
 {
     if (rows.begin >= rows.end || columns.begin >= columns.end)
         return;
@@ -287,14 +284,15 @@ static void multiply_region(const blocking *plan, span rows, span columns, void 
         /* Panel by panel, the weights are read in the order that they lie in. */
         int64_t width = plan->kernels->gemm->panel_width;
         for (int64_t column = columns.begin; column < columns.end; column += width)
-            multiply_row_block(plan, rows, (span){0}, (span){column, min_i64(column + width, columns.end)}, scratch);
+            multiply_row_block(plan, rows, (index_range){0},
+                               (index_range){column, min_i64(column + width, columns.end)}, scratch);
         return;
     }
     bool cached = keeps_weights_cached(plan, columns);
     int64_t step = even_part(rows.end - rows.begin, cached ? CACHED_WEIGHT_BLOCK_ROWS : plan->block_rows, TILE_ROWS);
     for (int64_t row = rows.begin; row < rows.end; row += step) {
-        span block = {row, min_i64(row + step, rows.end)};
-        span next = {block.end, cached && row > rows.begin ? min_i64(block.end + step, rows.end) : block.end};
+        index_range block = {row, min_i64(row + step, rows.end)};
+        index_range next = {block.end, cached && row > rows.begin ? min_i64(block.end + step, rows.end) : block.end};
         multiply_row_block(plan, block, next, columns, scratch);
     }
 }
@@ -302,7 +300,7 @@ static void multiply_region(const blocking *plan, span rows, span columns, void 
 void packed_serial(const kernel_set *kernels, const packed_product *product, void *scratch)
 {
     blocking plan = choose_blocking(kernels, product);
-    multiply_region(&plan, (span){0, product->rows}, (span){0, product->columns}, scratch);
+    multiply_region(&plan, (index_range){0, product->rows}, (index_range){0, product->columns}, scratch);
 }
 
 typedef struct packed_job {
@@ -310,7 +308,7 @@ typedef struct packed_job {
     blocking plan;
 } packed_job;
 
-static void packed_task(const void *context, span rows, span columns, int32_t worker)
+static void packed_task(const void *context, index_range rows, index_range columns, int32_t worker)
 {
     const packed_job *job = context;
     multiply_region(&job->plan, rows, columns, worker_scratch(job->call, worker));

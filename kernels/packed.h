@@ -15,10 +15,8 @@ static inline int64_t packed_bytes(weight_format format, int64_t depth, int64_t 
     return packed_depth(format, depth) * round_up(columns, PANEL_ALIGNMENT) * (int64_t)sizeof(float);
 }
 
-/* Packs f32 weights, which may be unaligned, on the calling thread. */
-void pack_weights(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth, int64_t columns,
-                  void *packed);
-/* The same for the one panel that starts at first_column. packed is still the start of the whole. */
+/* Packs the panel that starts at first_column, from f32 weights that may be unaligned. packed is the start of the
+ * whole. */
 void pack_weight_panel(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth, int64_t columns,
                        int64_t first_column, void *packed);
 

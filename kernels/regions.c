@@ -12,11 +12,11 @@ typedef struct region_job {
 } region_job;
 
 /* One of several nearly equal parts, cut at multiples of unit. */
-static span part_of(span whole, int64_t unit, int64_t parts, int64_t index)
+static index_range part_of(index_range whole, int64_t unit, int64_t parts, int64_t index)
 {
     int64_t units = ceil_div(whole.end - whole.begin, unit);
     int64_t end = whole.begin + units * (index + 1) / parts * unit;
-    return (span){whole.begin + units * index / parts * unit, min_i64(end, whole.end)};
+    return (index_range){whole.begin + units * index / parts * unit, min_i64(end, whole.end)};
 }
 
 static void run_regions(void *context, int64_t begin, int64_t end, int32_t worker)
@@ -26,8 +26,9 @@ static void run_regions(void *context, int64_t begin, int64_t end, int32_t worke
     for (int64_t item = begin; item < end; item++) {
         int64_t part = item / slices;
         int64_t slice = item % slices;
-        span rows = part_of((span){0, job->rows}, 1, job->row_parts, part / job->column_parts);
-        span columns = part_of((span){0, job->columns}, job->panel_width, job->column_parts, part % job->column_parts);
+        index_range rows = part_of((index_range){0, job->rows}, 1, job->row_parts, part / job->column_parts);
+        index_range columns =
+            part_of((index_range){0, job->columns}, job->panel_width, job->column_parts, part % job->column_parts);
         rows = part_of(rows, TILE_ROWS, job->row_slices, slice / job->column_slices);
         columns = part_of(columns, job->panel_width, job->column_slices, slice % job->column_slices);
         if (rows.begin < rows.end && columns.begin < columns.end)

@@ -12,8 +12,8 @@ static inline int64_t even_part(int64_t total, int64_t limit, int64_t unit)
     return round_up(ceil_div(total, ceil_div(total, limit)), unit);
 }
 
-/* columns begins at a panel. Neither span is empty. */
-typedef void (*region_task)(const void *context, span rows, span columns, int32_t worker);
+/* columns begins at a panel. Neither range is empty. */
+typedef void (*region_task)(const void *context, index_range rows, index_range columns, int32_t worker);
 
 /* steps is how many multiply-add instructions each output takes. */
 void for_each_region(const kernel_call *call, int64_t rows, int64_t columns, int64_t steps, region_task task,

@@ -1,7 +1,8 @@
 #include "kernels/scatter_update.h"
 
+#include <math.h>
+
 #include "kernels/strided_copy.h"
-#include "spec/halves.h"
 
 /* A double holds enough digits that rounding its sum or product again gives a narrower float's own. */
 static double reduce_floats(scatter_reduction reduction, double held, double update)
@@ -34,10 +35,7 @@ static void reduce_element(clika_dtype dtype, scatter_reduction reduction, void 
         return;
     }
     double number = reduce_floats(reduction, element_as_number(dtype, target, 0), element_as_number(dtype, update, 0));
-    if (dtype == CLIKA_F64)
-        *(double *)target = number;
-    else
-        *(uint16_t *)target = dtype == CLIKA_F16 ? f16_from_float((float)number) : bf16_from_float((float)number);
+    element_set_number(dtype, target, 0, number);
 }
 
 static void reduce_f32(scatter_reduction reduction, float *restrict target, int64_t stride,

@@ -24,16 +24,3 @@ double cubic_weight(double distance, double coefficient);
 
 /* floor(), held within what an index can be added to. NaN is far below 0. */
 int64_t floor_to_index(double coordinate);
-
-static inline double load_real(clika_dtype dtype, const void *data, int64_t index)
-{
-    return dtype == CLIKA_F32 ? ((const float *)data)[index] : ((const double *)data)[index];
-}
-
-static inline void store_real(clika_dtype dtype, void *data, int64_t index, double number)
-{
-    if (dtype == CLIKA_F32)
-        ((float *)data)[index] = (float)number;
-    else
-        ((double *)data)[index] = number;
-}

@@ -170,12 +170,6 @@ clika_status clika_session_bind_sequence(clika_session *session, const char *inp
     return CLIKA_OK;
 }
 
-static void set_target(clika_session *session, size_t output, void *data, size_t bytes)
-{
-    session->target_count += (size_t)(data != NULL) - (size_t)(session->targets[output].data != NULL);
-    session->targets[output] = (output_target){data, bytes};
-}
-
 clika_status clika_session_bind_output(clika_session *session, const char *output, void *data, size_t bytes,
                                        clika_error *error)
 {
@@ -187,14 +181,14 @@ clika_status clika_session_bind_output(clika_session *session, const char *outpu
         return unknown_port(compiled, "output", output, clika_graph_output, error);
     size_t index = (size_t)(port - compiled->outputs);
     const linked_state *link = compiled->output_links[index];
-    set_target(session, index, NULL, 0);
+    session->targets[index] = (output_target){0};
     if (port->kind != CLIKA_PORT_TENSOR || port->dtype == CLIKA_STRING || (link && link->kind != STATE_PLAIN))
         return error_set(error, CLIKA_INVALID_ARGUMENT, "output \"%s\" has no plain data to write into a buffer",
                          output);
     if ((uintptr_t)data % dtype_alignment(port->dtype) || region_holds(&session->storage, data))
         return error_set(error, CLIKA_INVALID_ARGUMENT,
                          "output \"%s\": the buffer must be the host's own, and aligned to the element size", output);
-    set_target(session, index, data, bytes);
+    session->targets[index] = (output_target){data, bytes};
     return CLIKA_OK;
 }
 
@@ -203,5 +197,5 @@ void clika_session_unbind_all(clika_session *session)
     for (size_t i = 0; session && i < session->graph->rules.input_count; i++)
         unbind(session, (int32_t)i);
     for (size_t i = 0; session && i < session->graph->output_count; i++)
-        set_target(session, i, NULL, 0);
+        session->targets[i] = (output_target){0};
 }

@@ -43,7 +43,6 @@ struct clika_session {
     arena *input_items; /* for each input: the copy of a bound container */
     held_state *states; /* for each link */
     output_target *targets;
-    size_t target_count;
 
     int64_t *extents; /* the planned expressions' values */
     frame frames[MAX_PROGRAMS];

@@ -38,6 +38,12 @@ static inline clika_dtype dtype_without_containers(clika_dtype dtype)
     return (clika_dtype)(dtype & ~DTYPE_CONTAINER);
 }
 
+/* The type that sums and products of this one are taken in. */
+static inline clika_dtype dtype_at_least_f32(clika_dtype dtype)
+{
+    return dtype_in(dtype, TYPES_HALF) ? CLIKA_F32 : dtype;
+}
+
 /* The port's dtype, with the container bits of its kind. */
 clika_dtype dtype_of_port(const clika_port *port);
 /* The reverse of clika_dtype_name; 0 when nothing has that name. */

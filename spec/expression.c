@@ -8,14 +8,6 @@ enum { TYPICAL_BATCH = 1, TYPICAL_EXTENT = 128 };
 
 /* ---- Values ---- */
 
-static int64_t floor_mod(int64_t a, int64_t b)
-{
-    if (b == 0 || b == -1)
-        return 0;
-    int64_t remainder = a % b;
-    return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
-}
-
 static int64_t apply(expression_kind kind, int64_t a, int64_t b, int64_t c)
 {
     switch (kind) {

@@ -5,6 +5,11 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+/* begin to end - 1. */
+typedef struct index_range {
+    int64_t begin, end;
+} index_range;
+
 static inline int64_t min_i64(int64_t a, int64_t b)
 {
     return a < b ? a : b;
@@ -47,10 +52,27 @@ static inline int64_t saturating_mul(int64_t a, int64_t b)
     return product;
 }
 
+/* Drops the fraction. NaN gives INT64_MIN. */
+static inline int64_t saturating_truncate(double number)
+{
+    if (number >= 0x1p63)
+        return INT64_MAX;
+    return number > -0x1p63 ? (int64_t)number : INT64_MIN;
+}
+
 /* Rounds toward minus infinity and never traps: anything over 0 is 0. */
 static inline int64_t floor_div(int64_t a, int64_t b)
 {
     if (b == 0 || b == -1)
         return saturating_mul(a, b);
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+/* Takes the sign of b, and likewise never traps. */
+static inline int64_t floor_mod(int64_t a, int64_t b)
+{
+    if (b == 0 || b == -1)
+        return 0;
+    int64_t remainder = a % b;
+    return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
 }

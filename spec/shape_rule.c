@@ -110,21 +110,18 @@ clika_status input_axes(shape_context *cx, int32_t input, int32_t rank, axis_lis
 {
     extent_list list;
     TRY(input_list(cx, input, &list));
-    *axes = (axis_list){.count = list.count};
+    *axes = (axis_list){.count = -1};
+    if (list.count < 0)
+        return CLIKA_OK;
+    int_list listed = {list.count};
     for (int32_t i = 0; i < list.count; i++) {
         if (!extent_is_constant(list.at[i])) {
             cx->needs_data = true;
-            axes->count = -1;
             return CLIKA_OK;
         }
-        int32_t axis = 0;
-        TRY(check_axis(cx, list.at[i].constant, rank, &axis));
-        if (axes->mask >> axis & 1)
-            return shape_error(cx, "axis %d is listed twice", axis);
-        axes->mask |= 1U << axis;
-        axes->at[i] = axis;
+        listed.at[i] = list.at[i].constant;
     }
-    return CLIKA_OK;
+    return check_axes(cx, &listed, rank, axes);
 }
 
 /* ---- Checks ---- */
@@ -200,12 +197,40 @@ clika_status require_broadcasts_to(shape_context *cx, int32_t input, int32_t ran
     return CLIKA_OK;
 }
 
+clika_status require_groups(shape_context *cx, extent channels, int64_t groups)
+{
+    extent divides = extent_equal(extent_mod(channels, extent_of(groups)), extent_of(0));
+    return require(cx, divides, "{} channels do not divide into {} groups", channels, extent_of(groups));
+}
+
 clika_status check_axis(shape_context *cx, int64_t axis, int32_t rank, int32_t *wrapped)
 {
     if (axis < -rank || axis >= rank)
         return shape_error(cx, "axis %" PRId64 " is outside a tensor of rank %d", axis, rank);
     *wrapped = wrap_axis(axis, rank);
     return CLIKA_OK;
+}
+
+clika_status check_axes(shape_context *cx, const int_list *listed, int32_t rank, axis_list *axes)
+{
+    *axes = (axis_list){0};
+    for (int64_t i = 0; i < listed->count; i++) {
+        int32_t axis = 0;
+        TRY(check_axis(cx, listed->at[i], rank, &axis));
+        if (axes->mask >> axis & 1)
+            return shape_error(cx, "axis %d is listed twice", axis);
+        axes->mask |= 1U << axis;
+        axes->at[axes->count++] = axis;
+    }
+    return CLIKA_OK;
+}
+
+axis_list leading_axes(int32_t count)
+{
+    axis_list axes = {.count = count, .mask = (1U << count) - 1};
+    for (int32_t axis = 0; axis < count; axis++)
+        axes.at[axis] = axis;
+    return axes;
 }
 
 /* ---- Outputs ---- */

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "spec/attributes.h"
 #include "spec/error.h"
 #include "spec/extent.h"
 #include "spec/tensor.h"
@@ -79,6 +80,9 @@ typedef struct axis_list {
     uint32_t mask; /* bit n is set when axis n is listed */
 } axis_list;
 
+/* 0 to count - 1. */
+axis_list leading_axes(int32_t count);
+
 /* Reads an input as distinct axes of a tensor of this rank, and wraps the negative ones. */
 clika_status input_axes(shape_context *cx, int32_t input, int32_t rank, axis_list *axes);
 
@@ -97,8 +101,11 @@ clika_status require_scalar(shape_context *cx, int32_t input);
 clika_status require_shape(shape_context *cx, int32_t input, int32_t rank, const extent *shape);
 /* Checks that an input, if present, broadcasts to this shape without changing it. */
 clika_status require_broadcasts_to(shape_context *cx, int32_t input, int32_t rank, const extent *shape);
+clika_status require_groups(shape_context *cx, extent channels, int64_t groups);
 /* Checks -rank <= axis < rank, and wraps a negative axis. */
 clika_status check_axis(shape_context *cx, int64_t axis, int32_t rank, int32_t *wrapped);
+/* The same for a list, in which no axis may stand twice. */
+clika_status check_axes(shape_context *cx, const int_list *listed, int32_t rank, axis_list *axes);
 /* Refuses the shapes outright. */
 #define shape_error(cx, ...) error_set((cx)->error, CLIKA_INVALID_INPUT, __VA_ARGS__)
 

@@ -85,12 +85,8 @@ static double float_element(clika_dtype dtype, uint64_t bits)
 int64_t element_as_integer(clika_dtype dtype, const void *data, int64_t index)
 {
     uint64_t bits = element_bits(dtype, data, index);
-    if (dtype_in(dtype, TYPES_FLOAT)) {
-        double number = float_element(dtype, bits);
-        if (fabs(number) < 0x1p63)
-            return (int64_t)number;
-        return number > 0 ? INT64_MAX : INT64_MIN;
-    }
+    if (dtype_in(dtype, TYPES_FLOAT))
+        return saturating_truncate(float_element(dtype, bits));
     size_t unused_bits = dtype_in(dtype, TYPES_SIGNED) ? 64 - dtype_bits(dtype) : 0;
     return (int64_t)(bits << unused_bits) >> unused_bits;
 }
@@ -129,7 +125,7 @@ void element_set_number(clika_dtype dtype, void *data, int64_t index, double num
     else if (dtype_in(dtype, TYPES_HALF))
         bits = dtype == CLIKA_F16 ? f16_from_float((float)number) : bf16_from_float((float)number);
     else
-        bits = element_as_integer(CLIKA_F64, &number, 0);
+        bits = saturating_truncate(number);
     element_set_integer(dtype, data, index, bits);
 }
 

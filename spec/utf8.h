@@ -1,11 +1,18 @@
 /* Characters of UTF-8 text. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* A byte that is not part of a valid character stands for this plus its value, so that it survives a round trip. */
 enum { UTF8_STRAY_BYTE = 0x110000 };
+
+/* False for a stray byte, and for half of a UTF-16 pair. */
+static inline bool is_unicode(uint32_t character)
+{
+    return character < UTF8_STRAY_BYTE && (character < 0xd800 || character >= 0xe000);
+}
 
 /* Reads the character at *cursor, which is before end, and steps past it. */
 static inline uint32_t utf8_read(const char **cursor, const char *end)

@@ -1,6 +1,7 @@
 #include "bench/command/baseline.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "spec/integers.h"
 #include "tools/common/files.h"
@@ -18,8 +19,9 @@ clika_status read_baseline(tool *self, const char *path, const json_t **baseline
 {
     clika_string bytes = {0};
     TRY(read_file(self->memory, path, &bytes, self->error));
+    size_t mark = bytes.size >= 3 && memcmp(bytes.data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; /* some editors add it */
     json_error_t fault;
-    *baseline = json_loadb(bytes.data, bytes.size, 0, &fault);
+    *baseline = json_loadb(bytes.data + mark, bytes.size - mark, 0, &fault);
     if (!*baseline)
         return error_set(self->error, CLIKA_INVALID_INPUT, "%s is not JSON: line %d: %s", path, fault.line, fault.text);
     if (median_milliseconds(*baseline) < least_milliseconds)

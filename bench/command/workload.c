@@ -91,9 +91,9 @@ static void make_up_values(const clika_port *port, int32_t rank, unsigned short 
         if (port->dtype == CLIKA_STRING)
             ((clika_string *)data)[i] = word;
         else if (dtype_in(port->dtype, TYPES_FLOAT))
-            store_number(port->dtype, data, i, is_mask ? 1 : 1 - erand48(random));
+            element_set_number(port->dtype, data, i, is_mask ? 1 : 1 - erand48(random));
         else if (dtype_in(port->dtype, TYPES_INTEGER | TYPE(BOOL)))
-            store_integer(port->dtype, data, i, is_mask || rank < 2 ? 1 : nrand48(random) / 256 % integers);
+            element_set_integer(port->dtype, data, i, is_mask || rank < 2 ? 1 : nrand48(random) / 256 % integers);
     }
 }
 

@@ -52,7 +52,7 @@ static bool expect_both_or_neither(builder *b, const value *first, const value *
 /* The mask as numbers to add, with one for every key. */
 static value *additive_mask(builder *b, value *mask, value *keys, bool pads)
 {
-    const clika_dtype dtype = keys->type.dtype == CLIKA_F64 ? CLIKA_F64 : CLIKA_F32;
+    const clika_dtype dtype = dtype_at_least_f32(keys->type.dtype);
     value *hidden = build_scalar(b, dtype, -INFINITY);
     if (mask->type.dtype == CLIKA_BOOL)
         mask = BUILD(b, "Where", mask, build_scalar(b, dtype, 0), hidden);

@@ -30,7 +30,7 @@ static void expand_global_lp_pool(builder *b, const expansion_call *call)
 {
     double power = ((const pool_attrs *)call->attrs)->power;
     clika_dtype dtype = call->inputs[0]->type.dtype;
-    clika_dtype wide = dtype == CLIKA_F64 ? CLIKA_F64 : CLIKA_F32;
+    clika_dtype wide = dtype_at_least_f32(dtype);
     value *terms = BUILD(b, "Pow", BUILD(b, "Abs", build_cast(b, call->inputs[0], wide)), build_scalar(b, wide, power));
     value *root = BUILD(b, "Pow", reduce_channels(b, "ReduceSum", terms), build_scalar(b, wide, 1 / power));
     call->outputs[0] = build_cast(b, root, dtype);
@@ -64,7 +64,7 @@ static void expand_batch_norm(builder *b, const expansion_call *call)
 {
     const batch_norm_attrs *attrs = call->attrs;
     clika_dtype dtype = call->inputs[0]->type.dtype;
-    clika_dtype wide = dtype == CLIKA_F64 ? CLIKA_F64 : CLIKA_F32;
+    clika_dtype wide = dtype_at_least_f32(dtype);
     value *x = build_widening_cast(b, call->inputs[0], wide);
     value *mean = build_cast(b, call->inputs[3], wide);
     value *variance = build_cast(b, call->inputs[4], wide);

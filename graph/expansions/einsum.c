@@ -5,7 +5,6 @@
 #include "spec/operators/algebra.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/reductions.h"
-#include "spec/operators/views.h"
 
 /* Labels are numbered in the order of an implicit output: the axes of the ellipsis, aligned at their end, then letters.
  */
@@ -144,11 +143,6 @@ static value *build_lengths(builder *b, const operand *source, label_set set)
     return lengths;
 }
 
-static value *build_reshape(builder *b, value *source, value *shape)
-{
-    return BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, source, shape);
-}
-
 /* order has the same labels. Repeated ones keep their order. */
 static operand arrange(builder *b, operand source, labels order)
 {
@@ -266,7 +260,7 @@ static void expand_einsum(builder *b, const expansion_call *call)
 {
     const char *text = ((const einsum_attrs *)call->attrs)->equation;
     clika_dtype dtype = call->inputs[0]->type.dtype;
-    clika_dtype wide = dtype_in(dtype, TYPES_HALF) ? CLIKA_F32 : dtype;
+    clika_dtype wide = dtype_at_least_f32(dtype);
     int32_t count = call->input_count;
     operand *operands = ARENA_ARRAY(b->graph->memory, operand, (size_t)count);
     for (int32_t i = 0; i < count; i++) {

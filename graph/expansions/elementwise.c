@@ -73,7 +73,7 @@ static void expand_sum(builder *b, const expansion_call *call)
 static void expand_mean(builder *b, const expansion_call *call)
 {
     clika_dtype dtype = call->inputs[0]->type.dtype;
-    clika_dtype wide = dtype == CLIKA_F64 ? CLIKA_F64 : CLIKA_F32;
+    clika_dtype wide = dtype_at_least_f32(dtype);
     value *sum = build_cast(b, call->inputs[0], wide);
     for (int32_t i = 1; i < call->input_count; i++)
         sum = BUILD(b, "Add", sum, build_cast(b, call->inputs[i], wide));

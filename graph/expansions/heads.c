@@ -4,7 +4,6 @@
 
 #include "spec/operators/movement.h"
 #include "spec/operators/reductions.h"
-#include "spec/operators/views.h"
 
 static const concat_attrs along_last_axis = {.axis = -1};
 
@@ -21,8 +20,7 @@ bool expect_rank(builder *b, const value *x, const char *name, int32_t low, int3
 
 value *build_reshape_to(builder *b, value *x, value *const *extents, int32_t count)
 {
-    value *shape = build_value(b, "Concat", &along_last_axis, extents, count);
-    return BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, x, shape);
+    return build_reshape(b, x, build_value(b, "Concat", &along_last_axis, extents, count));
 }
 
 value *build_positions(builder *b, value *count)
@@ -183,7 +181,7 @@ value *build_attention(builder *b, const attention_request *request)
     value **floats[] = {&wide.queries, &wide.keys, &wide.values, &wide.mask, &wide.sinks};
     for (size_t i = 0; i < sizeof floats / sizeof *floats; i++) {
         if (*floats[i])
-            *floats[i] = build_cast(b, *floats[i], dtype == CLIKA_F64 ? CLIKA_F64 : CLIKA_F32);
+            *floats[i] = build_cast(b, *floats[i], dtype_at_least_f32(dtype));
     }
     if (!kernel_serves(b, &wide)) {
         value *stages[SCORES_NORMALIZED + 1];

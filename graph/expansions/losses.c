@@ -12,7 +12,7 @@ static value *build_total(builder *b, value *terms)
 /* Sums of 16-bit floats would overflow. */
 static value *build_wide(builder *b, value *x)
 {
-    return dtype_in(x->type.dtype, TYPES_HALF) ? build_widening_cast(b, x, CLIKA_F32) : x;
+    return build_widening_cast(b, x, dtype_at_least_f32(x->type.dtype));
 }
 
 static value *build_loss(builder *b, const expansion_call *call, value *log_probabilities)

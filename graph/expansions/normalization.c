@@ -12,7 +12,7 @@ static const reduce_attrs keeping_dims = {.keep_dims = true};
 /* Squares overflow a half float early. */
 static value *widened(builder *b, value *x)
 {
-    return dtype_in(x->type.dtype, TYPES_HALF) ? build_cast(b, x, CLIKA_F32) : x;
+    return build_cast(b, x, dtype_at_least_f32(x->type.dtype));
 }
 
 static void expand_log_sum_exp(builder *b, const expansion_call *call)

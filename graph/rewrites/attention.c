@@ -4,10 +4,10 @@
 #include <math.h>
 
 #include "graph/rewrite.h"
+#include "graph/rewrites/products.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/normalization.h"
 #include "spec/operators/products.h"
-#include "spec/operators/views.h"
 
 /* The most nodes between the product of queries and keys and the softmax. */
 enum { MAX_SCORE_STEPS = 10 };
@@ -22,11 +22,6 @@ typedef struct scores {
     value *mask;
     const tensor_type *masked; /* the shape to which the mask broadcasts */
 } scores;
-
-static gemm_attrs product_attrs(const node *product)
-{
-    return node_is(product, "MatMul") ? (gemm_attrs){.alpha = 1} : *(const gemm_attrs *)product->attrs;
-}
 
 static bool same_matrices(const tensor_type *a, const tensor_type *b)
 {
@@ -48,8 +43,7 @@ static value *reshaped(builder *b, value *x, const tensor_type *wanted)
         if (!restacks(source->producer))
             break;
     }
-    value *shape = build_extents(b, wanted->shape, wanted->rank);
-    return shape ? BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, x, shape) : NULL;
+    return build_reshape(b, x, build_extents(b, wanted->shape, wanted->rank));
 }
 
 static bool is_absorbing(const value *fill)

@@ -5,7 +5,6 @@
 #include "graph/rewrites/last_axis.h"
 #include "spec/operators/attention.h"
 #include "spec/operators/movement.h"
-#include "spec/operators/views.h"
 
 /* A node in the making. */
 typedef struct attention_draft {
@@ -87,7 +86,7 @@ static bool absorb_columns(builder *b, attention_draft *draft, int32_t input)
     value *target = build_extents(b, (extent[]){shape[0], shape[1], extent_of(width / size), shape[3]}, HEADS_RANK);
     if (!target)
         return false;
-    draft->inputs[input] = BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, columns.whole, target);
+    draft->inputs[input] = build_reshape(b, columns.whole, target);
     layout->first_head = (int32_t)(columns.first / size);
     layout->head_count = (int32_t)(columns.count / size);
     return true;
@@ -146,7 +145,7 @@ static bool absorb_unstacking(builder *b, attention_draft *draft, int32_t input)
     layout.head_count = (int32_t)shape[HEAD_AXIS].constant;
     layout.first_head = (int32_t)index * layout.head_count;
     draft->attrs.operands[input] = layout;
-    draft->inputs[input] = BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, transpose->inputs[0], target);
+    draft->inputs[input] = build_reshape(b, transpose->inputs[0], target);
     return true;
 }
 

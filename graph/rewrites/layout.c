@@ -7,7 +7,6 @@
 #include "spec/operators/pooling.h"
 #include "spec/operators/reductions.h"
 #include "spec/operators/resize.h"
-#include "spec/operators/views.h"
 
 /* Where an axis of a channels-first tensor lies when channels are last. */
 static int32_t moved_axis(int64_t axis, int32_t rank)
@@ -102,9 +101,9 @@ static value *build_operand(builder *b, value *operand, int32_t rank)
         return operand;
     if (operand->type.rank == rank && channels_last_source(operand))
         return channels_last_source(operand);
-    static const int64_t leading_axes[] = {0, 1, 2};
+    static const int64_t first_axes[] = {0, 1, 2};
     if (operand->type.rank < rank)
-        operand = BUILD(b, "Unsqueeze", operand, build_ints(b, leading_axes, rank - operand->type.rank));
+        operand = BUILD(b, "Unsqueeze", operand, build_ints(b, first_axes, rank - operand->type.rank));
     return build_channels_last(b, operand);
 }
 
@@ -233,8 +232,7 @@ static value *sink_view(builder *b, const match *m)
     for (int32_t axis = 0; axis < result->rank; axis++)
         moved[moved_axis(axis, result->rank)] = result->shape[axis];
     value *shape = build_extents(b, moved, result->rank);
-    return shape ? build_channels_first(b, BUILD_WITH(b, "Reshape", &(reshape_attrs){.allow_zero = true}, x, shape))
-                 : NULL;
+    return shape ? build_channels_first(b, build_reshape(b, x, shape)) : NULL;
 }
 
 /* ---- Pools ---- */

@@ -3,7 +3,6 @@
 #include "spec/operators/movement.h"
 
 #include "graph/rewrite.h"
-#include "spec/operators/views.h"
 
 static const tensor_type *root_type(const match *m)
 {
@@ -31,8 +30,7 @@ static value *reshape_like_root(builder *b, const match *m)
         return NULL;
     if (type_same_shape(result, &x->type))
         return x;
-    reshape_attrs attrs = {.allow_zero = true};
-    return BUILD_WITH(b, "Reshape", &attrs, x, build_extents(b, result->shape, result->rank));
+    return build_reshape(b, x, build_extents(b, result->shape, result->rank));
 }
 
 static bool inner_view_is_planned(const builder *b, const match *m)

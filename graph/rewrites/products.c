@@ -8,7 +8,11 @@
 #include "graph/rewrites/activations.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/products.h"
-#include "spec/operators/views.h"
+
+gemm_attrs product_attrs(const node *product)
+{
+    return node_is(product, "MatMul") ? (gemm_attrs){.alpha = 1} : *(const gemm_attrs *)product->attrs;
+}
 
 /* ---- Lowering ---- */
 
@@ -203,8 +207,7 @@ static value *hoist_reshape(builder *b, const match *m)
     value *shape = build_extents(b, wanted.shape, wanted.rank);
     if (!shape)
         return NULL;
-    reshape_attrs literal = {.allow_zero = true};
-    draft.inputs[DENSE_INPUT] = BUILD_WITH(b, "Reshape", &literal, draft.inputs[DENSE_INPUT], shape);
+    draft.inputs[DENSE_INPUT] = build_reshape(b, draft.inputs[DENSE_INPUT], shape);
     return build_draft(b, &draft);
 }
 
@@ -230,7 +233,7 @@ static bool absorb_transpose(value **factor, int32_t *transposed)
 static value *fold_transposes(builder *b, const match *m)
 {
     const node *product = match_root(m);
-    gemm_attrs attrs = node_is(product, "MatMul") ? (gemm_attrs){.alpha = 1} : *(const gemm_attrs *)product->attrs;
+    gemm_attrs attrs = product_attrs(product);
     value *left = product->inputs[0];
     value *right = product->inputs[1];
     if (!absorb_transpose(&left, &attrs.transpose_a) && !absorb_transpose(&right, &attrs.transpose_b))

@@ -3,7 +3,11 @@
 
 #include "graph/builder.h"
 #include "spec/epilogue.h"
+#include "spec/operators/products.h"
 #include "spec/weights.h"
+
+/* Of a MatMul, a clika.MatMul or a Gemm. */
+gemm_attrs product_attrs(const node *product);
 
 /* The format for weights whose sums have this many terms. */
 weight_format choose_weight_format(const graph *owner, int64_t depth);

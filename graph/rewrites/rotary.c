@@ -77,10 +77,10 @@ static value *fuse_half_tables(builder *b, const match *m)
 
 static value *transpose_table(builder *b, value *table, const transpose_attrs *order)
 {
-    static const int64_t leading_axes[CLIKA_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+    static const int64_t first_axes[CLIKA_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
     int32_t missing = (int32_t)order->perm.count - table->type.rank;
     if (missing > 0)
-        table = BUILD(b, "Unsqueeze", table, build_ints(b, leading_axes, missing));
+        table = BUILD(b, "Unsqueeze", table, build_ints(b, first_axes, missing));
     return BUILD_WITH(b, "Transpose", order, table);
 }
 

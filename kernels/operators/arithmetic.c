@@ -203,12 +203,6 @@ static int64_t signed_truncated_mod(int64_t a, int64_t b)
     return b == 0 || b == -1 ? 0 : a % b;
 }
 
-static int64_t signed_floored_mod(int64_t a, int64_t b)
-{
-    int64_t rest = signed_truncated_mod(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
-
 static int64_t signed_prelu(int64_t a, int64_t b)
 {
     return a < 0 ? (int64_t)multiply_bits((uint64_t)a, (uint64_t)b) : a;
@@ -233,7 +227,7 @@ static int64_t signed_power(int64_t base, int64_t exponent)
 static clika_status mod_run(kernel_call *call)
 {
     static const binary_function truncated = {BINARY_NONE, fmod, unsigned_mod, signed_truncated_mod};
-    static const binary_function floored = {BINARY_NONE, floored_mod, unsigned_mod, signed_floored_mod};
+    static const binary_function floored = {BINARY_NONE, floored_mod, unsigned_mod, floor_mod};
     const mod_attrs *attrs = call->attrs;
     return run_function(call, attrs->truncates ? &truncated : &floored);
 }

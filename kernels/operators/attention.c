@@ -84,17 +84,17 @@ static attention_row find_row(const attention_job *job, int64_t batch, int64_t h
 
 static void find_key_ranges(const attention_job *job, attention_block *block)
 {
-    block->needed = (key_range){job->keys.count[ROLE_TOKEN], 0};
-    block->open = (key_range){0, INT64_MAX};
+    block->needed = (index_range){job->keys.count[ROLE_TOKEN], 0};
+    block->open = (index_range){0, INT64_MAX};
     block->one_mask = true;
     for (int64_t i = 0; i < block->row_count; i++) {
         const attention_row *row = &block->rows[i];
-        if (i > 0 && row->mask == row[-1].mask && memcmp(&row->visible, &row[-1].visible, sizeof(key_range)) == 0)
+        if (i > 0 && row->mask == row[-1].mask && memcmp(&row->visible, &row[-1].visible, sizeof(index_range)) == 0)
             continue;
         block->one_mask &= row->mask == block->rows[0].mask;
         block->open.begin = max_i64(block->open.begin, row->visible.begin);
         block->open.end = min_i64(block->open.end, row->visible.end);
-        key_range weighty = row->mask ? job->routines->trim_masked(row->mask, row->visible) : row->visible;
+        index_range weighty = row->mask ? job->routines->trim_masked(row->mask, row->visible) : row->visible;
         block->needed.begin = min_i64(block->needed.begin, weighty.begin);
         block->needed.end = max_i64(block->needed.end, weighty.end);
     }
@@ -168,10 +168,10 @@ static void stream_stretches(void *context, int64_t begin, int64_t end, int32_t 
     for (int64_t item = begin; item < end; item++) {
         const int64_t stretch = item % job->stretches;
         find_block(job, item / job->stretches, &block);
-        const key_range all = block.needed;
+        const index_range all = block.needed;
         const int64_t length = max_i64(all.end - all.begin, 0);
-        block.needed = (key_range){all.begin + length * stretch / job->stretches,
-                                   all.begin + length * (stretch + 1) / job->stretches};
+        block.needed = (index_range){all.begin + length * stretch / job->stretches,
+                                     all.begin + length * (stretch + 1) / job->stretches};
         float *partials = shared_partials(job, item / job->stretches);
         job->routines->stream_keys(&block, partials + stretch * block.row_count * partial_floats(block.value_size),
                                    worker_scratch(job->call, worker));

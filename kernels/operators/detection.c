@@ -5,6 +5,7 @@
 
 #include "kernels/kernel.h"
 #include "kernels/ranking.h"
+#include "kernels/reals.h"
 #include "kernels/taps.h"
 
 /* ---- What RoiAlign and MaxRoiPool share ---- */
@@ -121,7 +122,7 @@ static void align_box(const kernel_call *call, int64_t box, tap *taps)
     int64_t channels = x->shape[1];
     int64_t first_plane = picture_of(call, box) * channels;
     for (int64_t i = box * channels * bins; i < (box + 1) * channels * bins; i++)
-        store_real(y->dtype, y->data, i, 0);
+        set_float_at(y, i, 0);
 
     sample_block block = {taps, taps + BLOCK_TAPS, .per_bin = across.samples * down.samples};
     for (; block.first < bins * block.per_bin; block.first += BLOCK_SAMPLES) {
@@ -163,22 +164,18 @@ static scratch_need roi_align_scratch(const kernel_site *site)
 
 /* ---- MaxRoiPool ---- */
 
-typedef struct element_range {
-    int64_t begin, end;
-} element_range;
-
-static element_range bin_range(const kernel_call *call, int64_t box, int64_t side, int64_t bin)
+static index_range bin_range(const kernel_call *call, int64_t box, int64_t side, int64_t bin)
 {
     const roi_attrs *attrs = call->attrs;
     int64_t start = floor_to_index(round(box_edge(call, box, side)));
     int64_t size = max_i64(floor_to_index(round(box_edge(call, box, side + 2))) - start + 1, 1);
     float bin_size = (float)size / (float)(side ? attrs->height : attrs->width);
     int64_t length = call->inputs[0]->shape[3 - side];
-    return (element_range){clamp_i64(start + floor_to_index((float)bin * bin_size), 0, length),
-                           clamp_i64(start - floor_to_index((float)(bin + 1) * -bin_size), 0, length)};
+    return (index_range){clamp_i64(start + floor_to_index((float)bin * bin_size), 0, length),
+                         clamp_i64(start - floor_to_index((float)(bin + 1) * -bin_size), 0, length)};
 }
 
-static double largest_within(const tensor *x, int64_t plane, element_range rows, element_range columns)
+static double largest_within(const tensor *x, int64_t plane, index_range rows, index_range columns)
 {
     if (rows.begin >= rows.end || columns.begin >= columns.end)
         return 0;
@@ -186,7 +183,7 @@ static double largest_within(const tensor *x, int64_t plane, element_range rows,
     for (int64_t row = rows.begin; row < rows.end; row++) {
         int64_t start = (plane * x->shape[2] + row) * x->shape[3];
         for (int64_t i = start + columns.begin; i < start + columns.end; i++) {
-            double number = load_real(x->dtype, x->data, i);
+            double number = float_at(x, i);
             largest = number > largest ? number : largest;
         }
     }
@@ -203,11 +200,11 @@ static void max_roi_pool_task(void *context, int64_t begin, int64_t end, int32_t
     for (int64_t box = begin; box < end; box++) {
         int64_t first_plane = picture_of(call, box) * channels;
         for (int64_t bin = 0; bin < bins; bin++) {
-            element_range rows = bin_range(call, box, 1, bin / y->shape[3]);
-            element_range columns = bin_range(call, box, 0, bin % y->shape[3]);
+            index_range rows = bin_range(call, box, 1, bin / y->shape[3]);
+            index_range columns = bin_range(call, box, 0, bin % y->shape[3]);
             for (int64_t channel = 0; channel < channels; channel++)
-                store_real(y->dtype, y->data, (box * channels + channel) * bins + bin,
-                           largest_within(call->inputs[0], first_plane + channel, rows, columns));
+                set_float_at(y, (box * channels + channel) * bins + bin,
+                             largest_within(call->inputs[0], first_plane + channel, rows, columns));
         }
     }
 }

@@ -1,5 +1,5 @@
+#include "kernels/reals.h"
 #include "kernels/strided_copy.h"
-#include "spec/halves.h"
 #include "spec/operators/movement.h"
 
 static void fill_packed(const tensor *result, uint64_t element)
@@ -34,13 +34,8 @@ static void fill_integer_range(const tensor *result, uint64_t start, uint64_t de
 
 static void fill_float_range(const tensor *result, double start, double delta)
 {
-    for (int64_t i = 0; i < result->shape[0]; i++) {
-        double number = i == 0 ? start : start + (double)i * delta;
-        if (result->dtype == CLIKA_F32)
-            ((float *)result->data)[i] = (float)number;
-        else
-            ((double *)result->data)[i] = number;
-    }
+    for (int64_t i = 0; i < result->shape[0]; i++)
+        set_float_at(result, i, i == 0 ? start : start + (double)i * delta);
 }
 
 static clika_status range_run(kernel_call *call)
@@ -54,33 +49,15 @@ static clika_status range_run(kernel_call *call)
     return CLIKA_OK;
 }
 
-static uint64_t bits_of_one(clika_dtype dtype)
-{
-    switch (dtype) {
-    case CLIKA_F16:
-        return f16_from_float(1);
-    case CLIKA_BF16:
-        return bf16_from_float(1);
-    case CLIKA_F32:
-        return float_to_bits(1);
-    case CLIKA_F64:
-        return (uint64_t)1023 << 52;
-    default:
-        return 1;
-    }
-}
-
 static clika_status eye_like_run(kernel_call *call)
 {
     const tensor *result = call->outputs[0];
     int64_t height = result->shape[0];
     int64_t width = result->shape[1];
     int64_t diagonal = clamp_i64(((const eye_like_attrs *)call->attrs)->diagonal, -height, width);
-    size_t size = dtype_size(result->dtype);
-    uint64_t one = bits_of_one(result->dtype);
     memset(result->data, 0, tensor_bytes(result));
     for (int64_t row = max_i64(-diagonal, 0); row < min_i64(height, width - diagonal); row++)
-        copy_element((char *)result->data + (size_t)(row * width + row + diagonal) * size, &one, size);
+        element_set_number(result->dtype, result->data, row * width + row + diagonal, 1);
     return CLIKA_OK;
 }
 

@@ -132,7 +132,7 @@ typedef struct integer_job {
     int64_t taps, tap_columns; /* pointers for a window, and for one row of it */
 } integer_job;
 
-static void locate_block(const integer_job *job, span rows, const void **table)
+static void locate_block(const integer_job *job, index_range rows, const void **table)
 {
     if (job->attrs->window.kernel.count) {
         picture_locate(&job->in, rows.begin, rows.end - rows.begin, job->tap_columns, 0, table);
@@ -180,7 +180,7 @@ static void fill_starts(const integer_job *job, panel_place place, integer_panel
         panel->starts[j] = job->input_zero * (depth * (uint32_t)panel->weight_zeros[j] - sums[j]);
 }
 
-static void multiply_block(const integer_job *job, span rows, span columns, block_scratch *scratch)
+static void multiply_block(const integer_job *job, index_range rows, index_range columns, block_scratch *scratch)
 {
     const kernel_call *call = job->call;
     const integer_product_attrs *attrs = job->attrs;
@@ -209,7 +209,7 @@ static void multiply_block(const integer_job *job, span rows, span columns, bloc
     }
 }
 
-static void integer_task(const void *context, span rows, span columns, int32_t worker)
+static void integer_task(const void *context, index_range rows, index_range columns, int32_t worker)
 {
     /* Small weights stay in cache, so short blocks cost nothing, and keep the output's lines together. */
     enum { CACHED_WEIGHT_BYTES = 256 << 10, SHORT_BLOCK_ROWS = 96 };
@@ -221,7 +221,8 @@ static void integer_task(const void *context, span rows, span columns, int32_t w
     limit = min_i64(limit, TABLE_ENTRIES / job->taps) / TILE_ROWS * TILE_ROWS;
     int64_t step = even_part(rows.end - rows.begin, limit, TILE_ROWS);
     for (int64_t row = rows.begin; row < rows.end; row += step)
-        multiply_block(job, (span){row, min_i64(row + step, rows.end)}, columns, worker_scratch(job->call, worker));
+        multiply_block(job, (index_range){row, min_i64(row + step, rows.end)}, columns,
+                       worker_scratch(job->call, worker));
 }
 
 static clika_status integer_product_run(kernel_call *call)

@@ -6,6 +6,7 @@
 #include "kernels/kernel_set.h"
 #include "kernels/lines.h"
 #include "kernels/normalization_routines.h"
+#include "kernels/reals.h"
 
 /* The columns of one task, and the cycles of an exponential in f64. */
 enum { STRIP = 64, F64_EXP_COST = 30 };

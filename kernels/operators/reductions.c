@@ -4,6 +4,7 @@
 
 #include "kernels/kernel_set.h"
 #include "kernels/lines.h"
+#include "kernels/reals.h"
 #include "kernels/reduction_routines.h"
 #include "spec/coordinates.h"
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "kernels/gemm.h"
+#include "kernels/reals.h"
 #include "kernels/taps.h"
 #include "spec/coordinates.h"
 
@@ -90,7 +91,7 @@ static void grid_sample_task(void *context, int64_t begin, int64_t end, int32_t 
             double place[MAX_WINDOW_RANK] = {0};
             int64_t last = (block.item * positions + block.first + i + 1) * axes - 1;
             for (int32_t axis = 0; axis < axes; axis++) {
-                double share = (load_real(grid->dtype, grid->data, last - axis) + 1) / 2;
+                double share = (float_at(grid, last - axis) + 1) / 2;
                 double length = (double)x->shape[axis + 2];
                 place[axis] = attrs->align_corners ? share * (length - 1) : share * length - 0.5;
             }
@@ -142,8 +143,8 @@ static void affine_grid_task(void *context, int64_t begin, int64_t end, int32_t 
         for (int32_t row = 0; row < axes; row++) {
             double sum = 0;
             for (int32_t k = 0; k <= axes; k++)
-                sum += place[k] * load_real(theta->dtype, theta->data, (position.at[0] * axes + row) * (axes + 1) + k);
-            store_real(y->dtype, y->data, i * axes + row, sum);
+                sum += place[k] * float_at(theta, (position.at[0] * axes + row) * (axes + 1) + k);
+            set_float_at(y, i * axes + row, sum);
         }
     }
 }
@@ -214,7 +215,7 @@ static void multiply_columns(const deform_job *job, block_range block, const ten
     int64_t start = block.item * y->shape[1] * positions + block.first;
     for (int64_t channel = 0; bias && channel < y->shape[1]; channel++) {
         for (int64_t i = 0; i < block.count; i++)
-            store_real(y->dtype, y->data, start + channel * positions + i, load_real(y->dtype, bias->data, channel));
+            set_float_at(y, start + channel * positions + i, load_real(y->dtype, bias->data, channel));
     }
     gemm_problem product = {
         y->dtype,   y->shape[1] / groups, block.count, weights->shape[1] * job->kernel_size, .c_stride = positions,

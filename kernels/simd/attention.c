@@ -160,7 +160,7 @@ static void hide_unseen_keys(const lane_state *state, int64_t v, int64_t first_k
     vec begins = vec_zero();
     vec ends = vec_zero();
     for (int64_t lane = 0; lane < VEC_LANES; lane++) {
-        key_range visible = lane_row(state->block, v, lane)->visible;
+        index_range visible = lane_row(state->block, v, lane)->visible;
         begins[lane] = (float)(visible.begin - first_key);
         ends[lane] = (float)(visible.end - first_key);
     }
@@ -300,9 +300,9 @@ SIMD_INLINE bool all_ruled_out(const float *mask)
     return vec_reduce_max(vec_select(low, vec_zero(), vec_splat(1.0F))) == 0;
 }
 
-static key_range trim_masked(const float *mask, key_range keys)
+static index_range trim_masked(const float *mask, index_range keys)
 {
-    key_range kept = keys;
+    index_range kept = keys;
     while (kept.end - kept.begin >= VEC_LANES && all_ruled_out(mask + kept.end - VEC_LANES))
         kept.end -= VEC_LANES;
     while (kept.end > kept.begin && mask[kept.end - 1] <= RULED_OUT)

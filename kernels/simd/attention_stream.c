@@ -76,7 +76,7 @@ SIMD_INLINE void mix_group(const float *weights, const float *const values[GROUP
 }
 
 /* Returns the largest score. Those past the last key become minus infinity. */
-static float adjust_scores(const attention_block *block, const attention_row *row, key_range tile, float *scores)
+static float adjust_scores(const attention_block *block, const attention_row *row, index_range tile, float *scores)
 {
     const vec hidden = vec_splat(-INFINITY);
     vec maxima = hidden;
@@ -100,7 +100,7 @@ static float weight_of(float score, float maximum)
     return vec_exp_no_overflow(vec_splat(score - maximum))[0];
 }
 
-static void weigh_row(const attention_block *block, const attention_row *row, key_range tile, float *scores,
+static void weigh_row(const attention_block *block, const attention_row *row, index_range tile, float *scores,
                       float *partial)
 {
     float *state = partial + totals_length(block);
@@ -121,7 +121,7 @@ static void weigh_row(const attention_block *block, const attention_row *row, ke
     state[PARTIAL_SUM] += vec_reduce_sum(sums);
 }
 
-SIMD_INLINE void stream_tile(const attention_block *block, key_range tile, float *partials, float *scores,
+SIMD_INLINE void stream_tile(const attention_block *block, index_range tile, float *partials, float *scores,
                              int64_t key_size, int64_t value_size)
 {
     const int64_t head_rows = block->row_count / block->head_count;
@@ -155,7 +155,7 @@ void SIMD_NAME(stream_keys)(const attention_block *block, float *partials, float
         partials[row * stride + totals_length(block) + PARTIAL_MAXIMUM] = -FLT_MAX;
 
     for (int64_t key = block->needed.begin; key < block->needed.end; key += KEY_TILE) {
-        key_range tile = {key, min_i64(key + KEY_TILE, block->needed.end)};
+        index_range tile = {key, min_i64(key + KEY_TILE, block->needed.end)};
         /* A constant size lets a group of tokens stay in registers for all its rows. */
         if (block->key_size == 64 && block->value_size == 64)
             stream_tile(block, tile, partials, scratch, 64, 64);

@@ -35,9 +35,7 @@ clika_status conv_output(shape_context *cx, const conv_attrs *attrs, int32_t wei
     /* The weights are [all channels of one side, a group's channels of the other, taps...]. */
     extent whole = w->shape[0];
     extent grouped = extent_times(w->shape[1], attrs->groups);
-    extent groups = extent_of(attrs->groups);
-    TRY(require(cx, extent_equal(extent_mod(whole, groups), extent_of(0)), "{} channels do not divide into {} groups",
-                whole, groups));
+    TRY(require_groups(cx, whole, attrs->groups));
     bool transposed = attrs->window.transposed;
     extent channels = transposed ? grouped : whole;
     TRY(require(cx, extent_equal(x->shape[1], transposed ? whole : grouped),

@@ -182,82 +182,6 @@ static clika_status tensor_scatter_shape(shape_context *cx)
     return output_like_input(cx, 0, 0);
 }
 
-/* ---- Col2Im ---- */
-
-static int_list read_ints_from(attribute_reader *reader, const char *name, int64_t least)
-{
-    int_list list = read_ints(reader, name);
-    for (int64_t i = 0; i < list.count; i++) {
-        if (list.at[i] < least || list.at[i] > INT32_MAX)
-            reject_attributes(reader, CLIKA_INVALID_MODEL, "attribute \"%s\" cannot hold %" PRId64, name, list.at[i]);
-    }
-    return list;
-}
-
-static void col2im_read(attribute_reader *reader, void *attrs)
-{
-    col2im_attrs *window = attrs;
-    window->dilations = read_ints_from(reader, "dilations", 1);
-    window->pads = read_ints_from(reader, "pads", 0);
-    window->strides = read_ints_from(reader, "strides", 1);
-}
-
-col2im_axis col2im_axis_of(const col2im_attrs *attrs, int32_t axis, int32_t count)
-{
-    return (col2im_axis){
-        .dilation = attrs->dilations.count ? attrs->dilations.at[axis] : 1,
-        .stride = attrs->strides.count ? attrs->strides.at[axis] : 1,
-        .pad_before = attrs->pads.at[axis],
-        .pad_after = attrs->pads.at[count + axis],
-    };
-}
-
-extent col2im_block_count(col2im_axis axis, extent image, extent block)
-{
-    extent padded = extent_plus(image, axis.pad_before + axis.pad_after);
-    extent slack = extent_sub(extent_plus(padded, -1), extent_times(extent_plus(block, -1), axis.dilation));
-    return extent_plus(extent_floor_div(slack, extent_of(axis.stride)), 1);
-}
-
-static bool is_empty_or_has(const int_list *list, int64_t count)
-{
-    return list->count == 0 || list->count == count;
-}
-
-static clika_status col2im_shape(shape_context *cx)
-{
-    const col2im_attrs *attrs = cx->attrs;
-    const extent *columns = input_type(cx, 0)->shape;
-    TRY(require_rank(cx, 0, 3, 3));
-    extent_list image;
-    TRY(input_list(cx, 1, &image));
-    if (image.count < 0)
-        return CLIKA_OK;
-    TRY(require_equal(cx, extent_of(image.count), type_count(input_type(cx, 2)),
-                      "the ranks of the image and the block"));
-    if (image.count < 1 || image.count > CLIKA_MAX_RANK - 2 || !is_empty_or_has(&attrs->dilations, image.count) ||
-        !is_empty_or_has(&attrs->strides, image.count) || !is_empty_or_has(&attrs->pads, 2 * (int64_t)image.count))
-        return shape_error(cx, "the dilations, pads and strides do not suit an image of rank %d", image.count);
-
-    extent shape[CLIKA_MAX_RANK] = {columns[0]};
-    extent block_size = extent_of(1);
-    extent block_count = extent_of(1);
-    for (int32_t axis = 0; axis < image.count; axis++) {
-        extent block = input_element(cx, 2, axis);
-        extent count = col2im_block_count(col2im_axis_of(attrs, axis, image.count), image.at[axis], block);
-        TRY(require(cx, extent_and(extent_less(extent_of(0), block), extent_less(extent_of(0), count)),
-                    "a block of {} does not fit an image of {}", block, image.at[axis]));
-        block_size = extent_mul(block_size, block);
-        block_count = extent_mul(block_count, count);
-        shape[2 + axis] = image.at[axis];
-    }
-    TRY(require_same(cx, columns[2], block_count, "there are {} columns for {} blocks"));
-    TRY(require(cx, extent_equal(extent_mod(columns[1], block_size), extent_of(0)),
-                "a column of {} does not hold whole blocks of {}", columns[1], block_size));
-    shape[1] = extent_floor_div(columns[1], block_size);
-    return set_output(cx, 0, image.count + 2, shape);
-}
-
 const op_schema indexing_schemas[] = {
     {"Gather", "T, index -> T", ATTRS(gather_attrs, gather_read), .shape = gather_shape, .moves = INPUT(0),
      .widen = WIDEN_PACKED, .unaligned = INPUT(0)},
@@ -265,8 +189,6 @@ const op_schema indexing_schemas[] = {
      .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = INPUT(0)},
     {"GatherND", "T, index -> T", ATTRS(gather_nd_attrs, gather_nd_read), .shape = gather_nd_shape, .moves = INPUT(0),
      .widen = WIDEN_PACKED, .unaligned = INPUT(0)},
-    {"Col2Im", "T, i64, i64 -> T", .t = TYPES_NUMBER | TYPE(BOOL), ATTRS(col2im_attrs, col2im_read),
-     .shape = col2im_shape, .widen = WIDEN_HALVES},
     {"Scatter", "T, index, T -> *", .output_dtype = scatter_dtype, ATTRS(scatter_attrs, scatter_read),
      .shape = scatter_elements_shape, .widen = WIDEN_PACKED},
     {"ScatterElements", "T, index, T -> *", .output_dtype = scatter_dtype, ATTRS(scatter_attrs, scatter_read),

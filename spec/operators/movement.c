@@ -27,20 +27,6 @@ static clika_status transpose_shape(shape_context *cx)
     return set_output(cx, 0, data->rank, shape);
 }
 
-clika_status check_axes(shape_context *cx, const int_list *listed, int32_t rank, axis_list *axes)
-{
-    *axes = (axis_list){0};
-    for (int64_t i = 0; i < listed->count; i++) {
-        int32_t axis;
-        TRY(check_axis(cx, listed->at[i], rank, &axis));
-        if (axes->mask >> axis & 1)
-            return shape_error(cx, "axis %d is listed twice", axis);
-        axes->mask |= 1U << axis;
-        axes->at[axes->count++] = axis;
-    }
-    return CLIKA_OK;
-}
-
 /* ---- Concat and Split ---- */
 
 static void concat_read(attribute_reader *reader, void *attrs)

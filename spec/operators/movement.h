@@ -4,9 +4,6 @@
 
 #include "spec/schema.h"
 
-/* Like input_axes, for an attribute. */
-clika_status check_axes(shape_context *cx, const int_list *listed, int32_t rank, axis_list *axes);
-
 /* ---- movement ---- */
 
 typedef struct transpose_attrs {
@@ -78,19 +75,6 @@ typedef struct tensor_scatter_attrs {
     int64_t axis;
     bool circular;
 } tensor_scatter_attrs;
-
-typedef struct col2im_attrs {
-    int_list dilations, pads, strides; /* empty: 1, 0 and 1 */
-} col2im_attrs;
-
-typedef struct col2im_axis {
-    int64_t dilation, stride, pad_before, pad_after;
-} col2im_axis;
-
-/* One of the image's count axes. */
-col2im_axis col2im_axis_of(const col2im_attrs *attrs, int32_t axis, int32_t count);
-/* How many blocks lie along it. */
-extent col2im_block_count(col2im_axis axis, extent image, extent block);
 
 /* ---- generators ---- */
 

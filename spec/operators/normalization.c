@@ -92,8 +92,7 @@ static clika_status group_norm_shape(shape_context *cx)
     extent channels = input_type(cx, 0)->shape[1];
     extent groups = extent_of(attrs->groups);
     if (attrs->groups)
-        TRY(require(cx, extent_equal(extent_mod(channels, groups), extent_of(0)),
-                    "{} channels do not divide into {} groups", channels, groups));
+        TRY(require_groups(cx, channels, attrs->groups));
     TRY(require_shape(cx, 1, 1, attrs->scale_per_group ? &groups : &channels));
     TRY(require_shape(cx, 2, 1, attrs->scale_per_group ? &groups : &channels));
     return output_like_input(cx, 0, 0);

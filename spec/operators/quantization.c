@@ -10,18 +10,13 @@
 
 /* ---- To and from codes ---- */
 
-static clika_dtype read_optional_dtype(attribute_reader *reader, const char *name)
-{
-    return read_int(reader, name, 0) ? read_dtype(reader, name, 0) : 0;
-}
-
 static void quantize_read(attribute_reader *reader, void *attrs)
 {
     quantize_attrs *quantize = attrs;
     quantize->axis = read_int(reader, "axis", 1);
     quantize->block_size = read_int_within(reader, "block_size", 0, 0, INT64_MAX);
-    quantize->output = read_optional_dtype(reader, "output_dtype");
-    quantize->precision = read_optional_dtype(reader, "precision");
+    quantize->output = read_dtype(reader, "output_dtype", 0);
+    quantize->precision = read_dtype(reader, "precision", 0);
     quantize->overflows = !read_flag(reader, "saturate", true);
 }
 
@@ -108,8 +103,8 @@ static void quantized_softmax_read(attribute_reader *reader, void *attrs)
 
 static void quantized_gemm_read(attribute_reader *reader, void *attrs)
 {
-    *(gemm_attrs *)attrs = (gemm_attrs){read_float(reader, "alpha", 1), 1, read_int(reader, "transA", 0) != 0,
-                                        read_int(reader, "transB", 0) != 0};
+    *(gemm_attrs *)attrs = (gemm_attrs){read_float(reader, "alpha", 1), 1, read_flag(reader, "transA", false),
+                                        read_flag(reader, "transB", false)};
 }
 
 static clika_dtype quantized_gemm_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)

@@ -96,20 +96,6 @@ static clika_status apply_sizes(shape_context *cx, const axis_list *axes, extent
     return CLIKA_OK;
 }
 
-static clika_status list_axes(shape_context *cx, int32_t rank, axis_list *axes)
-{
-    *axes = (axis_list){0};
-    for (int32_t i = 0; i < resized_axis_count(cx->attrs, rank); i++) {
-        int32_t axis = 0;
-        TRY(check_axis(cx, resized_axis(cx->attrs, i), rank, &axis));
-        if (axes->mask >> axis & 1)
-            return shape_error(cx, "axis %d is listed twice", axis);
-        axes->mask |= 1U << axis;
-        axes->at[axes->count++] = axis;
-    }
-    return CLIKA_OK;
-}
-
 /* An empty input counts as absent. */
 static extent element_count(const shape_context *cx, int32_t input)
 {
@@ -118,11 +104,13 @@ static extent element_count(const shape_context *cx, int32_t input)
 
 static clika_status resize_shape(shape_context *cx)
 {
+    const resize_attrs *attrs = cx->attrs;
     const tensor_type *x = input_type(cx, 0);
-    axis_list axes;
     TRY(require_rank(cx, 0, 1, CLIKA_MAX_RANK));
-    TRY(list_axes(cx, x->rank, &axes));
-    if (((const resize_attrs *)cx->attrs)->mapping == MAPPING_TF_CROP)
+    axis_list axes = leading_axes(x->rank);
+    if (attrs->axes.count > 0)
+        TRY(check_axes(cx, &attrs->axes, x->rank, &axes));
+    if (attrs->mapping == MAPPING_TF_CROP)
         TRY(require(cx, extent_equal(element_count(cx, RESIZE_ROI), extent_times(extent_of(axes.count), 2)),
                     "the roi has {} elements for {} axes", element_count(cx, RESIZE_ROI), extent_of(axes.count)));
 

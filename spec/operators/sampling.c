@@ -56,12 +56,6 @@ static void deform_conv_read(attribute_reader *reader, void *attrs)
     conv->offset_groups = read_int_within(reader, "offset_group", 1, 1, INT32_MAX);
 }
 
-static clika_status require_divides(shape_context *cx, extent channels, int64_t groups)
-{
-    return require(cx, extent_equal(extent_mod(channels, extent_of(groups)), extent_of(0)),
-                   "{} channels do not divide into {} groups", channels, extent_of(groups));
-}
-
 static clika_status deform_conv_shape(shape_context *cx)
 {
     const deform_conv_attrs *attrs = cx->attrs;
@@ -71,8 +65,8 @@ static clika_status deform_conv_shape(shape_context *cx)
     TRY(require_rank(cx, DEFORM_WEIGHTS, x->rank, x->rank));
     TRY(require_equal(cx, x->shape[1], extent_times(weights->shape[1], attrs->groups),
                       "the channels of the input and the weights"));
-    TRY(require_divides(cx, weights->shape[0], attrs->groups));
-    TRY(require_divides(cx, x->shape[1], attrs->offset_groups));
+    TRY(require_groups(cx, weights->shape[0], attrs->groups));
+    TRY(require_groups(cx, x->shape[1], attrs->offset_groups));
     TRY(require_shape(cx, DEFORM_BIAS, 1, weights->shape));
     TRY(window_output(cx, &attrs->window, weights->shape + 2, weights->shape[0]));
 

@@ -2,14 +2,6 @@
 #include "spec/integers.h"
 #include "spec/operators/movement.h"
 
-static axis_list leading_axes(int32_t count)
-{
-    axis_list axes = {.count = count, .mask = (1U << count) - 1};
-    for (int32_t axis = 0; axis < count; axis++)
-        axes.at[axis] = axis;
-    return axes;
-}
-
 /* For when only the run will know which axes change. */
 static clika_status output_from_data(shape_context *cx, bool may_grow)
 {

@@ -1,6 +1,7 @@
 /* The geometry that convolutions and pools share: a window that slides over the axes after batch and channels. */
 #pragma once
 
+#include "spec/integers.h"
 #include "spec/schema.h"
 
 enum { MAX_WINDOW_RANK = CLIKA_MAX_RANK - 2 };
@@ -51,10 +52,6 @@ typedef struct window {
 window window_of(const window_attrs *attrs, const tensor *input, const tensor *output, const int64_t *kernel);
 /* The same with exactly two axes, for a window that has one or two. */
 window planar_window_of(const window_attrs *attrs, const tensor *input, const tensor *output);
-
-typedef struct index_range {
-    int64_t begin, end;
-} index_range;
 
 /* Of count steps from start, those that land in low..high - 1. */
 index_range steps_within(int64_t start, int64_t step, int64_t count, int64_t low, int64_t high);

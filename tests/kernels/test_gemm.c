@@ -9,6 +9,13 @@
 #include "kernels/packed.h"
 #include "spec/halves.h"
 
+static void pack_weights(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth,
+                         int64_t columns, void *packed)
+{
+    for (int64_t column = 0; column < columns; column += kernels->gemm->panel_width)
+        pack_weight_panel(kernels, format, weights, depth, columns, column, packed);
+}
+
 enum { THREADS = 3, GAP = 3 };
 static const float untouched = -12345;
 

@@ -102,13 +102,6 @@ static void tensor_scatter_wraps_only_in_circular_mode(void **state)
     assert_refuses(text(model, "linear"), at("i64[2]{2, 0}"), CLIKA_INVALID_INPUT, "index 2 is outside 0..1");
 }
 
-static void col2im_sums_overlapping_blocks_and_drops_the_padding(void **state)
-{
-    const char *model = "input x: i32[1, 2, ?]; y = Col2Im<pads=[1, 0]>(x, [3], [2]); output y";
-    assert_computes(model, "i32[1,2,3]{1, 2, 3, 10, 20, 30}", "i32[1,1,3]{12, 23, 30}");
-    assert_refuses(model, "i32[1,2,2]{1, 2, 3, 4}", CLIKA_INVALID_INPUT, "2 columns for 3 blocks");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,7 +115,6 @@ int main(void)
         cmocka_unit_test(scatter_nd_checks_updates_when_the_length_of_an_index_varies),
         cmocka_unit_test(reductions_follow_the_element_type),
         cmocka_unit_test(tensor_scatter_wraps_only_in_circular_mode),
-        cmocka_unit_test(col2im_sums_overlapping_blocks_and_drops_the_padding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

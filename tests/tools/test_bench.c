@@ -183,6 +183,8 @@ static void a_baseline_gates_the_median(void **state)
     run_command(0, "echo '{\"latency_ms\": {\"p50\": 1e6}, \"threads\": 9}' >slow.json");
     run_command(0, "echo '{\"latency_ms\": {\"p50\": 1e-8}}' >fast.json; echo '{}' >empty.json");
     assert_exits(BENCH "--dim n=1 --runs 3 --baseline slow.json", 0, "other threads: 9");
+    run_command(0, "(printf '\\357\\273\\277'; cat slow.json) >edited.json");
+    assert_exits(BENCH "--dim n=1 --runs 3 --baseline edited.json", 0, "other threads: 9");
     outcome result = run_command(4, BENCH "--dim n=1 --runs 3 --baseline fast.json --max-regression 25% --json");
     assert_contains(result.err, "a regression beyond the 25% allowed");
     assert_json(parse_json(result.out), "baseline.passed", "false");

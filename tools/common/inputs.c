@@ -1,29 +1,13 @@
 #include "tools/common/inputs.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 #include "graph/onnx/value_proto.h"
-#include "spec/halves.h"
 #include "spec/tensor.h"
 #include "tools/common/files.h"
 #include "tools/common/npy.h"
-
-void store_number(clika_dtype dtype, void *data, int64_t index, double number)
-{
-    if (dtype == CLIKA_F64)
-        ((double *)data)[index] = number;
-    else if (dtype == CLIKA_F32)
-        ((float *)data)[index] = (float)number;
-    else
-        ((uint16_t *)data)[index] = dtype == CLIKA_F16 ? f16_from_float((float)number) : bf16_from_float((float)number);
-}
-
-/* Keeps the low bytes, as every supported CPU is little-endian. */
-void store_integer(clika_dtype dtype, void *data, int64_t index, int64_t integer)
-{
-    size_t size = dtype_size(dtype);
-    memcpy((char *)data + (size_t)index * size, &integer, size);
-}
 
 static clika_status decode_value(tool *self, const char *path, clika_string bytes, clika_port_kind kind,
                                  clika_sequence *value)
@@ -59,11 +43,11 @@ static bool convert_element(const clika_tensor *source, int64_t index, clika_dty
 {
     if (source->dtype == CLIKA_F64) {
         double number = element_as_number(CLIKA_F64, source->data, index);
-        store_number(dtype, data, index, number);
+        element_set_number(dtype, data, index, number);
         return isinf(number) || !isinf(element_as_number(dtype, data, index));
     }
     int64_t integer = element_as_integer(CLIKA_I64, source->data, index);
-    store_integer(dtype, data, index, integer);
+    element_set_integer(dtype, data, index, integer);
     return element_as_integer(dtype, data, index) == integer && (integer >= 0 || dtype_in(dtype, TYPES_SIGNED));
 }
 

@@ -13,7 +13,3 @@ clika_status read_named_inputs(tool *self, const text_list *assignments, const c
 /* Never allocates, so any thread may call it. */
 clika_status bind_value(clika_session *session, const clika_port *port, const clika_sequence *value,
                         clika_error *error);
-
-/* Stores a number in a TYPES_FLOAT array, or an integer in an integer or bool array. */
-void store_number(clika_dtype dtype, void *data, int64_t index, double number);
-void store_integer(clika_dtype dtype, void *data, int64_t index, int64_t integer);

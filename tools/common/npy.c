@@ -5,6 +5,7 @@
 
 #include "spec/integers.h"
 #include "spec/tensor.h"
+#include "spec/utf8.h"
 #include "tools/common/text.h"
 
 #define MAGIC "\x93NUMPY"
@@ -191,10 +192,9 @@ static bool decode_string(char *field, element_format format, clika_string *stri
     for (size_t at = size; at < format.bytes; at += UTF32_BYTES) {
         uint32_t character;
         memcpy(&character, field + at, sizeof character);
-        size_t length = utf8_encode(character, field + size);
-        if (length == 0)
+        if (!is_unicode(character))
             return false;
-        size += length;
+        size += utf8_write(character, field + size);
     }
     while (size > 0 && field[size - 1] == '\0')
         size--;
@@ -244,11 +244,10 @@ clika_status npy_decode(arena *memory, const void *bytes, size_t size, clika_ten
 static int64_t widen_string(clika_string string, uint32_t *characters)
 {
     int64_t count = 0;
-    for (size_t at = 0; at < string.size; count++) {
-        uint32_t character;
-        size_t length = utf8_decode(string.data + at, string.size - at, &character);
-        at += length;
-        if (length == 0 || (character == 0 && at == string.size))
+    const char *end = string.size ? string.data + string.size : string.data;
+    for (const char *at = string.data; at != end; count++) {
+        uint32_t character = utf8_read(&at, end);
+        if (!is_unicode(character) || (character == 0 && at == end))
             return -1;
         if (characters)
             characters[count] = character;

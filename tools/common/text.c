@@ -5,44 +5,7 @@
 #include <string.h>
 
 #include "spec/integers.h"
-
-/* The length of the shortest encoding; 0 for surrogates and numbers past the last character. */
-static size_t utf8_length(uint32_t character)
-{
-    if ((character >= 0xd800 && character < 0xe000) || character > 0x10ffff)
-        return 0;
-    return (size_t)1 + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-}
-
-size_t utf8_decode(const char *text, size_t size, uint32_t *character)
-{
-    const uint8_t *bytes = (const uint8_t *)text;
-    *character = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    size_t length = (size_t)2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || length > size)
-        return 0;
-    *character &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if (bytes[i] >> 6 != 2)
-            return 0;
-        *character = *character << 6 | (bytes[i] & 0x3f);
-    }
-    return utf8_length(*character) == length ? length : 0;
-}
-
-size_t utf8_encode(uint32_t character, char *text)
-{
-    static const uint8_t lead_bits[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t length = utf8_length(character);
-    for (size_t i = length; i > 1; i--) {
-        text[i - 1] = (char)(0x80 | (character & 0x3f));
-        character >>= 6;
-    }
-    text[0] = (char)(lead_bits[length] | character);
-    return length;
-}
+#include "spec/utf8.h"
 
 /* What steers a terminal, reverses the text that follows, or may not appear in XML. */
 static bool is_control(uint32_t character)
@@ -58,14 +21,14 @@ static void escape(const char *text, size_t size, bool controls, char *result)
 {
     const char *end = text + size;
     while (text < end) {
-        uint32_t character;
-        size_t length = utf8_decode(text, (size_t)(end - text), &character);
-        if (length == 0 || (controls && is_control(character))) {
+        const char *next = text;
+        uint32_t character = utf8_read(&next, end);
+        if (!is_unicode(character) || (controls && is_control(character))) {
             result += snprintf(result, sizeof "\\xff", "\\x%02x", (uint8_t)*text++);
             continue;
         }
-        result = mempcpy(result, text, length);
-        text += length;
+        result = mempcpy(result, text, (size_t)(next - text));
+        text = next;
     }
     *result = '\0';
 }

@@ -3,11 +3,6 @@
 
 #include "spec/arena.h"
 
-/* Reads one character and returns its length, or 0 where the bytes are not UTF-8. size is at least 1. */
-size_t utf8_decode(const char *text, size_t size, uint32_t *character);
-/* Writes up to 4 bytes and returns how many, or 0 for a number that is no character. */
-size_t utf8_encode(uint32_t character, char *text);
-
 /* Spells control characters and stray bytes as \xNN. result has room for 4 * size + 1 bytes. */
 void make_printable(const char *text, size_t size, char *result);
 const char *printable(arena *memory, const char *text);

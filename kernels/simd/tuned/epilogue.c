@@ -3,7 +3,7 @@
 #include "kernels/simd/tuned/tile.h"
 
 /* An activation is one long chain of steps, so several rows go side by side. Those past the last repeat it. */
-SIMD_INLINE void activate_column(const panel_product *p, span rows, int count, int64_t column, int64_t lanes,
+SIMD_INLINE void activate_column(const panel_product *p, index_range rows, int count, int64_t column, int64_t lanes,
                                  activation function)
 {
     vec results[TILE_ROWS];
@@ -27,7 +27,7 @@ SIMD_INLINE void activate_column(const panel_product *p, span rows, int count, i
 }
 
 /* Returns how many columns it did: those that fill whole vectors. */
-SIMD_INLINE int64_t activate_whole_vectors(const panel_product *p, span rows, activation_kind kind)
+SIMD_INLINE int64_t activate_whole_vectors(const panel_product *p, index_range rows, activation_kind kind)
 {
     activation function = {kind, p->epilogue.steps.activation.alpha};
     int64_t column = 0;
@@ -39,7 +39,7 @@ SIMD_INLINE int64_t activate_whole_vectors(const panel_product *p, span rows, ac
 void SIMD_NAME(activate_tile)(const panel_product *p, int64_t first_row, int64_t row_count)
 {
     /* The common kinds get loops of their own, with their constants in registers. */
-    span rows = {first_row, first_row + row_count};
+    index_range rows = {first_row, first_row + row_count};
     activation function = p->epilogue.steps.activation;
     bool tall = row_count > TILE_ROWS / 2;
     int64_t done = 0;
@@ -53,6 +53,6 @@ void SIMD_NAME(activate_tile)(const panel_product *p, int64_t first_row, int64_t
         done = activate_whole_vectors(p, rows, ACTIVATION_HARD_SWISH);
     for (int64_t column = done; column < p->columns; column += VEC_LANES) {
         for (int64_t row = rows.begin; row < rows.end; row++)
-            activate_column(p, (span){row, row + 1}, 1, column, p->columns - column, function);
+            activate_column(p, (index_range){row, row + 1}, 1, column, p->columns - column, function);
     }
 }

@@ -98,7 +98,7 @@ SIMD_INLINE void finish_vector(const finish_plan *plan, finish_steps steps, vec_
 }
 
 SIMD_INLINE void finish_whole_rows(const finish_plan *restrict plan, finish_steps steps, const tile_sums *restrict sums,
-                                   span rows)
+                                   index_range rows)
 {
     for (int64_t row = rows.begin; row < rows.end; row++) {
         UNROLLED
@@ -108,7 +108,7 @@ SIMD_INLINE void finish_whole_rows(const finish_plan *restrict plan, finish_step
 }
 
 SIMD_INLINE void finish_any_rows(const finish_plan *restrict plan, finish_steps steps, const tile_sums *restrict sums,
-                                 span rows)
+                                 index_range rows)
 {
     int whole = (int)(plan->columns / VEC_LANES);
     for (int j = 0; j < whole; j++) {
@@ -121,7 +121,7 @@ SIMD_INLINE void finish_any_rows(const finish_plan *restrict plan, finish_steps 
 
 /* The common steps get loops of their own. */
 static void finish_tile(const finish_plan *restrict plan, const finish_steps *steps, const tile_sums *restrict sums,
-                        span rows)
+                        index_range rows)
 {
     bool bytes = plan->columns == PANEL_WIDTH && steps->output == CLIKA_U8;
     bool floats = plan->columns == PANEL_WIDTH && steps->output == CLIKA_F32 && !steps->rounds;
@@ -219,7 +219,7 @@ SIMD_INLINE void sum_tile_of_height(const integer_panel *p, int64_t row, prefetc
         sum_tile(p, row, walk, sums, rows, 1);
 }
 
-static void take_weight_zeros(const integer_panel *p, span rows, tile_sums *sums)
+static void take_weight_zeros(const integer_panel *p, index_range rows, tile_sums *sums)
 {
     for (int64_t row = rows.begin; row < rows.end; row++) {
         for (int j = 0; j * VEC_LANES < p->columns; j++)
@@ -227,7 +227,7 @@ static void take_weight_zeros(const integer_panel *p, span rows, tile_sums *sums
     }
 }
 
-static void prefetch_outputs(const finish_plan *plan, const finish_steps *steps, span rows)
+static void prefetch_outputs(const finish_plan *plan, const finish_steps *steps, index_range rows)
 {
     int64_t size = steps->output == CLIKA_U8 ? 1 : (int64_t)sizeof(float);
     int64_t operand_size = steps->operand == CLIKA_U8 ? 1 : (int64_t)sizeof(float);
@@ -248,7 +248,7 @@ static void multiply_panel(const integer_panel *p)
     if (p->upcoming)
         walk.bytes_per_step = min_i64(ceil_div(PANEL_WIDTH * QUAD, ceil_div(p->rows, INTEGER_TILE_ROWS)), CACHE_LINE);
     for (int64_t row = 0; row < p->rows; row += INTEGER_TILE_ROWS) {
-        span rows = {row, min_i64(row + INTEGER_TILE_ROWS, p->rows)};
+        index_range rows = {row, min_i64(row + INTEGER_TILE_ROWS, p->rows)};
         prefetch_outputs(&plan, &steps, rows);
         tile_sums sums;
         if (rows.end - row > INTEGER_TILE_ROWS - 2)
