@@ -19,8 +19,10 @@ void reject_attributes(attribute_reader *reader, clika_status status, const char
     reader->status = error_set(reader->error, status, "%s", message);
 }
 
-static const attribute *find_by_name(const attribute_reader *reader, const char *name)
+static const attribute *find_by_name(attribute_reader *reader, const char *name)
 {
+    if (reader->notes_names)
+        ARENA_APPEND(reader->memory, reader->names, reader->name_count, name);
     for (size_t i = 0; i < reader->attribute_count; i++) {
         if (strcmp(reader->attributes[i].name, name) == 0)
             return &reader->attributes[i];
@@ -37,7 +39,7 @@ const attribute *find_attribute(attribute_reader *reader, const char *name, attr
     return NULL;
 }
 
-bool has_attribute(const attribute_reader *reader, const char *name)
+bool has_attribute(attribute_reader *reader, const char *name)
 {
     return find_by_name(reader, name) != NULL;
 }

@@ -48,11 +48,14 @@ typedef struct attribute_reader {
     int32_t inserted_input; /* where an absent input is inserted; 0: nowhere */
     clika_status status;
     clika_error *error;
+    bool notes_names; /* lists each name that the schema asks for */
+    const char **names;
+    size_t name_count;
 } attribute_reader;
 
 /* NULL when absent; a fault when it is of another kind. */
 const attribute *find_attribute(attribute_reader *reader, const char *name, attribute_kind kind);
-bool has_attribute(const attribute_reader *reader, const char *name);
+bool has_attribute(attribute_reader *reader, const char *name);
 /* A fault when absent. */
 void require_attribute(attribute_reader *reader, const char *name);
 

@@ -2,8 +2,6 @@
 #include <string.h>
 
 #include "runtime/trace/trace.h"
-#include "spec/schema.h"
-#include "spec/spelling.h"
 
 /* More operands than this is a count that was never initialized. */
 enum { MAX_OPERANDS = 1 << 20 };
@@ -131,19 +129,6 @@ typedef struct request {
     size_t input_count, attribute_count, output_count;
 } request;
 
-static clika_status check_operator(const char *op, clika_error *error)
-{
-    if (operator_is_built_in(op))
-        return CLIKA_OK;
-    nearest_name search = {op};
-    for (size_t i = 0; schema_at(i); i++) {
-        if (operator_is_built_in(schema_at(i)->name))
-            nearest_name_offer(&search, schema_at(i)->name);
-    }
-    return error_set(error, CLIKA_UNSUPPORTED, "there is no operator \"%.200s\"; the nearest is \"%s\"", op,
-                     search.found);
-}
-
 static bool is_list(const void *items, size_t count)
 {
     return count <= MAX_OPERANDS && (items || count == 0);
@@ -159,7 +144,7 @@ static clika_status check_request(const request *job)
                          job->op);
     for (size_t i = 0; i < job->input_count; i++)
         TRY(check_owner(job->trace, job->inputs[i]));
-    return check_operator(job->op, fault);
+    return check_operator_name(job->op, fault);
 }
 
 static const char **names_of(arena *memory, clika_value *const *values, size_t count)
@@ -200,6 +185,7 @@ static clika_status add_call(void *context)
     call.node = node_of_call(trace, job->op, &call, job->input_count, job->output_count);
     call.node.attributes = attributes;
     call.node.attribute_count = job->attribute_count;
+    TRY(check_attribute_names(&trace->memory, &call.node, &trace->fault));
     TRY(run_call(&trace->memory, &call, &trace->fault));
     ARENA_APPEND(&trace->memory, trace->calls, trace->call_count, call);
     memcpy(job->outputs, call.outputs, job->output_count * sizeof(clika_value *));

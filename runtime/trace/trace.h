@@ -41,5 +41,9 @@ struct clika_trace {
 clika_status copy_host_tensor(arena *memory, const clika_tensor *given, tensor *copy, clika_error *error);
 clika_status copy_host_attribute(arena *memory, const clika_attribute *given, attribute *copy, clika_error *error);
 
+/* spelling.c; memory is guarded. */
+clika_status check_operator_name(const char *op, clika_error *error);
+clika_status check_attribute_names(arena *memory, const model_node *call, clika_error *error);
+
 /* eager.c: runs a call on its inputs' contents, and fills in those of its outputs from memory, which is guarded. */
 clika_status run_call(arena *memory, const traced_call *call, clika_error *error);
