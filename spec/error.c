@@ -1,5 +1,6 @@
 #include "spec/error.h"
 
+#include "spec/integers.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +20,7 @@ const char *clika_status_name(clika_status status)
         [CLIKA_CANCELLED] = "CLIKA_CANCELLED",
         [CLIKA_INTERNAL] = "CLIKA_INTERNAL",
     };
-    return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
+    return (size_t)status < COUNT_OF(names) ? names[status] : "unknown";
 }
 
 __attribute__((format(printf, 2, 0))) static void append_message(clika_error *error, const char *format,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "spec/integers.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/reductions.h"
 
@@ -179,7 +180,7 @@ value *build_attention(builder *b, const attention_request *request)
     const clika_dtype dtype = request->queries->type.dtype;
     attention_request wide = *request;
     value **floats[] = {&wide.queries, &wide.keys, &wide.values, &wide.mask, &wide.sinks};
-    for (size_t i = 0; i < sizeof floats / sizeof *floats; i++) {
+    for (size_t i = 0; i < COUNT_OF(floats); i++) {
         if (*floats[i])
             *floats[i] = build_cast(b, *floats[i], dtype_at_least_f32(dtype));
     }

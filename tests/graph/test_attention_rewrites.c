@@ -14,7 +14,7 @@ static void assert_becomes(const char *steps, const char *operators)
     if (operators && has_tuned_kernels())
         assert_operators(model, BINDINGS, operators);
     static const int lengths[] = {1, 3, 75};
-    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         const char *heads = text("f32[2,%d,2,8]", lengths[i]);
         assert_matches_unoptimized(model, BINDINGS,
                                    text("%s{random}; %s{random -2 2}; %s{random -3 3}; f32[2,1,%d,%d]{random}", heads,
@@ -33,7 +33,7 @@ static void the_scale_may_stand_anywhere(void **state)
         "MatMul(Transpose<perm=[0, 2, 1, 3]>(Div(q, 2.0)), kt)",
         "Add(Mul(Tanh(Div(Mul(MatMul(qh, kt), 0.7), 1.5)), 1.5), m)",
     };
-    for (size_t i = 0; i < sizeof scores / sizeof *scores; i++)
+    for (size_t i = 0; i < COUNT_OF(scores); i++)
         assert_becomes(text("y = Transpose<perm=[0, 2, 1, 3]>(MatMul(Softmax(%s), vh))", scores[i]), "clika.Attention");
 }
 
@@ -60,7 +60,7 @@ static void masks_may_select_and_add_up(void **state)
 static void fully_masked_rows_equal_the_unfused_ones(void **state)
 {
     static const char *const fills[] = {LOWEST, "f32[]{-inf}", "-1e30", "-1e20"};
-    for (size_t i = 0; i < sizeof fills / sizeof *fills; i++)
+    for (size_t i = 0; i < COUNT_OF(fills); i++)
         assert_becomes(text(BAND "y = MatMul(Softmax(Add(MatMul(qh, kt), Where(seen, 0.0, %s))), vh)", fills[i]), NULL);
 }
 
@@ -79,7 +79,7 @@ static void few_queries_stream_a_cache_that_is_stored_by_token(void **state)
     static const struct {
         int heads, queries, size, keys;
     } cases[] = {{3, 1, 64, 1100}, {3, 3, 21, 301}, {35, 2, 3, 130}, {2, 1, 64, 67}};
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *limits = text("i64[2,1,%d,1]", cases[i].queries);
         const char *operands = text("f32[2,%d,%d,%d]{random}; f32[%d,2,%d,%d]{random}", cases[i].heads,
                                     cases[i].queries, cases[i].size, cases[i].keys, cases[i].heads, cases[i].size);

@@ -81,7 +81,7 @@ static void gelu_fuses_however_it_is_spelled(void **state)
         "Add(Tanh(Mul(Add(x, Mul(Pow(x, 3.0), 0.044715)), 0.79788456)), 1.0)",
         "Add(1.0, Tanh(Mul(Mul(x, 0.79788456), Add(1.0, Mul(Mul(0.044715, x), x)))))",
     };
-    for (size_t i = 0; i < sizeof gates / sizeof *gates; i++) {
+    for (size_t i = 0; i < COUNT_OF(gates); i++) {
         assert_becomes(text("Mul(Mul(x, %s), 0.5)", gates[i]), "Gelu");
         assert_becomes(text("Div(Mul(%s, x), 2.0)", gates[i]), "Gelu");
         assert_becomes(text("Mul(Mul(0.5, x), %s)", gates[i]), "Gelu");

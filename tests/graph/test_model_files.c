@@ -1,6 +1,5 @@
 /* Model files on disk: what is not a model, and external data. */
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,24 +10,21 @@
 #include "graph/onnx/mapped_file.h"
 #include "graph/onnx/wire.h"
 #include "spec/integers.h"
+#include "tests/support/folders.h"
 #include "tests/support/scanner.h"
 
-static char folder[] = "/tmp/clika models é XXXXXX";
+static const char *folder;
 
 /* Tests run inside the folder, which holds the folders "model" and "blobs". */
 static int make_folder(void **state)
 {
-    return !mkdtemp(folder) || chdir(folder) || mkdir("model", 0700) || mkdir("blobs", 0700);
+    folder = enter_new_folder("clika models é XXXXXX");
+    return !folder || mkdir("model", 0700) || mkdir("blobs", 0700);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *position)
+static int clean_up(void **state)
 {
-    return remove(path);
-}
-
-static int remove_folder(void **state)
-{
-    return nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return remove_folder(folder);
 }
 
 static void write_at(const char *path, off_t offset, const void *data, size_t size)
@@ -264,5 +260,5 @@ int main(void)
         cmocka_unit_test(faults_of_a_data_file_name_it),
         cmocka_unit_test(a_model_in_memory_needs_a_data_dir),
     };
-    return cmocka_run_group_tests(tests, make_folder, remove_folder);
+    return cmocka_run_group_tests(tests, make_folder, clean_up);
 }

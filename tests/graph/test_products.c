@@ -7,13 +7,6 @@
 
 static const char *const inputs = "f32[2,7,24]{random}; f32[2,7,20]{random}";
 
-static target_traits default_traits(void)
-{
-    const kernel_set *kernels = NULL;
-    assert_int_equal(find_kernel_set(NULL, &kernels, NULL), CLIKA_OK);
-    return kernels->traits;
-}
-
 static const char *model_with(const char *body)
 {
     return text("input x: f32[batch,length,24]; input r: f32[batch,length,20]\n"
@@ -26,7 +19,7 @@ static void assert_becomes(const char *body, const char *operators)
 {
     const char *bindings = "batch=1:2:4, length=1:7:16";
     assert_matches_unoptimized(model_with(body), bindings, inputs, 1e-5);
-    if (default_traits().tuned)
+    if (has_tuned_kernels())
         assert_operators(model_with(body), bindings, operators);
 }
 
@@ -114,7 +107,7 @@ static void bf16_precision_narrows_weights_where_the_cpu_can(void **state)
 {
     double difference = bf16_difference(model_with("y = Add(MatMul(x, w), b)"), inputs);
     assert_true(difference < 0x1p-7);
-    assert_int_equal(difference > 0, default_traits().bf16);
+    assert_int_equal(difference > 0, kernel_set_at(0)->traits.bf16);
 }
 
 static size_t weight_bytes(const char *source, const clika_options *options)
@@ -145,7 +138,7 @@ static void weights_are_kept_in_16_bits_only_when_that_loses_nothing(void **stat
         {"f16", "65536", false},  {"f16", "2.98023223876953125e-8", false}, {"f16", "2049", false},
         {"bf16", "65537", false},
     };
-    if (!default_traits().tuned)
+    if (!has_tuned_kernels())
         skip();
     size_t full = weight_bytes(widened_weights("f32", "1"), NULL);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -98,7 +98,7 @@ static void check_case(const attention_case *c, const char *call)
 static void attention_is_right_across_tile_edges(void **state)
 {
     static const int query_counts[] = {1, 3, 9, 17, 40, 70};
-    for (size_t i = 0; i < sizeof query_counts / sizeof *query_counts; i++) {
+    for (size_t i = 0; i < COUNT_OF(query_counts); i++) {
         const int queries = query_counts[i];
         const attention_case cases[] = {
             {2, 2, 2, queries, 0, 16, 32},
@@ -106,7 +106,7 @@ static void attention_is_right_across_tile_edges(void **state)
             {2, 2, 1, queries, 130, 5, 35, .mask_rows = 1},
             {1, 2, 2, queries, 30, 32, 17, .causal = true, .mask_rows = queries},
         };
-        for (size_t j = 0; j < sizeof cases / sizeof *cases; j++)
+        for (size_t j = 0; j < COUNT_OF(cases); j++)
             check_case(&cases[j], standard_call(&cases[j]));
     }
 }
@@ -119,7 +119,7 @@ static void grouped_queries_take_windows_softcaps_and_sinks(void **state)
         {1, 2, 1, 90, 0, 24, 24, .window = 20, .sinks = true, .causal = true},
         {1, 2, 2, 30, 70, 8, 8, .softcap = 2, .causal = true, .mask_rows = 30},
     };
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
         check_case(&cases[i], grouped_call(&cases[i]));
 }
 

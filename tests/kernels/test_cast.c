@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "kernels/convert.h"
-#include "kernels/kernel_set.h"
 #include "kernels/minifloat.h"
 #include "tests/support/testing.h"
 
@@ -11,13 +10,6 @@ static void assert_casts(const char *input, const char *expected)
     const char *source = text("input x: %.*s; y = Cast<to=%.*s>(x); output y", (int)strcspn(input, "{"), input,
                               (int)strcspn(expected, "["), expected);
     assert_computes(source, input, expected);
-}
-
-static const kernel_set *default_kernels(void)
-{
-    const kernel_set *kernels = NULL;
-    assert_int_equal(find_kernel_set(NULL, &kernels, NULL), CLIKA_OK);
-    return kernels;
 }
 
 static void floats_out_of_range_stop_at_the_limits(void **state)
@@ -47,7 +39,7 @@ static void f64_is_rounded_to_f16_only_once(void **state)
     const double numbers[] = {1 + 0x1p-11 + 0x1p-40, 1 + 0x1p-11, 1e300, -1e-300};
     const uint16_t expected[] = {0x3c01, 0x3c00, 0x7c00, 0x8000};
     uint16_t halves[4];
-    convert_elements(default_kernels(), CLIKA_F64, numbers, 0, &(cast_attrs){CLIKA_F16}, halves, 4);
+    convert_elements(kernel_set_at(0), CLIKA_F64, numbers, 0, &(cast_attrs){CLIKA_F16}, halves, 4);
     assert_memory_equal(halves, expected, sizeof expected);
 }
 
@@ -98,9 +90,9 @@ static void packed_elements_are_read_from_any_position(void **state)
     const uint8_t nibbles[] = {0x81, 0x7f};
     uint8_t pairs = 0xff;
     int32_t numbers[3];
-    convert_elements(default_kernels(), CLIKA_I4, nibbles, 1, &(cast_attrs){CLIKA_I32}, numbers, 3);
+    convert_elements(kernel_set_at(0), CLIKA_I4, nibbles, 1, &(cast_attrs){CLIKA_I32}, numbers, 3);
     assert_memory_equal(numbers, ((int32_t[]){-8, -1, 7}), sizeof numbers);
-    convert_elements(default_kernels(), CLIKA_I32, numbers, 0, &(cast_attrs){CLIKA_U2}, &pairs, 3);
+    convert_elements(kernel_set_at(0), CLIKA_I32, numbers, 0, &(cast_attrs){CLIKA_U2}, &pairs, 3);
     assert_int_equal(pairs, 0x3c);
 }
 

@@ -33,14 +33,6 @@ static float *small_integers(int64_t count, uint32_t seed)
     return values;
 }
 
-static const kernel_set *kernel_set_at(size_t index)
-{
-    const kernel_set *found = NULL;
-    if (kernel_set_name(index))
-        assert_int_equal(find_kernel_set(kernel_set_name(index), &found, NULL), CLIKA_OK);
-    return found;
-}
-
 /* Stands for threads: hands out the items one by one, last first. */
 static void run_backward(workers *self, int64_t count, int64_t grain, parallel_task task, void *context)
 {

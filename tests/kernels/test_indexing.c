@@ -40,7 +40,7 @@ static void every_operator_refuses_an_index_out_of_range(void **state)
         "ScatterElements(x, i, i32[1,1]{9})",
         "ScatterND(x, i, i32[1,3]{7, 8, 9})",
     };
-    for (size_t i = 0; i < sizeof expressions / sizeof *expressions; i++) {
+    for (size_t i = 0; i < COUNT_OF(expressions); i++) {
         assert_refuses(indexed(expressions[i]), at("i64[1,1]{2}"), CLIKA_INVALID_INPUT, "index 2 is out of range");
         assert_refuses(indexed(expressions[i]), at("i64[1,1]{-3}"), CLIKA_INVALID_INPUT, "index -3 is out of range");
     }

@@ -13,7 +13,7 @@ static void assert_equals_in_f64(const char *shape, const char *limits, const ch
 static void softmax_follows_its_definition_on_every_axis(void **state)
 {
     static const char *const shapes[] = {"3,5,71", "2,130,1", "2,37,3", "1,2,4200"};
-    for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         for (int axis = 0; axis < 3; axis++) {
             const char *quotient = text("e = Exp(d); q = Div(e, ReduceSum(e, [%d]))", axis);
             assert_equals_in_f64(shapes[i], "90 100", text("Softmax<axis=%d>(x)", axis),

@@ -47,7 +47,7 @@ static void gemm_broadcasts_its_addend_along_either_axis(void **state)
         {"f32[2,1]{1, 2}", "f32[2,2]{4, 8, 8, 12}"},
         {"f32[2,2]{1, 2, 3, 4}", "f32[2,2]{4, 10, 10, 16}"},
     };
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *model = text("input a: f32[2,2]; const w = f32[2,2]{1, 0, 0, 1}\n"
                                  "y = Gemm<alpha=2.0, beta=2.0, transA=1, transB=1>(a, w, %s); output y",
                                  cases[i][0]);

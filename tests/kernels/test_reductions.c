@@ -76,7 +76,7 @@ static void every_set_of_axes_matches_a_plain_loop(void **state)
         {"ReduceMax", -INFINITY, fmax}, {"ReduceMin", INFINITY, fmin},
     };
     for (uint32_t axes = 1; axes < 1 << RANK; axes++) {
-        for (size_t i = 0; i < sizeof reducers / sizeof *reducers; i++)
+        for (size_t i = 0; i < COUNT_OF(reducers); i++)
             check_reduction(&reducers[i], "3,5,2,83", "-1 2", axes);
         check_reduction(&(plain_reducer){"ReduceProd", 1, multiply}, "2,1,2,69", "0.9 1.1", axes);
         check_reduction(&reducers[0], "2,300,1,70", "0 1", axes);

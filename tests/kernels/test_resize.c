@@ -24,7 +24,7 @@ static void each_mapping_places_a_ramp(void **state)
         {"pytorch_half_pixel", "f32[4]{0, 1, 3, 4}"}, {"align_corners", "f32[4]{0, 1.333333, 2.666667, 4}"},
         {"asymmetric", "f32[4]{0, 2, 4, 4}"},         {"tf_half_pixel_for_nn", "f32[4]{1, 3, 4, 4}"},
     };
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *attributes = text("mode=\"linear\", coordinate_transformation_mode=\"%s\"", cases[i][0]);
         assert_computes(resize(attributes, "_, f32[1]{2}"), "f32[2]{0, 4}", cases[i][1]);
     }
@@ -97,7 +97,7 @@ static void bad_requests_are_refused(void **state)
 static void channels_stay_last_between_convolutions(void **state)
 {
     const char *modes[] = {"nearest", "linear", "cubic"};
-    for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
         const char *model = text("input x: f32[1, 16, 30, 20]; const w = f32[16,16,1,1]{random};"
                                  "y = Conv(Resize<mode=\"%s\">(Conv(x, w), _, f32[4]{1, 1, 2, 2.5}), w); output y",
                                  modes[i]);

@@ -31,9 +31,8 @@ static void check_view(size_t size, int32_t rank, const int64_t *shape, const in
     for (size_t i = 0; i < (size_t)count; i++, coordinates_next(&position, shape))
         memcpy(expected + i * size, source + 1 + (size_t)(first + coordinates_offset(&position, strides)) * size, size);
 
-    for (size_t set = 0; kernel_set_name(set); set++) {
-        kernel_call call = {.workers = &(workers){3, run_backwards}};
-        assert_int_equal(find_kernel_set(kernel_set_name(set), &call.kernels, NULL), CLIKA_OK);
+    for (size_t set = 0; kernel_set_at(set); set++) {
+        kernel_call call = {.kernels = kernel_set_at(set), .workers = &(workers){3, run_backwards}};
         memset(target, 0, (size_t)count * size + 1);
         copy_strided(&call, &copy);
         assert_int_equal(memcmp(target + 1, expected, (size_t)count * size), 0);

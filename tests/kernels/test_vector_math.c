@@ -73,11 +73,8 @@ static const function functions[] = {
 /* NULL past the last set. */
 static const elementwise_routines *routines_at(size_t index)
 {
-    const kernel_set *kernels = NULL;
-    if (!kernel_set_name(index))
-        return NULL;
-    assert_int_equal(find_kernel_set(kernel_set_name(index), &kernels, NULL), CLIKA_OK);
-    return kernels->elementwise;
+    const kernel_set *kernels = kernel_set_at(index);
+    return kernels ? kernels->elementwise : NULL;
 }
 
 static void apply(const elementwise_routines *routines, const function *f, const float *x, float *y, int64_t count)

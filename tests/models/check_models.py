@@ -6,11 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import clika
 import decoders
 import pictures
 import speech
 import text
-from engines import ClikaError
 from sources import Cache
 from trial import Check, DisagreementError, Setup
 
@@ -21,7 +21,7 @@ ROW = "{:<24}{:<8}{:>8}{:>8}{:>10}{:>10}{:>11}  {}"
 def report(name: str, check: Check, setup: Setup) -> bool:
     try:
         result = check(setup)
-    except (ClikaError, DisagreementError, OSError, subprocess.CalledProcessError) as error:
+    except (clika.Error, DisagreementError, OSError, subprocess.CalledProcessError) as error:
         print(f"{name:<24}FAILED  {error}", flush=True)
         return False
     passed = result.error <= result.tolerance
@@ -34,7 +34,7 @@ def report(name: str, check: Check, setup: Setup) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"models: {', '.join(CHECKS)}")
-    parser.add_argument("--build", type=Path, required=True, help="the folder that holds lib/ and bin/")
+    parser.add_argument("--build", type=Path, required=True, help="the folder that holds bin/")
     parser.add_argument("--cache", type=Path, help="where exports are kept (default: BUILD/models)")
     parser.add_argument("--only", default="", metavar="REGEX", help="check the models whose name matches")
     parser.add_argument("--threads", type=int, default=1, help="for both engines (default: 1)")

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from clika import Decoder
 from engines import Array, Arrays, Engine, Profile
 from sources import hub_file
 from tokenizers import Tokenizer
@@ -15,7 +16,7 @@ DISTILGPT2 = "distilbert/distilgpt2"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "The lighthouse keeper climbed the stairs every evening, because"
 TOKEN_COUNT = 50
-PROFILE = Profile({"batch_size": (1, 1, 1)}, decoder=((0, 128, 1023), (1, 1, 128), 1024))
+PROFILE = Profile({"batch_size": (1, 1, 1)}, decoder=Decoder((0, 128, 1023), (1, 1, 128), 1024))
 
 
 def greedy(prompt: list[int], count: int, others: Callable[[int, int], Arrays], engine: Engine) -> Array:

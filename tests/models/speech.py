@@ -5,6 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from clika import Decoder
 from decoders import greedy
 from engines import Array, Arrays, Engine, Profile, Reference
 from sources import hub_file
@@ -105,7 +106,7 @@ def whisper_decoder(exporter: str, setup: Setup) -> Result:
     encoder = Reference(setup.cache.export("whisper_encoder", WHISPER, exporter), Profile(), setup.threads)
     encoded = output("last_hidden_state", log_mel(setup), encoder)
     dims = {"batch_size": (1, 1, 1), "encoder_sequence_length": (0, 1500, 1500)}
-    profile = Profile(dims, decoder=((0, 32, 447), (1, 1, 4), 448))
+    profile = Profile(dims, decoder=Decoder((0, 32, 447), (1, 1, 4), 448))
     pair = setup.open(setup.cache.export("whisper_decoder", WHISPER, exporter), profile)
     tokenizer = Tokenizer.from_file(str(hub_file(WHISPER, "tokenizer.json")))
     prompt = tokenizer.encode("<|startoftranscript|><|en|><|transcribe|><|notimestamps|>", add_special_tokens=False).ids

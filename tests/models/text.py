@@ -3,7 +3,8 @@
 from functools import partial
 
 import numpy as np
-from engines import OUT_OF_PROFILE, Array, ClikaError, Engine, Profile
+from clika import OutOfProfile
+from engines import Array, Engine, Profile
 from sources import hub_file
 from tokenizers import Tokenizer
 from trial import Check, Pair, Result, Setup, largest_error, require
@@ -41,9 +42,9 @@ def require_refusal(pair: Pair) -> None:
     refusal = None
     try:
         pair.clika(tokenized([STORY], 513))
-    except ClikaError as error:
-        refusal = error.function, error.status
-    require(refusal == ("clika_session_bind", OUT_OF_PROFILE), "513 tokens were not refused at bind")
+    except OutOfProfile as error:
+        refusal = error.extent, error.max
+    require(refusal == (513, 512), "513 tokens were not refused")
 
 
 def minilm(setup: Setup) -> Result:
@@ -55,7 +56,7 @@ def minilm(setup: Setup) -> Result:
         require_refusal(pair)
     task = partial(encode, tokenized([STORY], 128))
     errors.append(largest_error(*pair.run(task)))
-    return pair.result(task, float(np.max(errors)), 1e-4, "513 tokens refused at bind")
+    return pair.result(task, float(np.max(errors)), 1e-4, "513 tokens refused")
 
 
 def quantized_minilm(setup: Setup) -> Result:

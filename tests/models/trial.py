@@ -71,7 +71,7 @@ class Setup:
     threads: int
 
     def open(self, path: Path, profile: Profile, *, bounded: bool = True) -> Pair:
-        clika = Clika(self.build / "lib/libclika.so", path, profile, self.threads)
+        clika = Clika(path, profile, self.threads)
         require(clika.bound is not None or not bounded, "the session is not bounded")
         require((clika.bound or 0) <= LARGEST_BOUND, f"a bound of {clika.bound} bytes is too loose")
         return Pair(clika, Reference(path, profile, self.threads))

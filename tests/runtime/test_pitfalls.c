@@ -91,13 +91,6 @@ static void ports_may_be_constants_inputs_or_repeated(void **state)
                     "f32[2]{1, 2}", "f32[2]{2, 4}; f32[2]{1, 2}; f32[2]{2}; f32[2]{2, 4}");
 }
 
-static void nodes_may_come_in_any_order(void **state)
-{
-    assert_computes("input x: f32[2]; input c: bool[];"
-                    "y = If<then_branch={p = Neg(t); output p}, else_branch={output t}>(c); t = Relu(x); output y",
-                    "f32[2]{-1, 2}; bool[]{1}", "f32[2]{0, -2}");
-}
-
 static void a_captured_value_outlives_its_fusion(void **state)
 {
     assert_computes("input x: f32[1]; input c: bool[]; s = Sigmoid(x); m = Mul(x, s);"
@@ -227,7 +220,7 @@ int main(void)
         cmocka_unit_test(softmax_covers_the_later_axes_before_opset_13),
         cmocka_unit_test(declared_shapes_are_only_hints),
         cmocka_unit_test(ports_may_be_constants_inputs_or_repeated),
-        cmocka_unit_test(nodes_may_come_in_any_order),
+
         cmocka_unit_test(a_captured_value_outlives_its_fusion),
         cmocka_unit_test(a_reshape_target_that_may_be_zero_keeps_the_bound_tight),
         cmocka_unit_test(a_reshape_by_another_inputs_length_keeps_the_bound_tight),

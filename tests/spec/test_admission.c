@@ -151,7 +151,7 @@ static void rule_5_ranks_and_ranges_must_be_valid_in_every_profile(void **state)
 {
     assert_invalid(matrix, clika_specs_add(new_specs(NULL), "x", AXES({1, 1, 1})), "input \"x\": an entry has rank 1");
     static const clika_range disordered[] = {{2, 1, 3}, {1, 3, 2}, {-1, 1, 1}, {-1, -1, 0}, {-2, -2, -2}};
-    for (size_t i = 0; i < sizeof disordered / sizeof *disordered; i++) {
+    for (size_t i = 0; i < COUNT_OF(disordered); i++) {
         assert_invalid(matrix, clika_specs_bind(new_specs(NULL), "rows", disordered[i]), "axis 0 (rows)");
         clika_specs *specs = clika_specs_add(new_specs(NULL), "x", AXES({1, 1, 1}, {1, 1, 1}));
         assert_invalid(matrix, clika_specs_add_to(specs, 1, "x", AXES({1, 1, 1}, disordered[i])), "axis 1 (columns)");

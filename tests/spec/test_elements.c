@@ -18,7 +18,7 @@ static void dtypes_have_the_numbers_and_widths_of_onnx(void **state)
         {"f8e5m2", 19, 8}, {"f8e5m2fnuz", 20, 8}, {"u4", 21, 4},    {"i4", 22, 4},       {"f4e2m1", 23, 4},
         {"f8e8m0", 24, 8}, {"u2", 25, 2},         {"i2", 26, 2},
     };
-    for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
         assert_string_equal(clika_dtype_name((clika_dtype)known[i].number), known[i].name);
         assert_int_equal(clika_dtype_bits((clika_dtype)known[i].number), known[i].bits);
         assert_int_equal(dtype_from_name(known[i].name, strlen(known[i].name)), known[i].number);
@@ -29,7 +29,7 @@ static void dtypes_have_the_numbers_and_widths_of_onnx(void **state)
 static void numbers_that_name_no_dtype_are_unknown(void **state)
 {
     static const int numbers[] = {-1, 0, 14, 15, 27, 33, INT32_MAX};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         assert_string_equal(clika_dtype_name((clika_dtype)numbers[i]), "unknown");
         assert_int_equal(clika_dtype_bits((clika_dtype)numbers[i]), 0);
     }

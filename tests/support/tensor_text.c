@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "spec/halves.h"
+#include "tests/support/dice.h"
 #include "tests/support/scanner.h"
 
 /* The buffer starts zeroed. */
@@ -29,20 +30,11 @@ static void store_element(const tensor *value, int64_t index, scanned_number num
 
 /* ---- Random values ---- */
 
-/* SplitMix64. */
-static uint64_t next_random(uint64_t *state)
-{
-    uint64_t bits = *state += 0x9e3779b97f4a7c15U;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
-    return bits ^ bits >> 31;
-}
-
 static uint64_t seed_from(const char *name)
 {
     uint64_t seed = 0;
     for (; *name; name++)
-        seed = next_random(&seed) + (unsigned char)*name;
+        seed = roll_bits(&(dice){seed}) + (unsigned char)*name;
     return seed;
 }
 
@@ -74,13 +66,13 @@ static void fill_random(scanner *in, const tensor *value, const char *name)
         range.high = scan_number(in).real;
     }
     shape_text shape = shape_to_text(value->rank, value->shape);
-    uint64_t state = accept_word(in, "seed") ? (uint64_t)scan_integer(in) : seed_from(name ? name : shape.text);
+    dice random = {accept_word(in, "seed") ? (uint64_t)scan_integer(in) : seed_from(name ? name : shape.text)};
     expect_mark(in, "}");
 
     double span = range.high - range.low + (dtype_in(value->dtype, TYPES_FLOAT) ? 0 : 1);
     int64_t count = tensor_count(value);
     for (int64_t i = 0; i < count; i++) {
-        double drawn = range.low + span * (double)(next_random(&state) >> 32) * 0x1p-32;
+        double drawn = range.low + span * (double)(roll_bits(&random) >> 32) * 0x1p-32;
         double whole = floor(drawn);
         store_element(value, i, (scanned_number){.real = drawn, .integer = element_as_integer(CLIKA_F64, &whole, 0)});
     }

@@ -31,6 +31,7 @@
 #include <cmocka.h>
 
 #include "spec/error.h"
+#include "spec/integers.h"
 #include "spec/tensor.h"
 
 /* Whatever these functions return lives until the process ends, and they fail the test on any fault of their own.
@@ -47,7 +48,8 @@ const clika_tensor *tensor_from_text(const char *literal);
 /* "batch=1:2:8, width=3" binds those names. */
 const clika_specs *specs_from_text(const char *bindings);
 
-/* The kernel sets that this CPU runs; NULL past the end. */
+/* The kernel sets that this CPU runs, the default first; NULL past the end. */
+const struct kernel_set *kernel_set_at(size_t index);
 const char *kernel_set_name(size_t index);
 /* Whether the default set is more than OpenBLAS, which some rewrites need. */
 bool has_tuned_kernels(void);

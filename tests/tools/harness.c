@@ -1,6 +1,5 @@
 #include "tests/tools/harness.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "graph/onnx/value_proto.h"
+#include "tests/support/folders.h"
 #include "tools/common/files.h"
 #include "tools/common/json.h"
 #include "tools/common/npy.h"
@@ -17,23 +17,15 @@ static arena memory;
 
 int enter_scratch_folder(void **state)
 {
-    const char *parent = getenv("TMPDIR");
-    char *folder = arena_format(&memory, "%s/clika-test-XXXXXX", parent ? parent : "/tmp");
-    *state = folder;
+    *state = (void *)enter_new_folder("clika-test-XXXXXX");
     json_use_arena(&memory);
-    return mkdtemp(folder) ? chdir(folder) : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
-{
-    return remove(path);
+    return *state ? 0 : -1;
 }
 
 int remove_scratch_folder(void **state)
 {
-    int result = nftw(*state, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     arena_clear(&memory);
-    return result;
+    return remove_folder(*state);
 }
 
 void save_bytes(const char *path, clika_string bytes)

@@ -48,10 +48,10 @@ static void quotes_protect_commas_and_colons(void **state)
 static void malformed_shapes_are_refused(void **state)
 {
     const char *nameless[] = {"", "a", ":1", "a:1,", "'':1"};
-    for (size_t i = 0; i < sizeof nameless / sizeof *nameless; i++)
+    for (size_t i = 0; i < COUNT_OF(nameless); i++)
         assert_shapes_refused(nameless[i], NULL, "expected NAME:SHAPE");
     const char *shapeless[] = {"a:", "a:1x", "a:x1", "a:-1", "a:1.5", "a:1xx2", "a:99999999999999999999"};
-    for (size_t i = 0; i < sizeof shapeless / sizeof *shapeless; i++)
+    for (size_t i = 0; i < COUNT_OF(shapeless); i++)
         assert_shapes_refused(shapeless[i], NULL, "\"a\" needs a shape");
     assert_shapes_refused("a:1x1x1x1x1x1x1x1x1x1x1x1x1", NULL, "more than 12 axes");
 }
@@ -78,7 +78,7 @@ static void bindings_split_at_the_last_sign(void **state)
     assert_memory_equal(&binding.range, &((clika_range){4, 4, 4}), sizeof binding.range);
 
     const char *wrong[] = {"n", "=1", "n=", "n=1:2", "n=1:2:", "n=1:2:3:4", "n=-1", "n=3:2:4", "n=1:5:4"};
-    for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++)
+    for (size_t i = 0; i < COUNT_OF(wrong); i++)
         assert_int_equal(parse_binding(&memory, wrong[i], &binding, NULL), USAGE_ERROR);
 }
 
@@ -110,7 +110,7 @@ static void sizes_take_binary_units(void **state)
     assert_int_equal(bytes_from("1.5kB"), 1536);
     assert_int_equal(bytes_from("1GiB"), 1 << 30);
     const char *wrong[] = {"", "M", "-1K", "1X", "1MM", "nan", "1e30T"};
-    for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++)
+    for (size_t i = 0; i < COUNT_OF(wrong); i++)
         assert_int_equal(bytes_from(wrong[i]), 0);
 }
 

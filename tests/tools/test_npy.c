@@ -122,7 +122,7 @@ static void reads_back_what_it_writes(void **state)
 {
     const char *literals[] = {"f32[]{2.5}",    "f64[2,0]{}",       "u64[2,3]{random}",
                               "bool[2]{1, 0}", "f16[3]{1, 2, -3}", "string[3]{\"\", \"caf\xc3\xa9\", \"a\"}"};
-    for (size_t i = 0; i < sizeof literals / sizeof *literals; i++) {
+    for (size_t i = 0; i < COUNT_OF(literals); i++) {
         clika_string file;
         assert_int_equal(npy_encode(&memory, tensor_from_text(literals[i]), &file, NULL), CLIKA_OK);
         assert_reads(file, literals[i]);
