@@ -78,11 +78,22 @@ static extent slice_length(shape_context *cx, extent size, extent start, extent 
     return extent_ceil_div(extent_max(span, extent_of(0)), stride);
 }
 
+/* A fixed length if any list has one, so that lists which disagree are refused before their elements are read. */
+static extent sliced_axis_count(const shape_context *cx)
+{
+    for (int32_t input = 1; input <= 4; input++) {
+        const tensor_type *list = input_type(cx, input);
+        if (list && extent_is_constant(type_count(list)))
+            return type_count(list);
+    }
+    return type_count(input_type(cx, 1));
+}
+
 static clika_status slice_shape(shape_context *cx)
 {
     tensor_type result = *input_type(cx, 0);
-    extent count = type_count(input_type(cx, 1));
-    for (int32_t input = 2; input <= 4; input++) {
+    extent count = sliced_axis_count(cx);
+    for (int32_t input = 1; input <= 4; input++) {
         if (input_type(cx, input))
             TRY(require_equal(cx, count, type_count(input_type(cx, input)),
                               "the lengths of starts, ends, axes and steps"));

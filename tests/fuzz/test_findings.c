@@ -69,6 +69,14 @@ static void nor_conv_transpose_through_empty_taps(void **state)
                     "f32[1,0,2]{}; f32[0,2,1099511627776]{}", "f32[1,2,1]{3, 4}");
 }
 
+static void fixed_slice_lists_must_agree_when_the_starts_have_any_length(void **state)
+{
+    const char *model = "input x: i32[3], starts: i32[n]; y = Slice(x, starts, %s, [0]); output y";
+    assert_refuses(text(model, "i64[0]{}"), "", CLIKA_INVALID_MODEL, "differ: 0 and 1");
+    assert_computes(text(model, "[2]"), "i32[3]{4, 5, 6}; i32[1]{1}", "i32[1]{5}");
+    assert_refuses(text(model, "[2]"), "i32[3]{4, 5, 6}; i32[0]{}", CLIKA_INVALID_INPUT, "differ: 1 and 0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -79,6 +87,7 @@ int main(void)
         cmocka_unit_test(unique_does_not_walk_through_empty_slices),
         cmocka_unit_test(nor_max_roi_pool_through_empty_rows),
         cmocka_unit_test(nor_conv_transpose_through_empty_taps),
+        cmocka_unit_test(fixed_slice_lists_must_agree_when_the_starts_have_any_length),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
 }
