@@ -59,8 +59,9 @@ enum { MAX_SETS = 3 };
 #define AVX512_TABLES COMMON_TABLES(avx512) TUNED_TABLES(avx512)
 static const kernel_set avx512_set = {"avx512", .integer_gemm = &integer_gemm_avx512, AVX512_TABLES};
 static const kernel_set avx512_vnni_set = {"avx512", .integer_gemm = &vnni_gemm_avx512, AVX512_TABLES};
-static const kernel_set avx512_bf16_set = {"avx512", .traits.bf16 = true, .bf16_gemm = &bf16_gemm_avx512,
-                                           .integer_gemm = &vnni_gemm_avx512, AVX512_TABLES};
+#define AVX512_BF16_TABLES .bf16_gemm = &bf16_gemm_avx512, .integer_gemm = &vnni_gemm_avx512, AVX512_TABLES
+static const kernel_set avx512_slow_bf16_set = {"avx512", AVX512_BF16_TABLES};
+static const kernel_set avx512_fast_bf16_set = {"avx512", .traits.fast_bf16 = true, AVX512_BF16_TABLES};
 static const kernel_set avx2_set = {"avx2", .integer_gemm = &integer_gemm_avx2, COMMON_TABLES(avx2) TUNED_TABLES(avx2)};
 
 static const kernel_set avx2_vnni_set = {"avx2", .integer_gemm = &vnni_gemm_avx2,
@@ -79,7 +80,10 @@ static const kernel_set *best_avx512_set(void)
 {
     if (!__builtin_cpu_supports("avx512vnni"))
         return &avx512_set;
-    return __builtin_cpu_supports("avx512bf16") ? &avx512_bf16_set : &avx512_vnni_set;
+    if (!__builtin_cpu_supports("avx512bf16"))
+        return &avx512_vnni_set;
+    /* Products of bf16 pairs run at twice the speed of f32 on Zen 5, but at half of it on Emerald Rapids. */
+    return __builtin_cpu_is("amd") ? &avx512_fast_bf16_set : &avx512_slow_bf16_set;
 }
 
 static int runnable_tuned_sets(const kernel_set *sets[MAX_SETS])

@@ -25,7 +25,7 @@ struct kernel_set {
     const struct stored_kernels *stored_gemm;
     const struct nibble_kernels *nibble_gemm;
     const struct integer_kernels *integer_gemm;
-    const struct bf16_kernels *bf16_gemm; /* NULL unless traits.bf16 */
+    const struct bf16_kernels *bf16_gemm; /* NULL without AVX512-BF16 */
 };
 
 /* name NULL gives the fastest that this CPU runs. An unknown name is an invalid argument, and one that this CPU or

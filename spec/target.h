@@ -5,6 +5,6 @@
 #include <stdint.h>
 
 typedef struct target_traits {
-    bool tuned; /* has kernels for packed weights; otherwise products go to OpenBLAS */
-    bool bf16;  /* and for WEIGHTS_BF16 */
+    bool tuned;     /* has kernels for packed weights; otherwise products go to OpenBLAS */
+    bool fast_bf16; /* and for WEIGHTS_BF16, which it multiplies faster than f32 */
 } target_traits;

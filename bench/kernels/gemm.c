@@ -123,7 +123,7 @@ static void report(bench *state, product_size size, double ceiling)
     printf("%5lld %7lld %5lld %9.1f %9.1f %7.1f %8.0f%% %7.1f", (long long)size.rows, (long long)size.columns,
            (long long)size.depth, openblas, unpacked, packed, 100 * packed / ceiling, weight_gigabytes);
     printf(" %11.1f", measure_gflops(state, size, STORED_F16));
-    if (state->kernels->traits.bf16)
+    if (state->kernels->bf16_gemm)
         printf(" %7.1f", measure_gflops(state, size, PACKED_BF16));
     printf("\n");
 }
@@ -165,7 +165,7 @@ int main(int argc, char **argv)
     double ceiling = ceiling_gflops(state.kernels);
     printf("%s kernels, in GFLOP/s; the f32 ceiling is %.1f\n", state.kernels->name, ceiling);
     printf(" rows columns depth  OpenBLAS  unpacked  packed  of ceil.    GB/s f16 weights%s\n",
-           state.kernels->traits.bf16 ? "    bf16" : "");
+           state.kernels->bf16_gemm ? "    bf16" : "");
     for (int word = 2; word < argc && parse_size(argv + word, &size); word += 3)
         report(&state, size, ceiling);
     for (size_t i = 0; argc <= 2 && i < COUNT_OF(model_sizes); i++)

@@ -25,7 +25,7 @@ static bool may_round(const graph *owner, int64_t depth)
 
 weight_format choose_weight_format(const graph *owner, int64_t depth)
 {
-    return may_round(owner, depth) && owner->target.bf16 ? WEIGHTS_BF16 : WEIGHTS_F32;
+    return may_round(owner, depth) && owner->target.fast_bf16 ? WEIGHTS_BF16 : WEIGHTS_F32;
 }
 
 /* The narrowest format that loses nothing: many f32 models were trained or published in 16 bits. Other weights are

@@ -103,11 +103,11 @@ static double bf16_difference(const char *model, tensor_list values)
     return difference / largest;
 }
 
-static void bf16_precision_narrows_weights_where_the_cpu_can(void **state)
+static void bf16_precision_rounds_small_products_only_where_that_is_faster(void **state)
 {
     double difference = bf16_difference(model_with("y = Add(MatMul(x, w), b)"), inputs);
     assert_true(difference < 0x1p-7);
-    assert_int_equal(difference > 0, kernel_set_at(0)->traits.bf16);
+    assert_int_equal(difference > 0, kernel_set_at(0)->traits.fast_bf16);
 }
 
 static size_t weight_bytes(const char *source, const clika_options *options)
@@ -184,7 +184,7 @@ int main(void)
         cmocka_unit_test(a_residual_that_may_broadcast_stays_apart),
         cmocka_unit_test(steps_fold_through_the_reshape_after_a_gemm),
         cmocka_unit_test(a_transpose_of_the_last_two_axes_folds_into_matmul),
-        cmocka_unit_test(bf16_precision_narrows_weights_where_the_cpu_can),
+        cmocka_unit_test(bf16_precision_rounds_small_products_only_where_that_is_faster),
         cmocka_unit_test(weights_are_kept_in_16_bits_only_when_that_loses_nothing),
         cmocka_unit_test(weights_kept_in_16_bits_give_the_same_results),
         cmocka_unit_test(bf16_precision_halves_large_weights_on_every_tuned_set),
