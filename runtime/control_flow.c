@@ -50,9 +50,13 @@ clika_status execute_items(clika_session *session, const step *current, clika_er
     const program_block *body = &code->blocks[current->blocks[0]];
     tensor *const *inputs = active->operands + current->operands;
     const int32_t *outputs = step_outputs(code, current);
-    for (int32_t i = 0; i < body->output_count; i++)
+    bool has_work = false;
+    for (int32_t i = 0; i < body->output_count; i++) {
         TRY(acquire_slot(session, outputs[i], error));
-    for (int64_t item = 0; item < inputs[0]->shape[0]; item++) {
+        has_work |= tensor_count(&active->tensors[outputs[i]]) > 0;
+    }
+    /* An empty batch may have any number of items. */
+    for (int64_t item = 0; has_work && item < inputs[0]->shape[0]; item++) {
         for (int32_t i = 0; i < body->input_count; i++)
             active->tensors[body->inputs[i]].data = item_at(inputs[i], item);
         for (int32_t i = 0; i < body->output_count; i++)

@@ -97,7 +97,7 @@ static clika_status start_element_walk(kernel_call *call, int64_t indexed_axis, 
     *walk = (element_walk){
         .call = call,
         .size = data->shape[indexed],
-        .row_count = shape_product(indices->shape, 0, indices->rank - 1),
+        .row_count = tensor_count(indices) > 0 ? shape_product(indices->shape, 0, indices->rank - 1) : 0,
         .row_length = indices->shape[indices->rank - 1],
     };
     shape_strides(data->rank, data->shape, walk->strides);

@@ -69,6 +69,19 @@ static void nor_conv_transpose_through_empty_taps(void **state)
                     "f32[1,0,2]{}; f32[0,2,1099511627776]{}", "f32[1,2,1]{3, 4}");
 }
 
+static void nor_scatter_elements_through_empty_rows(void **state)
+{
+    assert_computes("input x: i32[1, 2], i: i32[n, m]; y = ScatterElements(x, i, i); output y",
+                    "i32[1,2]{3, 4}; i32[1099511627776,0]{}", "i32[1,2]{3, 4}");
+}
+
+static void nor_a_split_batch_through_empty_items(void **state)
+{
+    const char *model = "input x: f32[n, c, h, w]; y = Cos(Sin(x)); output y";
+    assert_operators(model, NULL, "Cos, Sin, clika.ForEachItem");
+    assert_computes(model, "f32[1099511627776,0,2,1]{}", "f32[1099511627776,0,2,1]{}");
+}
+
 static void fixed_slice_lists_must_agree_when_the_starts_have_any_length(void **state)
 {
     const char *model = "input x: i32[3], starts: i32[n]; y = Slice(x, starts, %s, [0]); output y";
@@ -87,6 +100,8 @@ int main(void)
         cmocka_unit_test(unique_does_not_walk_through_empty_slices),
         cmocka_unit_test(nor_max_roi_pool_through_empty_rows),
         cmocka_unit_test(nor_conv_transpose_through_empty_taps),
+        cmocka_unit_test(nor_scatter_elements_through_empty_rows),
+        cmocka_unit_test(nor_a_split_batch_through_empty_items),
         cmocka_unit_test(fixed_slice_lists_must_agree_when_the_starts_have_any_length),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
