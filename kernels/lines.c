@@ -1,7 +1,8 @@
 #include "kernels/lines.h"
 
-#include "kernels/reals.h"
 #include <math.h>
+
+#include "kernels/reals.h"
 
 static int64_t find_extreme_float(const tensor *data, int64_t start, int64_t step, int64_t length, bool smallest)
 {

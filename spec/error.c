@@ -1,9 +1,10 @@
 #include "spec/error.h"
 
-#include "spec/integers.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "spec/integers.h"
 
 const char *clika_status_name(clika_status status)
 {

@@ -220,7 +220,6 @@ int main(void)
         cmocka_unit_test(softmax_covers_the_later_axes_before_opset_13),
         cmocka_unit_test(declared_shapes_are_only_hints),
         cmocka_unit_test(ports_may_be_constants_inputs_or_repeated),
-
         cmocka_unit_test(a_captured_value_outlives_its_fusion),
         cmocka_unit_test(a_reshape_target_that_may_be_zero_keeps_the_bound_tight),
         cmocka_unit_test(a_reshape_by_another_inputs_length_keeps_the_bound_tight),
