@@ -1,6 +1,7 @@
 """Sentence embeddings."""
 
 from functools import partial
+from traceback import extract_tb
 
 import numpy as np
 from clika import OutOfProfile
@@ -43,8 +44,9 @@ def require_refusal(pair: Pair) -> None:
     try:
         pair.clika(tokenized([STORY], 513))
     except OutOfProfile as error:
-        refusal = error.extent, error.max
-    require(refusal == (513, 512), "513 tokens were not refused")
+        at_bind = any(frame.name == "_bind" for frame in extract_tb(error.__traceback__))
+        refusal = at_bind, error.extent, error.max
+    require(refusal == (True, 513, 512), "513 tokens were not refused at bind")
 
 
 def minilm(setup: Setup) -> Result:
@@ -56,7 +58,7 @@ def minilm(setup: Setup) -> Result:
         require_refusal(pair)
     task = partial(encode, tokenized([STORY], 128))
     errors.append(largest_error(*pair.run(task)))
-    return pair.result(task, float(np.max(errors)), 1e-4, "513 tokens refused")
+    return pair.result(task, float(np.max(errors)), 1e-4, "513 tokens refused at bind")
 
 
 def quantized_minilm(setup: Setup) -> Result:
