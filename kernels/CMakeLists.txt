@@ -1,4 +1,4 @@
-clika_add_layer(kernels . operators)
+clika_add_layer(kernels . elements movement products windows operators)
 target_link_libraries(clika_kernels PUBLIC clika_spec PRIVATE PkgConfig::OPENBLAS)
 
 # Compiles the sources in FOLDERS over simd/isa/<isa>.h. Only these objects get the instruction set's OPTIONS.

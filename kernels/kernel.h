@@ -1,8 +1,8 @@
 /* An operator's kernel: how it is computed. Its schema, of the same name, has vouched for the shapes and types. */
 #pragma once
 
-#include "spec/arena.h"
-#include "spec/integers.h"
+#include "spec/base/arena.h"
+#include "spec/base/integers.h"
 #include "spec/shape_rule.h"
 
 typedef struct kernel_set kernel_set;

@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-#include "kernels/attention_routines.h"
-#include "kernels/elementwise_routines.h"
-#include "kernels/gemm_kernels.h"
-#include "kernels/integer_kernels.h"
-#include "kernels/normalization_routines.h"
-#include "kernels/quantization_routines.h"
-#include "kernels/reduction_routines.h"
-#include "kernels/transpose_routines.h"
-#include "kernels/window_routines.h"
+#include "kernels/routines/attention_routines.h"
+#include "kernels/routines/elementwise_routines.h"
+#include "kernels/routines/gemm_kernels.h"
+#include "kernels/routines/integer_kernels.h"
+#include "kernels/routines/normalization_routines.h"
+#include "kernels/routines/quantization_routines.h"
+#include "kernels/routines/reduction_routines.h"
+#include "kernels/routines/transpose_routines.h"
+#include "kernels/routines/window_routines.h"
 
 extern const elementwise_routines elementwise_portable, elementwise_avx2, elementwise_avx512, elementwise_neon;
 extern const attention_routines attention_portable, attention_avx2, attention_avx512, attention_neon;

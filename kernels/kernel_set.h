@@ -6,7 +6,7 @@
 #pragma once
 
 #include "kernels/kernel.h"
-#include "spec/target.h"
+#include "spec/lowering/target.h"
 
 struct kernel_set {
     const char *name;

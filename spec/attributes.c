@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 void reject_attributes(attribute_reader *reader, clika_status status, const char *format, ...)
 {

@@ -1,8 +1,8 @@
 /* A node's attributes, and how an operator's schema reads them into its own struct. */
 #pragma once
 
-#include "spec/arena.h"
-#include "spec/tensor.h"
+#include "spec/base/arena.h"
+#include "spec/types/tensor.h"
 
 /* Values are ONNX's AttributeProto.AttributeType. */
 typedef enum attribute_kind {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 #define FAMILY(schemas, kernels) extern const op_schema schemas[];
 #include "spec/families.inc"

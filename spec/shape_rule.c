@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "spec/expression.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
+#include "spec/extents/expression.h"
 
 /* ---- Types ---- */
 

@@ -7,9 +7,9 @@
 #pragma once
 
 #include "spec/attributes.h"
-#include "spec/error.h"
-#include "spec/extent.h"
-#include "spec/tensor.h"
+#include "spec/base/error.h"
+#include "spec/extents/extent.h"
+#include "spec/types/tensor.h"
 
 /* Integer and bool tensors up to this size are followed through the graph as extents. */
 enum { MAX_CARRIED_ELEMENTS = 64 };

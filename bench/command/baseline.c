@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tools/common/files.h"
 #include "tools/common/text.h"
 

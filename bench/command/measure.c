@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 enum { MOST_REFUSALS_IN_A_ROW = 1000 };
 

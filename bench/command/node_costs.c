@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "spec/map.h"
-#include "spec/tensor.h"
+#include "spec/base/map.h"
+#include "spec/types/tensor.h"
 #include "tools/common/table.h"
 #include "tools/common/text.h"
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "spec/integers.h"
-#include "spec/map.h"
-#include "spec/tensor.h"
+#include "spec/base/integers.h"
+#include "spec/base/map.h"
+#include "spec/types/tensor.h"
 #include "tools/common/files.h"
 #include "tools/common/json.h"
 

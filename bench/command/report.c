@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "spec/tensor.h"
+#include "spec/types/tensor.h"
 #include "tools/common/table.h"
 #include "tools/common/text.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 enum { DEFAULT_SECONDS = 3, DEFAULT_TOKENS = 32 };
 

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "bench/command/report.h"
-#include "spec/integers.h"
-#include "spec/spelling.h"
+#include "spec/base/integers.h"
+#include "spec/text/spelling.h"
 #include "tools/common/table.h"
 #include "tools/common/text.h"
 

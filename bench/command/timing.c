@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 double clock_seconds(void)
 {

@@ -1,7 +1,7 @@
 /* The clock, and statistics over its readings. Times are in seconds. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 typedef struct samples {
     double *items;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "spec/tensor.h"
+#include "spec/types/tensor.h"
 #include "tools/common/inputs.h"
 
 bool workload_feeds(const workload *load, size_t input)

@@ -11,7 +11,7 @@
 #include <time.h>
 
 #include "kernels/kernel_set.h"
-#include "kernels/packed.h"
+#include "kernels/products/packed.h"
 
 enum { POOL_BYTES = 256 << 20, HUGE_PAGE_BYTES = 2 << 20, MIN_RUNS = 5 };
 

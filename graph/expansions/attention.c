@@ -1,7 +1,8 @@
 /* The attention and rotary embedding operators, of the default domain and of com.microsoft. */
 #include <math.h>
 
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "graph/expansions/heads.h"
 #include "spec/operators/movement.h"
 

@@ -1,8 +1,9 @@
 /* Operators over whole channels, as reductions and arithmetic. None of them needs to know its input's rank. */
 #include <string.h>
 
-#include "graph/expansion.h"
-#include "spec/activation.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
+#include "spec/lowering/activation.h"
 #include "spec/operators/convolution.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/pooling.h"

@@ -1,7 +1,8 @@
 /* Einsum, as matrix products of its operands from left to right. */
 #include <string.h>
 
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "spec/operators/algebra.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/reductions.h"

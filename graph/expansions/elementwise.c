@@ -1,7 +1,8 @@
 /* Brings the elementwise operators into the forms that their kernels take. */
 #include "spec/operators/elementwise.h"
 
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "spec/operators/cast.h"
 
 /* ---- Broadcasting before opset 7 ---- */

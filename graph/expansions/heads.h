@@ -2,7 +2,7 @@
  * states are [batch, tokens, heads * size]. */
 #pragma once
 
-#include "graph/builder.h"
+#include "graph/builder/builder.h"
 #include "spec/operators/attention.h"
 #include "spec/operators/transformer.h"
 

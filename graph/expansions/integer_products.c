@@ -2,7 +2,8 @@
  * exactly. */
 #include "graph/expansions/integer_products.h"
 
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "graph/rewrites/layout.h"
 #include "spec/operators/integer_products.h"
 

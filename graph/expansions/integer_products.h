@@ -1,7 +1,7 @@
 /* For code that turns quantized operators into MatMulInteger and ConvInteger. */
 #pragma once
 
-#include "graph/builder.h"
+#include "graph/builder/builder.h"
 #include "spec/operators/convolution.h"
 
 /* Whether these factors would reach the integer kernels, given one zero point for x. */

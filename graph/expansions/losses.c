@@ -1,4 +1,5 @@
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "spec/operators/algebra.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/normalization.h"

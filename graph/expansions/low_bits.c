@@ -1,5 +1,6 @@
 /* com.microsoft's operators on weights of 2, 4 or 8 bits with a scale for each block. */
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "spec/operators/integer_products.h"
 #include "spec/operators/movement.h"
 

@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 
 /* Before opset 11 the value is an f32 attribute, whatever the data's type. */
 static void expand_pad(builder *b, const expansion_call *call)

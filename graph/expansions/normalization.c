@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "graph/expansions/heads.h"
 #include "spec/operators/reductions.h"
 

@@ -1,6 +1,7 @@
 #include "spec/operators/products.h"
 
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "spec/operators/movement.h"
 
 static value *transpose_factor(builder *b, value *factor, bool batch_first, bool swap)

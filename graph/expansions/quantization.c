@@ -4,7 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "graph/expansions/integer_products.h"
 #include "spec/operators/movement.h"
 

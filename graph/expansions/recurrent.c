@@ -1,6 +1,7 @@
 #include "spec/operators/recurrent.h"
 
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "spec/operators/movement.h"
 
 /* From quantized [directions, inputs, gates], with parameters for each direction or gate, to LSTM's own layout. */

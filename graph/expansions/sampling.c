@@ -1,7 +1,8 @@
 /* The forms of Resize and GridSample that their kernels leave to the graph. */
 #include <math.h>
 
-#include "graph/expansion.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
 #include "spec/operators/resize.h"
 
 static void expand_upsample(builder *b, const expansion_call *call)

@@ -4,8 +4,9 @@
 
 #include <math.h>
 
-#include "graph/expansion.h"
-#include "spec/integers.h"
+#include "graph/builder/builder.h"
+#include "graph/builder/expansion.h"
+#include "spec/base/integers.h"
 #include "spec/operators/movement.h"
 
 enum { MAX_LISTED_ITEMS = 256 };

@@ -1,9 +1,9 @@
 /* Tensor data that is kept in files beside the model. */
 #pragma once
 
-#include "graph/onnx/mapped_file.h"
+#include "graph/model/mapped_file.h"
 #include "graph/onnx/wire.h"
-#include "spec/map.h"
+#include "spec/base/map.h"
 
 typedef struct external_store {
     const char *folder;     /* as the host gave it; NULL: there is none */

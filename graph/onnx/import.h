@@ -1,7 +1,7 @@
 /* From the bytes of an ONNX file to a clika_model. */
 #pragma once
 
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 typedef struct model_source {
     clika_string bytes;

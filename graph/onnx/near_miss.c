@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 static const struct {
     size_t offset;

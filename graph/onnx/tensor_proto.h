@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/onnx/external_data.h"
-#include "spec/tensor.h"
+#include "spec/types/tensor.h"
 
 typedef struct tensor_reader {
     arena *memory;            /* for data that cannot stay where it is */

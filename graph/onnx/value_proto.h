@@ -1,7 +1,7 @@
 /* Values in ONNX's test layout: one TensorProto, SequenceProto or OptionalProto to a file. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 /* kind says which message the bytes hold. A tensor is returned as a sequence of one. The result is aligned, and lives
  * in memory, which needs no guard. */

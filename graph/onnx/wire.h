@@ -4,7 +4,7 @@
 
 #include <clika_onnx.pb-c.h>
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 enum { MAX_SUBGRAPH_DEPTH = 32 };
 

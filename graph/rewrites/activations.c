@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "graph/rewrite.h"
-#include "spec/integers.h"
+#include "graph/rewriter/rewrite.h"
+#include "spec/base/integers.h"
 
 /* ---- Activations that other kernels can apply ---- */
 

@@ -1,7 +1,7 @@
 /* Drops arithmetic and casts that change nothing, and turns small powers into products. */
 #include <math.h>
 
-#include "graph/rewrite.h"
+#include "graph/rewriter/rewrite.h"
 #include "spec/operators/cast.h"
 
 /* ---- Arithmetic ---- */

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "graph/rewrite.h"
+#include "graph/rewriter/rewrite.h"
 #include "graph/rewrites/products.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/normalization.h"

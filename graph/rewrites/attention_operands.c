@@ -1,7 +1,7 @@
 /* Absorbs into clika.Attention the nodes around it that only scale, move, select or repeat heads. */
 #include <math.h>
 
-#include "graph/rewrite.h"
+#include "graph/rewriter/rewrite.h"
 #include "graph/rewrites/last_axis.h"
 #include "spec/operators/attention.h"
 #include "spec/operators/movement.h"

@@ -1,7 +1,7 @@
 /* Convolutions with constant weights: what folds into them, and the method that computes them channels last. */
 #include "spec/operators/convolution.h"
 
-#include "graph/rewrite.h"
+#include "graph/rewriter/rewrite.h"
 #include "graph/rewrites/layout.h"
 #include "graph/rewrites/products.h"
 #include "spec/operators/movement.h"

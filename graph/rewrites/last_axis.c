@@ -1,6 +1,6 @@
 #include "graph/rewrites/last_axis.h"
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "spec/operators/movement.h"
 
 int64_t last_extent(const value *x)

@@ -1,7 +1,7 @@
 /* What rewrites ask about the last axis of a value. */
 #pragma once
 
-#include "graph/ir.h"
+#include "graph/ir/constants.h"
 
 /* Some positions of a tensor's last axis. */
 typedef struct part {

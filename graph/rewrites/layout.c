@@ -1,8 +1,8 @@
 /* Carries the Transpose from channels last to channels first past the operators that do not care. */
 #include "graph/rewrites/layout.h"
 
-#include "graph/rewrite.h"
-#include "spec/integers.h"
+#include "graph/rewriter/rewrite.h"
+#include "spec/base/integers.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/pooling.h"
 #include "spec/operators/reductions.h"

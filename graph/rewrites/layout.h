@@ -2,7 +2,7 @@
  * graph/rewrites/layout.c carry the second one forward until it meets another's first. */
 #pragma once
 
-#include "graph/builder.h"
+#include "graph/builder/builder.h"
 #include "spec/operators/window.h"
 
 /* For ranks 3 and 4. */

@@ -2,7 +2,7 @@
  * cheaper one, so they cannot loop. A deferred node stays, since it checks its operands during the run. */
 #include "spec/operators/movement.h"
 
-#include "graph/rewrite.h"
+#include "graph/rewriter/rewrite.h"
 
 static const tensor_type *root_type(const match *m)
 {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "graph/rewrite.h"
+#include "graph/rewriter/rewrite.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/reductions.h"
 

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "graph/rewrite.h"
+#include "graph/rewriter/rewrite.h"
 #include "graph/rewrites/activations.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/products.h"

@@ -1,10 +1,10 @@
 /* For rules that pack weights. */
 #pragma once
 
-#include "graph/builder.h"
-#include "spec/epilogue.h"
+#include "graph/builder/builder.h"
+#include "spec/lowering/epilogue.h"
+#include "spec/lowering/weights.h"
 #include "spec/operators/products.h"
-#include "spec/weights.h"
 
 /* Of a MatMul, a clika.MatMul or a Gemm. */
 gemm_attrs product_attrs(const node *product);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "graph/expansions/integer_products.h"
-#include "graph/rewrite.h"
+#include "graph/rewriter/rewrite.h"
 #include "graph/rewrites/activations.h"
 #include "spec/operators/integer_products.h"
 

@@ -1,5 +1,5 @@
 /* Rotary embedding from its spelled-out forms. */
-#include "graph/rewrite.h"
+#include "graph/rewriter/rewrite.h"
 #include "graph/rewrites/last_axis.h"
 #include "spec/operators/attention.h"
 #include "spec/operators/movement.h"

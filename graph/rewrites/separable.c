@@ -1,5 +1,5 @@
 /* Joins a depthwise convolution and the products around it into clika.Separable. */
-#include "graph/rewrite.h"
+#include "graph/rewriter/rewrite.h"
 #include "spec/operators/convolution.h"
 
 typedef struct separable_draft {

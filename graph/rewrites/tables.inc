@@ -1,5 +1,5 @@
 /* The tables of rewrite rules: RULES(stage, table). Stages run in order, each until no rule applies; within one, a node
- * meets the tables in this order. See graph/optimize.c. */
+ * meets the tables in this order. See graph/passes/optimize.c. */
 
 /* STAGE_SIMPLIFY: drop what does nothing, and put what remains in one form. */
 RULES(STAGE_SIMPLIFY, arithmetic_rules)

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/convert.h"
+#include "kernels/elements/convert.h"
 #include "kernels/kernel_set.h"
 #include "kernels/operators/unary.h"
 

@@ -1,8 +1,8 @@
 /* Arithmetic on two operands that broadcast. Integers wrap, and dividing one by zero gives 0. */
 #include <math.h>
 
-#include "kernels/elementwise_routines.h"
 #include "kernels/kernel_set.h"
+#include "kernels/routines/elementwise_routines.h"
 #include "spec/operators/elementwise.h"
 
 /* Integers are widened to 64 bits, and floats to f64, unless there is a vector form. */

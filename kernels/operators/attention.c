@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/attention_routines.h"
 #include "kernels/kernel_set.h"
-#include "kernels/strided_copy.h"
-#include "spec/coordinates.h"
+#include "kernels/movement/strided_copy.h"
+#include "kernels/routines/attention_routines.h"
+#include "spec/types/coordinates.h"
 
 /* The strides of an operand as it broadcasts to a higher rank. */
 static void find_broadcast_strides(const tensor *operand, int32_t rank, int64_t *strides)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/convert.h"
+#include "kernels/elements/convert.h"
 
 /* Threads take whole groups, so that they never share a byte of a packed type. */
 enum { GROUP = 64 };

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "kernels/kernel.h"
-#include "kernels/scatter_update.h"
-#include "spec/coordinates.h"
+#include "kernels/movement/scatter_update.h"
+#include "spec/types/coordinates.h"
 
 typedef struct col2im_job {
     const kernel_call *call;

@@ -1,5 +1,5 @@
 #include "kernels/kernel.h"
-#include "spec/deep_copy.h"
+#include "spec/types/deep_copy.h"
 
 static clika_status copy_run(kernel_call *call)
 {

@@ -1,5 +1,5 @@
-#include "kernels/channels_last.h"
-#include "kernels/im2col.h"
+#include "kernels/windows/channels_last.h"
+#include "kernels/windows/im2col.h"
 
 const op_kernel convolution_kernels[] = {
     {"Conv", im2col_conv_run, im2col_scratch},

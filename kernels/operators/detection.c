@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "kernels/elements/reals.h"
 #include "kernels/kernel.h"
-#include "kernels/ranking.h"
-#include "kernels/reals.h"
-#include "kernels/taps.h"
+#include "kernels/movement/ranking.h"
+#include "kernels/windows/taps.h"
 
 /* ---- What RoiAlign and MaxRoiPool share ---- */
 

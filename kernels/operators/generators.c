@@ -1,5 +1,5 @@
-#include "kernels/reals.h"
-#include "kernels/strided_copy.h"
+#include "kernels/elements/reals.h"
+#include "kernels/movement/strided_copy.h"
 #include "spec/operators/movement.h"
 
 static void fill_packed(const tensor *result, uint64_t element)

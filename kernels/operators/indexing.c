@@ -2,9 +2,9 @@
  * repeat and the order of updates decides the result. */
 #include <inttypes.h>
 
-#include "kernels/scatter_update.h"
-#include "kernels/strided_copy.h"
-#include "spec/coordinates.h"
+#include "kernels/movement/scatter_update.h"
+#include "kernels/movement/strided_copy.h"
+#include "spec/types/coordinates.h"
 
 /* ---- Indices ---- */
 

@@ -1,9 +1,9 @@
 #include <string.h>
 
-#include "kernels/integer_kernels.h"
 #include "kernels/kernel_set.h"
-#include "kernels/picture.h"
-#include "kernels/regions.h"
+#include "kernels/products/regions.h"
+#include "kernels/routines/integer_kernels.h"
+#include "kernels/windows/picture.h"
 #include "spec/operators/convolution.h"
 
 /* ---- Packing ---- */

@@ -1,7 +1,7 @@
 /* Comparisons, and operators on their results. */
 #include <string.h>
 
-#include "kernels/broadcast.h"
+#include "kernels/movement/broadcast.h"
 
 /* Cycles for 16 elements. */
 enum { COST = 30 };

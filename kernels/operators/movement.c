@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "kernels/strided_copy.h"
+#include "kernels/movement/strided_copy.h"
 
 static clika_status transpose_run(kernel_call *call)
 {

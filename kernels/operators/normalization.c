@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/elements/reals.h"
 #include "kernels/kernel_set.h"
-#include "kernels/lines.h"
-#include "kernels/normalization_routines.h"
-#include "kernels/reals.h"
+#include "kernels/movement/lines.h"
+#include "kernels/routines/normalization_routines.h"
 
 /* The columns of one task, and the cycles of an exponential in f64. */
 enum { STRIP = 64, F64_EXP_COST = 30 };

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "kernels/channels_last.h"
-#include "kernels/strided_copy.h"
-#include "spec/coordinates.h"
+#include "kernels/movement/strided_copy.h"
+#include "kernels/windows/channels_last.h"
+#include "spec/types/coordinates.h"
 
 typedef struct pool_job {
     const pool_attrs *attrs;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/kernel_set.h"
-#include "kernels/packed.h"
+#include "kernels/products/packed.h"
 
 /* ---- MatMul and Gemm ---- */
 

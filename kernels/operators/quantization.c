@@ -1,10 +1,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/convert.h"
+#include "kernels/elements/convert.h"
+#include "kernels/elements/minifloat.h"
 #include "kernels/kernel_set.h"
-#include "kernels/minifloat.h"
-#include "kernels/quantization_routines.h"
+#include "kernels/routines/quantization_routines.h"
 
 /* Elements to a work item. A chunk of a packed type starts on a byte. */
 enum { CHUNK = 256 };

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "kernels/kernel.h"
-#include "spec/halves.h"
+#include "spec/types/halves.h"
 
 /* Number n of a stream is a hash of its key and n, so threads can draw in any order. */
 typedef struct stream {

@@ -5,9 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/elementwise_routines.h"
-#include "kernels/gemm.h"
 #include "kernels/kernel_set.h"
+#include "kernels/products/gemm.h"
+#include "kernels/routines/elementwise_routines.h"
 
 /* One direction. Rows of gates are in the spec's order: z, r, h for GRU and i, o, f, c for LSTM. */
 typedef struct direction {

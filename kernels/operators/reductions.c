@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "kernels/elements/reals.h"
 #include "kernels/kernel_set.h"
-#include "kernels/lines.h"
-#include "kernels/reals.h"
-#include "kernels/reduction_routines.h"
-#include "spec/coordinates.h"
+#include "kernels/movement/lines.h"
+#include "kernels/routines/reduction_routines.h"
+#include "spec/types/coordinates.h"
 
 /* Folds in f32 stop at this many neighbours or rows, and go on in f64. */
 enum { RUN_BLOCK = 4096, ROW_BLOCK = 128 };

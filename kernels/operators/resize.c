@@ -2,10 +2,10 @@
 #include "spec/operators/resize.h"
 
 #include "kernels/kernel_set.h"
-#include "kernels/reduction_routines.h"
-#include "kernels/resize_tables.h"
-#include "kernels/strided_copy.h"
-#include "spec/coordinates.h"
+#include "kernels/movement/strided_copy.h"
+#include "kernels/routines/reduction_routines.h"
+#include "kernels/windows/resize_tables.h"
+#include "spec/types/coordinates.h"
 
 /* A row is the last axis, or the last two when the last is left as it is: then its elements move together as a pixel.
  */

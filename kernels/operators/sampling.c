@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "kernels/gemm.h"
-#include "kernels/reals.h"
-#include "kernels/taps.h"
-#include "spec/coordinates.h"
+#include "kernels/elements/reals.h"
+#include "kernels/products/gemm.h"
+#include "kernels/windows/taps.h"
+#include "spec/types/coordinates.h"
 
 /* Positions are sampled in blocks, whose taps are found once for all channels. */
 enum { BLOCK = 64 };

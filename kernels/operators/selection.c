@@ -1,5 +1,5 @@
-#include "kernels/ranking.h"
-#include "kernels/strided_copy.h"
+#include "kernels/movement/ranking.h"
+#include "kernels/movement/strided_copy.h"
 #include "spec/operators/movement.h"
 
 /* A tensor as outer by size by inner elements, around the axis to select along. */

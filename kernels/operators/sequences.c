@@ -1,8 +1,8 @@
 /* A tensor is copied to the heap as it enters a container, and never changes there. So containers share their items. */
 #include "spec/operators/sequences.h"
 
-#include "kernels/strided_copy.h"
-#include "spec/deep_copy.h"
+#include "kernels/movement/strided_copy.h"
+#include "spec/types/deep_copy.h"
 
 static const tensor *items_of(const kernel_call *call)
 {

@@ -1,4 +1,4 @@
-#include "kernels/strided_copy.h"
+#include "kernels/movement/strided_copy.h"
 #include "spec/operators/movement.h"
 
 /* The i-th axis that an optional input lists. */

@@ -5,8 +5,8 @@
 #include <wctype.h>
 
 #include "kernels/kernel.h"
-#include "spec/coordinates.h"
-#include "spec/utf8.h"
+#include "spec/text/utf8.h"
+#include "spec/types/coordinates.h"
 
 /* A host may give an empty string no bytes to point at. */
 static clika_string string_at(const tensor *strings, int64_t index)

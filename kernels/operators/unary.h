@@ -1,7 +1,7 @@
 /* The kernel of any function of one operand. */
 #pragma once
 
-#include "kernels/elementwise_routines.h"
+#include "kernels/routines/elementwise_routines.h"
 
 /* Whatever has no faster form below is computed in f64, by `real` or else by `parameterized`. */
 typedef struct unary_function {

@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "kernels/attention_routines.h"
+#include "kernels/routines/attention_routines.h"
 #include "kernels/simd/math.h"
 
 void SIMD_NAME(stream_keys)(const attention_block *block, float *partials, float *scratch);

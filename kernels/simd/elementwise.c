@@ -1,4 +1,4 @@
-#include "kernels/elementwise_routines.h"
+#include "kernels/routines/elementwise_routines.h"
 #include "kernels/simd/elementary.h"
 
 /* ---- One operand ---- */

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "kernels/simd/vector.h"
-#include "spec/activation.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
+#include "spec/lowering/activation.h"
 
 #define LOG2_E 1.44269504F
 /* Adding this rounds a small float to a whole number, which lands in the sum's lowest bits. */

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "kernels/normalization_routines.h"
+#include "kernels/routines/normalization_routines.h"
 #include "kernels/simd/math.h"
 
 /* Sums in f32 stop at this many terms, and go on in f64. */

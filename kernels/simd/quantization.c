@@ -1,4 +1,4 @@
-#include "kernels/quantization_routines.h"
+#include "kernels/routines/quantization_routines.h"
 #include "kernels/simd/bytes.h"
 
 SIMD_INLINE vec steps_of(vec x, byte_coding coding)

@@ -1,8 +1,8 @@
 #include <stdbool.h>
 
-#include "kernels/reduction_routines.h"
+#include "kernels/routines/reduction_routines.h"
 #include "kernels/simd/vector.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 /* Independent totals, which hide the latency of each step. */
 enum { CHAINS = 4, CHAIN_FLOATS = CHAINS * VEC_LANES };

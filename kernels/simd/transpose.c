@@ -1,6 +1,6 @@
+#include "kernels/routines/transpose_routines.h"
 #include "kernels/simd/vector.h"
-#include "kernels/transpose_routines.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 SIMD_INLINE void transpose_square(char *target, int64_t target_stride, const char *source, int64_t source_stride)
 {

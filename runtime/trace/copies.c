@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "runtime/trace/trace.h"
-#include "spec/deep_copy.h"
+#include "spec/types/deep_copy.h"
 
 clika_status copy_host_tensor(arena *memory, const clika_tensor *given, tensor *copy, clika_error *error)
 {

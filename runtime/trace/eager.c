@@ -1,6 +1,6 @@
 /* A call runs as a model of one node whose inputs are constants, so it gives what the finished model will. */
 #include "runtime/trace/trace.h"
-#include "spec/deep_copy.h"
+#include "spec/types/deep_copy.h"
 
 typedef struct results {
     arena *memory;

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "runtime/trace/trace.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "spec/schema.h"
-#include "spec/spelling.h"
+#include "spec/text/spelling.h"
 
 /* Attributes that some operator has, and that its schema does not always need to read. */
 static const char *const unread_attributes[] = {"accuracy_level",

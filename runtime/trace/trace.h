@@ -1,8 +1,8 @@
 /* A trace while it records: what the files of this folder share. */
 #pragma once
 
-#include "graph/model.h"
-#include "spec/map.h"
+#include "graph/model/model.h"
+#include "spec/base/map.h"
 
 /* One operator call. Its node names the values, as a file's would. */
 typedef struct traced_call {

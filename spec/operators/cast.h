@@ -1,7 +1,7 @@
 /* Attributes of the operators that change an element type. */
 #pragma once
 
-#include "spec/dtype.h"
+#include "spec/types/dtype.h"
 
 /* How a number becomes an f8e8m0, which holds only powers of two. */
 typedef enum power_rounding { POWER_ROUND_UP, POWER_ROUND_DOWN, POWER_ROUND_NEAREST } power_rounding;

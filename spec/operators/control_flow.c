@@ -45,7 +45,7 @@ const op_schema control_flow_schemas[] = {
     {"SequenceMap", "any... -> any...", ATTRS(control_flow_attrs, body_read), .flags = OP_CONTROL_FLOW},
     /* Gives a graph's output storage of its own. */
     {"clika.Copy", "any -> any", .shape = same_shape_rule},
-    /* See graph/batches.h. */
+    /* See graph/passes/batches.h. */
     {"clika.ForEachItem", "any... -> any...", .flags = OP_CONTROL_FLOW},
     {0},
 };

@@ -1,4 +1,4 @@
-/* Operators that hold subgraphs. graph/control_flow.h gives them their types, and runtime/ runs them. */
+/* Operators that hold subgraphs. graph/builder/control_flow.h gives them their types, and runtime/ runs them. */
 #pragma once
 
 #include "spec/schema.h"

@@ -1,10 +1,10 @@
 /* Convolutions. */
 #pragma once
 
-#include "spec/epilogue.h"
+#include "spec/lowering/epilogue.h"
+#include "spec/lowering/weights.h"
 #include "spec/operators/quantization.h"
 #include "spec/operators/window.h"
-#include "spec/weights.h"
 
 /* Of Conv and ConvTranspose. */
 typedef struct conv_attrs {

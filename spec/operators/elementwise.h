@@ -2,7 +2,7 @@
  * Those of Relu, Gelu, Swish and the other activations, but not of Clip and PRelu, are an `activation`. */
 #pragma once
 
-#include "spec/activation.h"
+#include "spec/lowering/activation.h"
 #include "spec/schema.h"
 
 /* Before opset 7, the second operand lines up with the first from an axis, and not at the end.

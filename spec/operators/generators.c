@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "spec/operators/movement.h"
 
 /* ---- ConstantOfShape ---- */

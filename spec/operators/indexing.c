@@ -1,7 +1,7 @@
 /* Operators that read or write the positions that a tensor of indices names. */
 #include <inttypes.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "spec/operators/movement.h"
 
 /* Has room for the axes of two tensors, so that set_output is the one to refuse too many. */

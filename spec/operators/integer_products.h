@@ -10,8 +10,8 @@ enum { QUAD = 4 };
  * with exact i32 sums. weight_zeros, scale and bias have one element, or one for each column.
  * Unless the output is i32, these steps follow: sums * scale + bias; rounding; + operand; activation.
  *
- * clika.PackBytes(w), with pack_weights_attrs, lays out the weights: panels as in kernels/packed.h, with a quad in
- * each unit, and below each panel one more row that holds the sums of its columns. */
+ * clika.PackBytes(w), with pack_weights_attrs, lays out the weights: panels as in kernels/products/packed.h, with a
+ * quad in each unit, and below each panel one more row that holds the sums of its columns. */
 typedef struct integer_product_attrs {
     int64_t depth, columns;
     window_attrs window; /* with a kernel, x is channels last and each row is what the window covers */

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 /* ---- Transpose ---- */
 

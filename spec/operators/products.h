@@ -1,9 +1,9 @@
 /* Matrix products. */
 #pragma once
 
-#include "spec/epilogue.h"
+#include "spec/lowering/epilogue.h"
+#include "spec/lowering/weights.h"
 #include "spec/schema.h"
-#include "spec/weights.h"
 
 /* Of Gemm, and of clika.MatMul(a, b), which is MatMul with these and no beta. MatMul itself has none. */
 typedef struct gemm_attrs {
@@ -16,8 +16,8 @@ typedef struct fused_matmul_attrs {
     int32_t transpose_batch_a, transpose_batch_b; /* the first axis moves to just before the last */
 } fused_matmul_attrs;
 
-/* clika.PackWeights(w) packs f32 matrices [..., depth, columns], each by itself, as kernels/packed.h describes. The
- * result is f32 [..., packed depth, padded columns]: those extents give its size, not its order. */
+/* clika.PackWeights(w) packs f32 matrices [..., depth, columns], each by itself, as kernels/products/packed.h
+ * describes. The result is f32 [..., packed depth, padded columns]: those extents give its size, not its order. */
 typedef struct pack_weights_attrs {
     weight_format format;
     int32_t transposed; /* w is [..., columns, depth] */

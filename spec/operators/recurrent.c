@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 /* In the order of gate_function_kind. */
 static const struct {

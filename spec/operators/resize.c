@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 static void upsample_read(attribute_reader *reader, void *attrs)
 {

@@ -1,5 +1,5 @@
 /* Operators that pick elements by their values. */
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "spec/operators/movement.h"
 
 /* The first input's type, as a vector if it is flattened, and the axis to select along. */

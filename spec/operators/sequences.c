@@ -1,6 +1,6 @@
 #include "spec/operators/sequences.h"
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 static extent length_of(const shape_context *cx)
 {

@@ -1,4 +1,4 @@
-/* Sequences and optionals, which spec/dtype.h represents as tensors of tensors. */
+/* Sequences and optionals, which spec/types/dtype.h represents as tensors of tensors. */
 #pragma once
 
 #include "spec/schema.h"

@@ -1,5 +1,5 @@
 /* Operators that cut a tensor down, or add a border to it. */
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "spec/operators/movement.h"
 
 /* For when only the run will know which axes change. */

@@ -1,6 +1,6 @@
 #include "spec/operators/text.h"
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "spec/operators/elementwise.h"
 
 /* ---- RegexFullMatch, StringSplit and StringNormalizer ---- */

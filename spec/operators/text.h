@@ -1,9 +1,9 @@
 /* Operators on strings and tokens. */
 #pragma once
 
-#include "spec/map.h"
-#include "spec/regex.h"
+#include "spec/base/map.h"
 #include "spec/schema.h"
+#include "spec/text/regex.h"
 
 typedef struct regex_attrs {
     const regex *pattern;

@@ -1,6 +1,6 @@
 #include "spec/operators/views.h"
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 /* ---- Reshape ---- */
 

@@ -1,6 +1,6 @@
 #include "spec/operators/window.h"
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 /* With these, no index within a window can overflow. */
 #define MAX_WINDOW_NUMBER ((int64_t)INT32_MAX)

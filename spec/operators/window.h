@@ -1,7 +1,7 @@
 /* The geometry that convolutions and pools share: a window that slides over the axes after batch and channels. */
 #pragma once
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "spec/schema.h"
 
 enum { MAX_WINDOW_RANK = CLIKA_MAX_RANK - 2 };

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/time.h>
 
-#include "graph/model.h"
+#include "graph/model/model.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/dice.h"
 #include "tests/support/seeds.h"

@@ -1,7 +1,7 @@
 /* Changes to a fuzzer's input. The results lie in the arena. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 #include "tests/support/dice.h"
 
 /* Changes a few fields and keeps the file well formed, which changing bytes hardly ever does. Gives bytes back if

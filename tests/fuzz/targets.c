@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "graph/onnx/value_proto.h"
-#include "spec/tensor.h"
+#include "spec/types/tensor.h"
 #include "tools/common/npy.h"
 #include "tools/common/shape_flags.h"
 

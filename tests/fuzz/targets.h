@@ -1,7 +1,7 @@
 /* What the fuzzers feed. Each takes any bytes, says whether they were accepted, and aborts if a promise is broken. */
 #pragma once
 
-#include "spec/error.h"
+#include "spec/base/error.h"
 
 /* Loads, compiles and runs, optimized and not. */
 bool fuzz_model(clika_string bytes);

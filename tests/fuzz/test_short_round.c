@@ -1,4 +1,4 @@
-/* A seeded round of each fuzz target, which needs no libFuzzer. tools/fuzz runs the long ones. */
+/* A seeded round of each fuzz target, which needs no libFuzzer. tools/dev/fuzz runs the long ones. */
 #include <string.h>
 
 #include "graph/onnx/value_proto.h"

@@ -1,4 +1,4 @@
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/sessions.h"
 #include "tests/support/testing.h"
 

@@ -1,7 +1,7 @@
 /* What a loaded model says about its file. */
 #include <string.h>
 
-#include "graph/model.h"
+#include "graph/model/model.h"
 #include "spec/schema.h"
 #include "tests/support/testing.h"
 

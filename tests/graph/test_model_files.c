@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "graph/model.h"
-#include "graph/onnx/mapped_file.h"
+#include "graph/model/mapped_file.h"
+#include "graph/model/model.h"
 #include "graph/onnx/wire.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/folders.h"
 #include "tests/support/scanner.h"
 

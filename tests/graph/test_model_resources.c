@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "graph/model.h"
+#include "graph/model/model.h"
 #include "tests/support/allocations.h"
 #include "tests/support/scanner.h"
 

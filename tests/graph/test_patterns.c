@@ -1,7 +1,7 @@
 /* The driver passes over a rule that does not parse, so this is where a typing mistake shows. */
-#include "graph/optimize.h"
-#include "graph/pattern.h"
-#include "spec/integers.h"
+#include "graph/passes/optimize.h"
+#include "graph/rewriter/pattern.h"
+#include "spec/base/integers.h"
 #include "tests/support/scanner.h"
 
 static void check_rule(const rewrite_rule *rule)

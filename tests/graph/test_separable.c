@@ -1,4 +1,4 @@
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/testing.h"
 
 static const char *block(const char *window, const char *middle)

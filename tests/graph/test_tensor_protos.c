@@ -4,7 +4,7 @@
 
 #include "graph/onnx/tensor_proto.h"
 #include "graph/onnx/value_proto.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/scanner.h"
 
 static clika_string from_hex(const char *hex)

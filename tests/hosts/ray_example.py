@@ -1,4 +1,4 @@
-"""The Ray Data example, on a Ray of its own. tools/check-ray runs this; plain pytest does not collect it."""
+"""The Ray Data example, on a Ray of its own. tools/dev/check-ray runs this; plain pytest does not collect it."""
 
 import os
 import socket

@@ -1,8 +1,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/convert.h"
-#include "kernels/minifloat.h"
+#include "kernels/elements/convert.h"
+#include "kernels/elements/minifloat.h"
 #include "tests/support/testing.h"
 
 static void assert_casts(const char *input, const char *expected)

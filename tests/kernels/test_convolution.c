@@ -1,7 +1,7 @@
 /* Conv and ConvTranspose against their definition. Each case runs on OpenBLAS as written, and on the tuned kernels. */
 #include <stdlib.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/scanner.h"
 #include "tests/support/windows.h"
 

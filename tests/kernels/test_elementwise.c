@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "spec/coordinates.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
+#include "spec/types/coordinates.h"
 #include "tests/support/testing.h"
 
 /* Checks y = expression, on inputs a and b that are declared as their literals begin. */

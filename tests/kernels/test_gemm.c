@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "kernels/kernel_set.h"
-#include "kernels/packed.h"
-#include "spec/halves.h"
+#include "kernels/products/packed.h"
+#include "spec/types/halves.h"
 
 static void pack_weights(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth,
                          int64_t columns, void *packed)

@@ -1,6 +1,6 @@
 /* Graphs reach only the best integer kernel of each set. This reaches those for CPUs without VNNI too. */
-#include "kernels/integer_kernels.h"
 #include "kernels/kernel_set.h"
+#include "kernels/routines/integer_kernels.h"
 #include "tests/support/testing.h"
 
 extern const integer_kernels integer_gemm_avx512 __attribute__((weak)), integer_gemm_avx2 __attribute__((weak)),

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/testing.h"
 
 static void quantizing_rounds_to_even_and_saturates(void **state)

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "spec/coordinates.h"
+#include "spec/types/coordinates.h"
 #include "tests/support/testing.h"
 
 enum { RANK = 4 };

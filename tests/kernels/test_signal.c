@@ -1,7 +1,7 @@
 #include <complex.h>
 #include <math.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/testing.h"
 
 /* One bin of the transform of count complex numbers that lie stride apart. */

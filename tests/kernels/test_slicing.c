@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/testing.h"
 
 static const int32_t numbers[] = {0, 1, 2, 3};

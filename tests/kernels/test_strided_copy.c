@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
 #include "kernels/kernel_set.h"
-#include "kernels/strided_copy.h"
-#include "spec/coordinates.h"
+#include "kernels/movement/strided_copy.h"
+#include "spec/types/coordinates.h"
 #include "tests/support/testing.h"
 
 /* Stands in for threads: takes the ranges last first, so that each must find its own start. */

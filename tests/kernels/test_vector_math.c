@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "kernels/elementwise_routines.h"
 #include "kernels/kernel_set.h"
-#include "spec/halves.h"
+#include "kernels/routines/elementwise_routines.h"
+#include "spec/types/halves.h"
 #include "tests/support/testing.h"
 
 static double sigmoid(double x)

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/session.h"
+#include "runtime/execute/session.h"
 #include "tests/support/allocations.h"
 #include "tests/support/comparing.h"
 #include "tests/support/random_graph.h"

@@ -1,5 +1,5 @@
 /* Linked state, and a decoder's caches. */
-#include "runtime/session.h"
+#include "runtime/execute/session.h"
 #include "tests/support/networks.h"
 #include "tests/support/sessions.h"
 

@@ -1,4 +1,4 @@
-/* Many threads on one model and one graph, and threads with little stack. tools/check-threads runs this under
+/* Many threads on one model and one graph, and threads with little stack. tools/dev/check-threads runs this under
  * ThreadSanitizer. */
 #include <pthread.h>
 #include <sched.h>

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/testing.h"
 
 enum { FEW_NODES = 7000, MANY_NODES = 70000 };

@@ -2,7 +2,7 @@
 #include <stdalign.h>
 #include <string.h>
 
-#include "spec/map.h"
+#include "spec/base/map.h"
 #include "tests/support/scanner.h"
 
 typedef struct request {

@@ -1,8 +1,8 @@
 /* Element types, the 16-bit floats, and positions in a tensor. */
 #include <string.h>
 
-#include "spec/coordinates.h"
-#include "spec/halves.h"
+#include "spec/types/coordinates.h"
+#include "spec/types/halves.h"
 #include "tests/support/testing.h"
 
 static void dtypes_have_the_numbers_and_widths_of_onnx(void **state)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "spec/expression.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
+#include "spec/extents/expression.h"
 #include "tests/support/scanner.h"
 
 enum { DIMENSIONS = 3, POINTS = 24, FORMULAS = 24, ROUNDS = 3000, LARGEST = 1 << 20 };

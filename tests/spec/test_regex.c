@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "spec/integers.h"
-#include "spec/regex.h"
+#include "spec/base/integers.h"
+#include "spec/text/regex.h"
 #include "tests/support/scanner.h"
 
 static const regex *compile_pattern(const char *pattern)

@@ -1,7 +1,7 @@
 /* Building specs, and reading them back. */
 #include <string.h>
 
-#include "spec/specs.h"
+#include "spec/admission/specs.h"
 #include "tests/support/allocations.h"
 #include "tests/support/sessions.h"
 

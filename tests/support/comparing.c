@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "spec/coordinates.h"
+#include "spec/types/coordinates.h"
 
 static uint64_t element_bits(const clika_tensor *value, int64_t index)
 {

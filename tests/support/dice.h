@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 /* Start from {seed}. */
 typedef struct dice {

@@ -1,6 +1,6 @@
 /* The kernel sets that tests run on. */
 #include "kernels/kernel_set.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/testing.h"
 
 const kernel_set *kernel_set_at(size_t index)

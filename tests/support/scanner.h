@@ -1,7 +1,7 @@
 /* The tokens of the text that testing.h describes, and what the rest of the support code shares. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 #include "tests/support/testing.h"
 
 /* Never cleared, and always reachable. */

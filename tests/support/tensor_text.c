@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "spec/halves.h"
+#include "spec/types/halves.h"
 #include "tests/support/dice.h"
 #include "tests/support/scanner.h"
 

@@ -30,9 +30,9 @@
 
 #include <cmocka.h>
 
-#include "spec/error.h"
-#include "spec/integers.h"
-#include "spec/tensor.h"
+#include "spec/base/error.h"
+#include "spec/base/integers.h"
+#include "spec/types/tensor.h"
 
 /* Whatever these functions return lives until the process ends, and they fail the test on any fault of their own.
  * Call them from the test's own thread. */

@@ -1,6 +1,6 @@
 #include "tests/support/uses.h"
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tests/support/networks.h"
 #include "tests/support/scanner.h"
 #include "tests/support/seeds.h"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "spec/coordinates.h"
-#include "spec/integers.h"
+#include "spec/base/integers.h"
+#include "spec/types/coordinates.h"
 
 static int64_t span_of(const plain_window *sliding, int32_t axis)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 static clika_status read_binding(arena *memory, const char *value, void *field, clika_error *error)
 {

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "spec/integers.h"
-#include "spec/specs.h"
+#include "spec/admission/specs.h"
+#include "spec/base/integers.h"
 
 /* Exporters reuse some names for axes that have nothing to do with each other. */
 static bool is_real_name(const char *name)

@@ -1,7 +1,7 @@
 /* Whole files. Every arena here is guarded. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 /* Reads pipes too. */
 clika_status read_file(arena *memory, const char *path, clika_string *bytes, clika_error *error);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "spec/spelling.h"
+#include "spec/text/spelling.h"
 #include "tools/common/ports.h"
 #include "tools/common/text.h"
 

@@ -1,7 +1,7 @@
 /* Command lines, described by tables. The arena is guarded. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 /* Stores a flag's value, which is NULL for a switch, in field. */
 typedef clika_status flag_reader(arena *memory, const char *value, void *field, clika_error *error);

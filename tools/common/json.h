@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 /* Comes before any other use of Jansson. The arena is guarded. */
 void json_use_arena(arena *memory);

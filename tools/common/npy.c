@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "spec/integers.h"
-#include "spec/tensor.h"
-#include "spec/utf8.h"
+#include "spec/base/integers.h"
+#include "spec/text/utf8.h"
+#include "spec/types/tensor.h"
 #include "tools/common/text.h"
 
 #define MAGIC "\x93NUMPY"

@@ -1,7 +1,7 @@
 /* NumPy's .npy format, versions 1 to 3. The arena is guarded. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 bool npy_has_magic(const void *bytes, size_t size);
 /* The result is row-major, little-endian and aligned, and keeps no pointer into bytes. */

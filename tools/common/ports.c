@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "spec/spelling.h"
+#include "spec/text/spelling.h"
 #include "tools/common/text.h"
 
 port_list model_inputs(arena *memory, const clika_model *model)

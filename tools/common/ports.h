@@ -1,7 +1,7 @@
 /* The ports of a model or a graph, and how flags name them. Every arena here is guarded. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 /* The tools' refusal of a command line. It shares its exit status with specs that the library refuses. */
 #define USAGE_ERROR CLIKA_INVALID_SPECS

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "spec/tensor.h"
+#include "spec/types/tensor.h"
 #include "tools/common/text.h"
 
 static bool is_quote(char character)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tools/common/text.h"
 
 void table_add(table *rows, const char *const *cells)

@@ -1,7 +1,7 @@
 /* Aligned columns on stdout. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 /* Start from {a guarded arena, one letter for each column: l aligns left, r right}. */
 typedef struct table {

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "spec/integers.h"
-#include "spec/utf8.h"
+#include "spec/base/integers.h"
+#include "spec/text/utf8.h"
 
 /* What steers a terminal, reverses the text that follows, or may not appear in XML. */
 static bool is_control(uint32_t character)

@@ -1,7 +1,7 @@
 /* Text from files and for people. Every arena here is guarded. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 /* Spells control characters and stray bytes as \xNN. result has room for 4 * size + 1 bytes. */
 void make_printable(const char *text, size_t size, char *result);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "tools/common/json.h"
 #include "tools/common/text.h"
 

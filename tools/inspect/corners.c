@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "spec/integers.h"
-#include "spec/tensor.h"
+#include "spec/base/integers.h"
+#include "spec/types/tensor.h"
 #include "tools/common/dimensions.h"
 #include "tools/common/inputs.h"
 #include "tools/common/table.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "spec/map.h"
+#include "spec/base/map.h"
 #include "tools/common/table.h"
 #include "tools/common/text.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 
 typedef struct search {
     tool *owner;

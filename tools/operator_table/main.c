@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "spec/integers.h"
+#include "spec/base/integers.h"
 #include "spec/schema.h"
 
 typedef struct type_group {

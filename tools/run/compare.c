@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "spec/tensor.h"
+#include "spec/types/tensor.h"
 #include "tools/run/elements.h"
 
 /* How far beyond the tolerance an element lies; above 0 it differs. */

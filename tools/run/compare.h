@@ -1,7 +1,7 @@
 /* Outputs against the values that were expected. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 /* Floats of 16 bits and more may differ by absolute + relative * |expected|. Anything else must be equal. */
 typedef struct tolerance {

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "spec/integers.h"
-#include "spec/tensor.h"
+#include "spec/base/integers.h"
+#include "spec/types/tensor.h"
 #include "tools/common/text.h"
 
 enum { SHOWN_STRING_BYTES = 40 };

@@ -1,7 +1,7 @@
 /* Single elements of a tensor of any type. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 int64_t element_count(const clika_tensor *value);
 /* Exactly the same value; for types without arithmetic, the same code. */

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "spec/tensor.h"
+#include "spec/types/tensor.h"
 #include "tools/common/ports.h"
 #include "tools/common/text.h"
 #include "tools/run/elements.h"

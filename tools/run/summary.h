@@ -1,7 +1,7 @@
 /* A few lines about an output. */
 #pragma once
 
-#include "spec/arena.h"
+#include "spec/base/arena.h"
 
 /* True for a linked cache, which has a shape but no data. */
 bool stays_in_session(const clika_sequence *value);

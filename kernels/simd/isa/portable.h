@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "spec/halves.h"
+#include "spec/types/halves.h"
 
 #define SIMD_NAME(name) name##_portable
 #define VEC_LANES 4

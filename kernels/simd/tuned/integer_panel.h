@@ -1,7 +1,7 @@
 /* integer_kernels.multiply_panel. The including file defines INTEGER_TILE_ROWS first, and then add_quads. */
 #pragma once
 
-#include "kernels/integer_kernels.h"
+#include "kernels/routines/integer_kernels.h"
 #include "kernels/simd/bytes.h"
 #include "kernels/simd/math.h"
 #include "kernels/simd/tuned/tile.h"

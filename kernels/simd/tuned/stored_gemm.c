@@ -1,6 +1,6 @@
 /* f32 products with weights that are stored in 16 bits. */
 #include "kernels/simd/tuned/panel.h"
-#include "spec/halves.h"
+#include "spec/types/halves.h"
 
 SIMD_INLINE vec load_halves(weight_format format, const uint16_t *from)
 {

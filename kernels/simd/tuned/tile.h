@@ -1,7 +1,7 @@
 /* A register tile of f32 sums, and its way to memory. */
 #pragma once
 
-#include "kernels/gemm_kernels.h"
+#include "kernels/routines/gemm_kernels.h"
 #include "kernels/simd/vector.h"
 
 enum {

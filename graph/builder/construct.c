@@ -1,0 +1,381 @@
+#include "graph/builder/construct.h"
+
+#include <string.h>
+
+#include "graph/builder/control_flow.h"
+#include "graph/ir/constants.h"
+#include "graph/ir/edit.h"
+#include "graph/model/order.h"
+#include "spec/base/integers.h"
+#include "spec/extents/expression.h"
+
+typedef struct scope {
+    map names;
+    const struct scope *outer; /* whose names are visible too; a function's body has none */
+    int depth;
+
+    /* In a function's body: what its attribute references stand for. */
+    const model_function *function;
+    const attribute *arguments;
+    size_t argument_count;
+} scope;
+
+typedef struct subgraph {
+    const model_graph *source;
+    const scope *outer;
+} subgraph;
+
+static void construct_nodes(builder *b, scope *names, const model_graph *source, value **outputs);
+
+/* ---- Names ---- */
+
+static void define(scope *names, const char *name, value *defined)
+{
+    if (name[0] && defined)
+        *map_name_slot(&names->names, name) = defined;
+}
+
+/* NULL for "", and for an optional input of a function that the call left out. */
+static value *look_up(builder *b, const scope *names, const char *name)
+{
+    if (!name[0])
+        return NULL;
+    const model_function *function = names->function;
+    for (; names; names = names->outer) {
+        value *found = map_find_name(&names->names, name);
+        if (found)
+            return found;
+    }
+    for (size_t i = 0; function && i < function->body.input_count; i++) {
+        if (strcmp(function->body.inputs[i].name, name) == 0)
+            return NULL;
+    }
+    builder_fail(b, CLIKA_INVALID_MODEL, "nothing defines \"%s\"", name);
+    return NULL;
+}
+
+/* ---- Attributes ---- */
+
+static const attribute *attribute_named(const attribute *attributes, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(attributes[i].name, name) == 0)
+            return &attributes[i];
+    }
+    return NULL;
+}
+
+/* The node, with each reference replaced by the function's attribute, or dropped if that is absent. */
+static model_node resolve_references(builder *b, const scope *names, const model_node *source)
+{
+    model_node resolved = *source;
+    if (!names->function)
+        return resolved;
+    attribute *attributes = ARENA_ARRAY(b->graph->memory, attribute, source->attribute_count);
+    resolved.attributes = attributes;
+    resolved.attribute_count = 0;
+    for (size_t i = 0; i < source->attribute_count; i++) {
+        const attribute *given = &source->attributes[i];
+        const char *reference = given->reference;
+        if (reference)
+            given = attribute_named(names->arguments, names->argument_count, reference);
+        if (!given)
+            given = attribute_named(names->function->defaults, names->function->default_count, reference);
+        if (given) {
+            attributes[resolved.attribute_count] = *given;
+            attributes[resolved.attribute_count++].name = source->attributes[i].name;
+        }
+    }
+    return resolved;
+}
+
+/* Returns the operator's attribute struct, and puts the node's inputs in their newest form. */
+static const void *read_attributes(builder *b, const op_schema *schema, const model_node *source, value **inputs,
+                                   int32_t *input_count)
+{
+    void *attrs = arena_alloc(b->graph->memory, 1, schema->attrs_size);
+    if (!schema->read)
+        return attrs;
+    clika_error error;
+    attribute_reader reader = {.opset = source->opset,
+                               .input_count = *input_count,
+                               .output_count = source->output_count,
+                               .attributes = source->attributes,
+                               .attribute_count = source->attribute_count,
+                               .memory = b->graph->memory,
+                               .error = &error};
+    schema->read(&reader, attrs);
+    if (reader.status != CLIKA_OK)
+        builder_fail(b, reader.status, "%s", error.message);
+
+    int32_t gap = reader.inserted_input;
+    if (gap > 0 && gap < *input_count) {
+        memmove(inputs + gap + 1, inputs + gap, (size_t)((*input_count)++ - gap) * sizeof(value *));
+        inputs[gap] = NULL;
+    }
+    for (int32_t i = 0; i < MAX_MOVED_INPUTS; i++) {
+        if (reader.added_inputs[i] && !inputs[i]) {
+            inputs[i] = constant_borrow(b->graph, reader.added_inputs[i]);
+            *input_count = (int32_t)max_i64(*input_count, i + 1);
+        }
+    }
+    return attrs;
+}
+
+/* ---- Subgraphs and functions ---- */
+
+static bool can_nest(builder *b, const scope *names)
+{
+    if (names->depth > MAX_GRAPH_NESTING)
+        builder_fail(b, CLIKA_UNSUPPORTED, "subgraphs and functions nest more than %d deep, or a function calls itself",
+                     MAX_GRAPH_NESTING);
+    return builder_count_node(b);
+}
+
+/* A loop's counter and condition are scalars here, and some bodies declare them as vectors. */
+static value *as_declared(builder *b, value *argument, const clika_port *declared)
+{
+    if (argument->kind == VALUE_INPUT && argument->type.rank == 0 && declared->rank == 1 &&
+        dtype_in(argument->type.dtype, TYPE(I64) | TYPE(BOOL)))
+        return BUILD(b, "Unsqueeze", argument, BUILD_INTS(b, 0));
+    return argument;
+}
+
+static void construct_subgraph(const body *self, builder *b, value *const *inputs, value **outputs)
+{
+    const subgraph *inner = self->context;
+    scope names = *inner->outer;
+    names.names = (map){b->graph->memory};
+    names.outer = inner->outer;
+    names.depth++;
+    int32_t taken = 0;
+    for (size_t i = 0; i < inner->source->input_count; i++) {
+        const clika_port *declared = &inner->source->inputs[i];
+        if (declared->has_default)
+            continue;
+        define(&names, declared->name, taken < 2 ? as_declared(b, inputs[taken], declared) : inputs[taken]);
+        taken++;
+    }
+    if (can_nest(b, &names))
+        construct_nodes(b, &names, inner->source, outputs);
+    builder_fill_placeholders(b, outputs, self->output_count);
+}
+
+static body body_of(const subgraph *inner)
+{
+    body recipe = {construct_subgraph, inner, .output_count = (int32_t)inner->source->output_count};
+    for (size_t i = 0; i < inner->source->input_count; i++)
+        recipe.input_count += !inner->source->inputs[i].has_default;
+    return recipe;
+}
+
+static bool all_present(value *const *inputs, int32_t count)
+{
+    for (int32_t i = 0; i < count; i++) {
+        if (!inputs[i])
+            return false;
+    }
+    return count > 0;
+}
+
+static value **construct_control_flow(builder *b, const scope *names, const model_node *source,
+                                      const control_flow_attrs *attrs, value **inputs, int32_t input_count)
+{
+    bool is_if = strcmp(source->op, "If") == 0;
+    bool is_loop = strcmp(source->op, "Loop") == 0;
+    subgraph inner[] = {{attrs->graphs[0], names}, {attrs->graphs[is_if], names}};
+    body bodies[] = {body_of(&inner[0]), body_of(&inner[1])};
+    int32_t given = bodies[0].output_count - is_loop;
+    value **outputs = value_array(b, max_i64(given, source->output_count));
+    /* A batched Scan's first input holds lengths. */
+    value **scanned = inputs + attrs->batched;
+    int32_t scanned_count = input_count - attrs->batched;
+
+    if (given < source->output_count)
+        builder_fail(b, CLIKA_INVALID_MODEL, "it has more outputs than its subgraph gives");
+    else if (is_if)
+        build_if(b, inputs[0], bodies, outputs);
+    else if (is_loop && max_i64(input_count, 2) == bodies[0].input_count)
+        build_loop(b, &bodies[0], inputs, outputs);
+    else if (is_loop || scanned_count != bodies[0].input_count || !all_present(scanned, scanned_count))
+        builder_fail(b, CLIKA_INVALID_MODEL, "its inputs are not those that its body takes");
+    else if (attrs->batched && inputs[0])
+        builder_fail(b, CLIKA_UNSUPPORTED, "sequence_lens is not supported");
+    else if (strcmp(source->op, "Scan") == 0)
+        build_scan(b, attrs, &bodies[0], scanned, outputs);
+    else
+        build_sequence_map(b, &bodies[0], inputs, outputs);
+    return outputs;
+}
+
+static value **inline_function(builder *b, const scope *caller, const model_function *function, const model_node *call,
+                               value *const *inputs)
+{
+    scope names = {{b->graph->memory}, NULL, caller->depth + 1, function, call->attributes, call->attribute_count};
+    value **outputs = value_array(b, (int64_t)function->body.output_count);
+    if ((size_t)call->input_count > function->body.input_count ||
+        (size_t)call->output_count > function->body.output_count)
+        builder_fail(b, CLIKA_INVALID_MODEL, "it has more inputs or outputs than the function");
+    if (!can_nest(b, &names))
+        return outputs;
+    for (int32_t i = 0; i < call->input_count; i++)
+        define(&names, function->body.inputs[i].name, inputs[i]);
+    construct_nodes(b, &names, &function->body, outputs);
+    return outputs;
+}
+
+/* ---- Nodes ---- */
+
+static value **construct_constant(builder *b, const model_node *source)
+{
+    value **outputs = value_array(b, 1);
+    const attribute *contents = NULL;
+    for (size_t i = 0; i < source->attribute_count; i++) {
+        if (strstr(source->attributes[i].name, "value") && source->attributes[i].value.data)
+            contents = &source->attributes[i];
+    }
+    if (!contents || source->output_count != 1)
+        builder_fail(b, CLIKA_INVALID_MODEL, "it needs a value and one output");
+    else
+        outputs[0] = constant_borrow(b->graph, &contents->value);
+    return outputs;
+}
+
+/* Returns at least the node's outputs, unless there is a fault. */
+static value **construct_operator(builder *b, const scope *names, const model_node *source)
+{
+    if (strcmp(source->op, "Constant") == 0)
+        return construct_constant(b, source);
+    int32_t input_count = source->input_count;
+    value **inputs = value_array(b, input_count + MAX_MOVED_INPUTS);
+    for (int32_t i = 0; i < input_count; i++)
+        inputs[i] = look_up(b, names, source->inputs[i]);
+
+    const model_function *function = model_find_function(b->graph->model, source->op);
+    if (function)
+        return inline_function(b, names, function, source, inputs);
+    const op_schema *schema = find_schema(source->op);
+    const void *attrs = read_attributes(b, schema, source, inputs, &input_count);
+    if (b->status != CLIKA_OK)
+        return NULL;
+    if (schema->flags & OP_CONTROL_FLOW)
+        return construct_control_flow(b, names, source, attrs, inputs, input_count);
+
+    /* A kernel always gets the outputs that are not optional. */
+    int32_t output_count = source->output_count;
+    while (output_count < schema_output_count(schema) && !schema_output_is_optional(schema, output_count))
+        output_count++;
+    value **outputs = value_array(b, output_count);
+    build_operator(b, schema, attrs, inputs, input_count, outputs, output_count);
+    return outputs;
+}
+
+static void construct_node(builder *b, scope *names, const model_node *written)
+{
+    model_node source = resolve_references(b, names, written);
+    while (source.input_count > 0 && !source.inputs[source.input_count - 1][0])
+        source.input_count--;
+    while (source.output_count > 0 && !source.outputs[source.output_count - 1][0])
+        source.output_count--;
+    /* A function's nodes count even if nothing is built for them, as it may be inlined many times. */
+    if ((names->function && !builder_count_node(b)) || source.output_count == 0)
+        return;
+    b->name = model_node_label(&source);
+    b->op = source.op;
+    value **outputs = construct_operator(b, names, &source);
+    for (int32_t i = 0; b->status == CLIKA_OK && i < source.output_count; i++) {
+        if (!outputs[i] && source.outputs[i][0])
+            builder_fail(b, CLIKA_UNSUPPORTED, "output %d is not supported", i);
+        define(names, source.outputs[i], outputs[i]);
+    }
+}
+
+static void construct_nodes(builder *b, scope *names, const model_graph *source, value **outputs)
+{
+    for (size_t i = 0; i < source->initializer_count; i++) {
+        const model_initializer *initializer = &source->initializers[i];
+        if (!map_find_name(&names->names, initializer->name))
+            define(names, initializer->name, constant_borrow(b->graph, &initializer->value));
+    }
+    size_t *order = NULL;
+    if (b->status == CLIKA_OK)
+        b->status = order_nodes(b->graph->memory, source, &order, b->error);
+
+    const char *outer_name = b->name;
+    const char *outer_op = b->op;
+    for (size_t i = 0; b->status == CLIKA_OK && i < source->node_count; i++)
+        construct_node(b, names, &source->nodes[order[i]]);
+    b->name = outer_name;
+    b->op = outer_op;
+
+    for (size_t i = 0; i < source->output_count; i++) {
+        outputs[i] = look_up(b, names, source->outputs[i].name);
+        if (!outputs[i])
+            builder_fail(b, CLIKA_INVALID_MODEL, "output %zu has no value", i);
+    }
+}
+
+/* ---- The main graph ---- */
+
+static tensor_type input_port_type(graph *target, const admission *rules, int32_t input)
+{
+    const admitted_input *admitted = &rules->inputs[input];
+    tensor_type type = {.dtype = dtype_of_port(&admitted->port), .rank = admitted->port.rank};
+    if (dtype_is_container(type.dtype)) {
+        type.rank = 1;
+        type.shape[0] = expression_data(target->expressions, (interval){0, MAX_TENSOR_BYTES});
+        return type;
+    }
+    for (int32_t axis = 0; axis < type.rank; axis++) {
+        input_axis leader = admitted->leaders[axis];
+        if (leader.input < input)
+            type.shape[axis] = target->main.inputs[leader.input]->type.shape[leader.axis];
+        else if (leader.axis < axis)
+            type.shape[axis] = type.shape[leader.axis];
+        else
+            type.shape[axis] = expression_dimension(target->expressions, input, axis, &admitted->port.dims[axis]);
+    }
+    return type;
+}
+
+static extent *input_extent(graph *target, input_axis where)
+{
+    return &target->main.inputs[where.input]->type.shape[where.axis];
+}
+
+static void create_inputs(graph *target, const admission *rules, const tensor *shapes)
+{
+    block *main = &target->main;
+    main->input_count = (int32_t)rules->input_count;
+    main->inputs = ARENA_ARRAY(target->memory, value *, rules->input_count);
+    for (int32_t i = 0; i < main->input_count; i++) {
+        bool known = shapes && !dtype_is_container(shapes[i].dtype);
+        tensor_type type = known ? type_of_tensor(&shapes[i]) : input_port_type(target, rules, i);
+        type.data = NULL;
+        main->inputs[i] = value_create(target, VALUE_INPUT, &type);
+    }
+    for (size_t i = 0; i < rules->decoder_count; i++) {
+        const admitted_decoder *decoder = &rules->decoders[i];
+        if (decoder->mask.input >= 0)
+            *input_extent(target, decoder->mask) =
+                extent_add(*input_extent(target, decoder->past), *input_extent(target, decoder->step));
+    }
+}
+
+clika_status graph_construct(graph *target, const admission *rules, const tensor *shapes, clika_error *error)
+{
+    target->expressions = expression_pool_create(target->memory);
+    target->constants = constant_pool_create(target->memory);
+    create_inputs(target, rules, shapes);
+
+    scope names = {{target->memory}};
+    for (size_t i = 0; i < rules->input_count; i++)
+        define(&names, rules->inputs[i].port.name, target->main.inputs[i]);
+    const model_graph *source = &target->model->graph;
+    builder b = {.graph = target, .block = &target->main, .error = error};
+    value **outputs = value_array(&b, (int64_t)source->output_count);
+    construct_nodes(&b, &names, source, outputs);
+    TRY(b.status);
+    block_set_outputs(target, &target->main, outputs, (int32_t)source->output_count);
+    return CLIKA_OK;
+}

@@ -1,0 +1,60 @@
+#include "graph/builder/state.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "graph/ir/edit.h"
+#include "spec/base/integers.h"
+
+void builder_fail(builder *b, clika_status status, const char *format, ...)
+{
+    if (b->status != CLIKA_OK)
+        return;
+    b->status = status;
+    if (!b->error)
+        return;
+    char message[sizeof b->error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    error_set(b->error, status, "%s", message);
+    if (b->name)
+        blame_node(b->error, status, b->name, b->op);
+}
+
+clika_status blame_node(clika_error *error, clika_status status, const char *name, const char *op)
+{
+    return error_prefix(error, status, "node \"%s\" (%s)", name, op);
+}
+
+void builder_fill_placeholders(builder *b, value **outputs, int32_t count)
+{
+    /* Enough axes that code which goes on after a fault indexes within the shape. */
+    const tensor_type type = {CLIKA_F32, 4, {{1}, {1}, {1}, {1}}};
+    for (int32_t i = 0; b->status != CLIKA_OK && i < count; i++)
+        outputs[i] = value_create(b->graph, VALUE_INPUT, &type);
+}
+
+static int64_t node_limit(const clika_model *model)
+{
+    int64_t limit = NODES_FOR_ANY_FILE;
+    for (size_t i = 0; i < model->operator_count; i++)
+        limit += NODES_PER_FILE_NODE * (int64_t)model->operators[i].count;
+    return min_i64(limit, MAX_GRAPH_NODES);
+}
+
+bool builder_count_node(builder *b)
+{
+    int64_t count = (int64_t)++b->graph->nodes_built;
+    if (count > NODES_FOR_ANY_FILE && b->status == CLIKA_OK && count > node_limit(b->graph->model))
+        builder_fail(b, CLIKA_UNSUPPORTED, "the graph expands to more than %d nodes", (int)node_limit(b->graph->model));
+    return b->status == CLIKA_OK;
+}
+
+void builder_insert(builder *b, node *op)
+{
+    op->name = b->name;
+    op->source_op = b->op;
+    node_insert(op, b->block, b->before);
+}

@@ -1,0 +1,18 @@
+/* The passes that a constructed graph goes through. */
+#pragma once
+
+#include "graph/rewriter/rewrite.h"
+
+/* Runs the stages of graph/rewrites/tables.inc. */
+void graph_optimize(graph *target);
+
+/* A copy of an optimized graph, optimized further on what extent_likely assumes. It shares the original's constants.
+ * The assumptions are among its main block's checks, and it may run only when all of those hold.
+ * NULL when there is nothing to gain. */
+graph *graph_specialize(const graph *general);
+
+/* Copies each output that would otherwise share storage with one of the graph's inputs. */
+void graph_detach_outputs(graph *target);
+
+/* Every table of rules in turn; NULL past the end. */
+const rewrite_rule *rewrite_table_at(size_t index);

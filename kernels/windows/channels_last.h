@@ -1,0 +1,32 @@
+/* The tuned convolutions and pools: f32, channels last, over one or two axes. */
+#pragma once
+
+#include "kernels/kernel_set.h"
+#include "kernels/routines/window_routines.h"
+#include "kernels/windows/picture.h"
+
+/* What every method of clika.Conv starts from. */
+typedef struct tuned_conv {
+    kernel_call *call;
+    const tuned_conv_attrs *attrs;
+    int64_t batch;
+    picture in;
+    const float *weights, *bias, *operand;
+    float *output;
+} tuned_conv;
+
+clika_status tuned_conv_run(kernel_call *call);
+scratch_need tuned_conv_scratch(const kernel_site *site);
+
+/* kernels/windows/pixel_grids.c */
+clika_status channels_last_pool_run(kernel_call *call);
+clika_status overlap_add_run(kernel_call *call);
+
+/* kernels/windows/winograd.c */
+void winograd_convolve(const tuned_conv *conv);
+int64_t winograd_scratch_bytes(const tuned_conv_attrs *attrs);
+clika_status pack_winograd_run(kernel_call *call);
+
+/* kernels/windows/separable.c */
+clika_status separable_run(kernel_call *call);
+scratch_need separable_scratch(const kernel_site *site);

@@ -1,0 +1,179 @@
+/* From a model and its specs to a compiled graph. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "graph/builder/construct.h"
+#include "graph/passes/batches.h"
+#include "graph/passes/optimize.h"
+#include "runtime/compile/evaluator.h"
+#include "runtime/options.h"
+#include "runtime/program/compiled.h"
+#include "runtime/threads/thread_pool.h"
+
+typedef struct compilation {
+    clika_graph *compiled;
+    const clika_specs *specs;
+    clika_options options;
+    arena temporary;
+    workers *workers;
+    clika_error *error;
+} compilation;
+
+static clika_status read_options(const clika_options *given, clika_options *options, clika_error *error)
+{
+    TRY(read_versioned_options(given, options, sizeof *options, error));
+    uint64_t unknown_flags = options->flags & ~(uint64_t)(CLIKA_NO_OPTIMIZE | CLIKA_STRICT_PROFILES);
+    if (unknown_flags)
+        return error_set(error, CLIKA_UNSUPPORTED, "unknown option flags 0x%" PRIx64, unknown_flags);
+    if (options->precision != CLIKA_PRECISION_FULL && options->precision != CLIKA_PRECISION_BF16)
+        return error_set(error, CLIKA_UNSUPPORTED, "unknown precision %d", (int)options->precision);
+    if (options->threads < 0 || options->threads > MAX_THREADS)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "threads is %d, outside 0..%d", options->threads, MAX_THREADS);
+    if (options->threads == 0)
+        options->threads = available_processors();
+    return CLIKA_OK;
+}
+
+static clika_status admit(compilation *job, const clika_specs *specs, admission *rules)
+{
+    const model_graph *source = &job->compiled->model->graph;
+    bool strict = job->options.flags & CLIKA_STRICT_PROFILES;
+    return admission_build(&job->compiled->memory, source->inputs, source->input_count, specs, strict, rules,
+                           job->error);
+}
+
+static graph *empty_graph(compilation *job)
+{
+    clika_graph *compiled = job->compiled;
+    return graph_for_kernels(&compiled->memory, &job->temporary, compiled->model, compiled->kernels, job->workers);
+}
+
+/* A node can never take its shapes. The specs are at fault if the model works without them. */
+static clika_status blame_shapes(compilation *job)
+{
+    admission declared = {0};
+    TRY(admit(job, NULL, &declared));
+    if (graph_construct(empty_graph(job), &declared, NULL, NULL) == CLIKA_OK)
+        return error_prefix(job->error, CLIKA_INVALID_SPECS, "the opt shapes cannot run");
+    return error_prefix(job->error, CLIKA_INVALID_MODEL, "the model's shapes do not fit together");
+}
+
+static clika_status check_opt_shapes(const graph *general, clika_error *error)
+{
+    for (size_t i = 0; i < general->main.check_count; i++) {
+        const node_check *check = &general->main.checks[i];
+        const requirement *wanted = &check->requirement;
+        if (extent_typical(wanted->condition) || wanted->condition.expression->depends_on_free)
+            continue;
+        requirement_error(wanted->message, extent_typical(wanted->values[0]), extent_typical(wanted->values[1]), error);
+        return blame_node(error, CLIKA_INVALID_SPECS, check->name, check->op);
+    }
+    return CLIKA_OK;
+}
+
+static clika_status check_every_opt(clika_graph *compiled, const graph *general, clika_error *error)
+{
+    if (check_opt_shapes(general, error) != CLIKA_OK)
+        return error_prefix(error, CLIKA_INVALID_SPECS, "the opt shapes cannot run");
+    for (size_t profile = 1; profile < compiled->rules.profile_count; profile++) {
+        use_profile(compiled, (int64_t)profile);
+        if (check_opt_shapes(general, error) != CLIKA_OK)
+            return error_prefix(error, CLIKA_INVALID_SPECS, "the opt shapes of profile %zu cannot run", profile);
+    }
+    use_profile(compiled, NONE);
+    return CLIKA_OK;
+}
+
+static clika_status construct(compilation *job, graph **general)
+{
+    clika_graph *compiled = job->compiled;
+    TRY(admit(job, job->specs, &compiled->rules));
+    graph *built = *general = empty_graph(job);
+    built->precision = job->options.precision;
+    built->optimize = !(job->options.flags & CLIKA_NO_OPTIMIZE);
+    clika_status status = graph_construct(built, &compiled->rules, NULL, job->error);
+    TRY(status == CLIKA_INVALID_INPUT ? blame_shapes(job) : status);
+    compiled->expressions = built->expressions;
+    TRY(check_every_opt(compiled, built, job->error));
+    return graph_link_state(built, &compiled->rules, job->specs, &compiled->links, &compiled->link_count, job->error);
+}
+
+static clika_status compile(void *context)
+{
+    compilation *job = context;
+    clika_graph *compiled = job->compiled;
+    graph *variants[MAX_PROGRAMS] = {0};
+    TRY(construct(job, &variants[GENERAL_PROGRAM]));
+    graph *general = variants[GENERAL_PROGRAM];
+    if (general->optimize) {
+        graph_optimize(general);
+        variants[1] = graph_specialize(general);
+    }
+
+    expression_pool_drop_assumptions(compiled->expressions);
+    for (int i = 0; i < MAX_PROGRAMS && variants[i]; i++) {
+        if (general->optimize)
+            graph_split_batches(variants[i]);
+        graph_detach_outputs(variants[i]);
+        TRY(program_build(variants[i], compiled->kernels, compiled->threads, &compiled->programs[i], job->error));
+        compiled->program_count++;
+    }
+    expression_pool_seal(compiled->expressions);
+    describe_ports(compiled, general);
+    return plan_memory(compiled, &job->temporary, job->error);
+}
+
+clika_status clika_compile(const clika_model *model, const clika_specs *specs, const clika_options *options,
+                           clika_graph **result, clika_error *error)
+{
+    if (result)
+        *result = NULL;
+    if (!model || !result)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "clika_compile needs a model, and a place for the graph");
+    compilation job = {.specs = specs, .error = error};
+    const kernel_set *kernels = NULL;
+    TRY(read_options(options, &job.options, error));
+    TRY(find_kernel_set(job.options.kernels, &kernels, error));
+    TRY(specs_status(specs, error));
+    if (model->traced && !clika_specs_empty(specs))
+        return error_set(error, CLIKA_INVALID_SPECS,
+                         "a traced model takes no ranges: its dynamic dimensions are free, and the others fixed");
+    TRY(model_check_supported(model, error));
+
+    clika_graph *compiled = job.compiled = calloc(1, sizeof *compiled);
+    if (!compiled)
+        return error_set(error, CLIKA_OUT_OF_MEMORY, "out of memory");
+    atomic_init(&compiled->references, 1);
+    compiled->model = model_retain(model);
+    compiled->kernels = kernels;
+    compiled->threads = job.options.threads;
+    compiled->max_session_bytes = job.options.max_session_bytes;
+    job.temporary.parent = &compiled->memory;
+
+    clika_status status = thread_pool_create(compiled->threads, &job.workers, error);
+    if (status == CLIKA_OK)
+        status = arena_guard(&compiled->memory, compile, &job, error);
+    thread_pool_destroy(job.workers);
+    arena_clear(&job.temporary);
+    if (status == CLIKA_OK)
+        *result = compiled;
+    else
+        clika_graph_destroy(compiled);
+    return status;
+}
+
+clika_graph *graph_retain(const clika_graph *compiled)
+{
+    clika_graph *shared = (clika_graph *)compiled;
+    shared->references++;
+    return shared;
+}
+
+void clika_graph_destroy(clika_graph *compiled)
+{
+    if (!compiled || --compiled->references > 0)
+        return;
+    arena_clear(&compiled->memory);
+    clika_model_destroy(compiled->model);
+    free(compiled);
+}

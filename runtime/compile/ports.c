@@ -1,0 +1,155 @@
+/* What a compiled graph tells the host about itself. */
+#include <string.h>
+
+#include "runtime/program/compiled.h"
+
+static clika_dim_domain domain_of(extent size, const char *name)
+{
+    interval range = extent_range(size);
+    if (extent_is_constant(size))
+        return (clika_dim_domain){CLIKA_DIM_FIXED, size.constant, size.constant, size.constant, name};
+    if (size.expression->depends_on_free || range.max >= MAX_TENSOR_BYTES)
+        return (clika_dim_domain){CLIKA_DIM_FREE, -1, -1, -1, name};
+    range = (interval){max_i64(range.min, 0), max_i64(range.max, 0)};
+    int64_t opt = clamp_i64(extent_typical(size), range.min, range.max);
+    return (clika_dim_domain){CLIKA_DIM_RANGE, range.min, opt, range.max, name};
+}
+
+static clika_port_kind kind_of(clika_dtype dtype)
+{
+    if (dtype & DTYPE_OPTIONAL)
+        return dtype & DTYPE_SEQUENCE ? CLIKA_PORT_OPTIONAL_SEQUENCE : CLIKA_PORT_OPTIONAL_TENSOR;
+    return dtype & DTYPE_SEQUENCE ? CLIKA_PORT_SEQUENCE : CLIKA_PORT_TENSOR;
+}
+
+/* Declared output shapes are often stale, so they lend only their names. */
+static clika_port output_port(arena *memory, const clika_port *declared, const tensor_type *type,
+                              const linked_state *link)
+{
+    clika_port port = {declared->name, dtype_without_containers(type->dtype), RANK_UNKNOWN};
+    port.kind = kind_of(type->dtype);
+    port.linked = link != NULL;
+    if (port.kind != CLIKA_PORT_TENSOR || type->rank == RANK_UNKNOWN)
+        return port;
+    clika_dim_domain *dims = ARENA_ARRAY(memory, clika_dim_domain, (size_t)type->rank);
+    for (int32_t stored = 0; stored < type->rank; stored++) {
+        int32_t axis = declared_axis(link, stored);
+        dims[axis] = domain_of(type->shape[stored], declared->rank == type->rank ? declared->dims[axis].name : "");
+    }
+    port.rank = type->rank;
+    port.dims = dims;
+    return port;
+}
+
+static void describe_outputs(clika_graph *compiled, const graph *general)
+{
+    arena *memory = &compiled->memory;
+    compiled->output_count = (size_t)general->main.output_count;
+    compiled->outputs = ARENA_ARRAY(memory, clika_port, compiled->output_count);
+    compiled->output_links = ARENA_ARRAY(memory, const linked_state *, compiled->output_count);
+    for (size_t i = 0; i < compiled->link_count; i++)
+        compiled->output_links[compiled->links[i].output] = &compiled->links[i];
+    compiled->output_ports.memory = memory;
+    /* Backward, so that the first of two outputs with one name is found. */
+    for (size_t i = compiled->output_count; i-- > 0;) {
+        compiled->outputs[i] = output_port(memory, &compiled->model->graph.outputs[i], &general->main.outputs[i]->type,
+                                           compiled->output_links[i]);
+        *map_name_slot(&compiled->output_ports, compiled->outputs[i].name) = &compiled->outputs[i];
+    }
+}
+
+/* The graph is built for the port's domains, so a default outside them cannot serve, and the host must bind one. */
+static void keep_default(clika_graph *compiled, int32_t input, const tensor *fallback)
+{
+    clika_port *port = &compiled->rules.inputs[input].port;
+    port->has_default =
+        fallback->dtype == dtype_of_port(port) &&
+        admission_check_shape(&compiled->rules, input, fallback->rank, fallback->shape, NULL) == CLIKA_OK;
+    if (!port->has_default)
+        return;
+    compiled->defaults[input] = *fallback;
+    compiled->defaults[input].data = arena_copy(&compiled->memory, fallback->data, tensor_bytes(fallback), 1);
+}
+
+static void describe_inputs(clika_graph *compiled)
+{
+    arena *memory = &compiled->memory;
+    admitted_input *inputs = compiled->rules.inputs;
+    compiled->input_ports.memory = memory;
+    for (size_t i = 0; i < compiled->rules.input_count; i++) {
+        *map_name_slot(&compiled->input_ports, inputs[i].port.name) = &inputs[i];
+        compiled->has_unknown_ranks |= inputs[i].port.kind == CLIKA_PORT_TENSOR && inputs[i].port.rank == RANK_UNKNOWN;
+    }
+    compiled->defaults = ARENA_ARRAY(memory, tensor, compiled->rules.input_count);
+    const model_graph *source = &compiled->model->graph;
+    for (size_t i = 0; i < source->initializer_count; i++) {
+        admitted_input *input = map_find_name(&compiled->input_ports, source->initializers[i].name);
+        if (input)
+            keep_default(compiled, (int32_t)(input - inputs), &source->initializers[i].value);
+    }
+}
+
+static void count_operators(clika_graph *compiled)
+{
+    const program *code = &compiled->programs[compiled->program_count - 1];
+    for (const step *current = code->steps; current < code->steps + code->step_count; current++) {
+        if (current->kind == STEP_END)
+            continue;
+        const char *name = current->op->schema->name;
+        size_t at = 0;
+        while (at < compiled->operator_count && compiled->operators[at].name != name)
+            at++;
+        if (at == compiled->operator_count)
+            ARENA_APPEND(&compiled->memory, compiled->operators, compiled->operator_count,
+                         ((clika_operator_use){name, 0, true}));
+        compiled->operators[at].count++;
+    }
+    sort_operator_uses(compiled->operators, compiled->operator_count);
+}
+
+void describe_ports(clika_graph *compiled, const graph *general)
+{
+    describe_inputs(compiled);
+    describe_outputs(compiled, general);
+    count_operators(compiled);
+}
+
+size_t clika_graph_input_count(const clika_graph *compiled)
+{
+    return compiled ? compiled->rules.input_count : 0;
+}
+
+size_t clika_graph_output_count(const clika_graph *compiled)
+{
+    return compiled ? compiled->output_count : 0;
+}
+
+const clika_port *clika_graph_input(const clika_graph *compiled, size_t index)
+{
+    return index < clika_graph_input_count(compiled) ? &compiled->rules.inputs[index].port : NULL;
+}
+
+const clika_port *clika_graph_output(const clika_graph *compiled, size_t index)
+{
+    return index < clika_graph_output_count(compiled) ? &compiled->outputs[index] : NULL;
+}
+
+const clika_memory *clika_graph_memory(const clika_graph *compiled)
+{
+    return compiled ? &compiled->usage : NULL;
+}
+
+const char *clika_graph_kernels(const clika_graph *compiled)
+{
+    return compiled ? compiled->kernels->name : NULL;
+}
+
+int32_t clika_graph_threads(const clika_graph *compiled)
+{
+    return compiled ? compiled->threads : 0;
+}
+
+const clika_operator_use *clika_graph_operator(const clika_graph *compiled, size_t index)
+{
+    return compiled && index < compiled->operator_count ? &compiled->operators[index] : NULL;
+}

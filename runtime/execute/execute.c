@@ -1,0 +1,177 @@
+/* Running the steps of a plan. */
+#include <time.h>
+
+#include "graph/builder/builder.h"
+#include "runtime/execute/session.h"
+
+clika_status check_cancelled(const clika_session *session, clika_error *error)
+{
+    if (atomic_load_explicit(&session->cancelled, memory_order_relaxed))
+        return error_set(error, CLIKA_CANCELLED, "the run was cancelled");
+    return CLIKA_OK;
+}
+
+/* ---- Buffers ---- */
+
+static void release_buffer(clika_session *session, int32_t index)
+{
+    frame *active = session->planned;
+    char **address = &active->addresses[index];
+    if (active->code->buffers[index].where == PLACED_ON_HEAP && *address) {
+        free_on_heap(session, *address);
+        *address = NULL;
+    } else if (region_holds(&session->storage, *address)) {
+        mark_dead(*address, (size_t)active->sizes[index]);
+    }
+}
+
+void release_after(clika_session *session, int32_t step_index)
+{
+    const program *code = session->planned->code;
+    for (int32_t i = code->steps[step_index].released; i != NONE; i = code->buffers[i].next_released)
+        release_buffer(session, i);
+}
+
+static clika_status acquire_buffer(clika_session *session, int32_t index, int64_t bytes, void **data,
+                                   clika_error *error)
+{
+    frame *active = session->planned;
+    if (active->code->buffers[index].where == PLACED_ON_HEAP) {
+        release_buffer(session, index);
+        TRY(allocate_on_heap(session, bytes, data, error));
+        active->addresses[index] = *data;
+        return CLIKA_OK;
+    }
+    if (bytes > active->sizes[index])
+        return error_set(error, CLIKA_INTERNAL, "a buffer is larger than planned");
+    *data = active->addresses[index];
+    mark_live(*data, (size_t)bytes);
+    return CLIKA_OK;
+}
+
+clika_status acquire_slot(clika_session *session, int32_t slot_index, clika_error *error)
+{
+    tensor *held = &session->planned->tensors[slot_index];
+    int32_t index = session->planned->code->slots[slot_index].buffer;
+    return acquire_buffer(session, index, (int64_t)tensor_bytes(held), &held->data, error);
+}
+
+/* ---- Steps ---- */
+
+/* For a node whose shapes depend on data: its rule runs again, on the real inputs. */
+static clika_status shape_outputs(clika_session *session, const step *current, clika_error *error)
+{
+    const node *op = current->op;
+    tensor *const *operands = session->planned->operands + current->operands;
+    real_types_set_inputs(&session->types, op, (const tensor *const *)operands);
+    TRY(real_types_infer(&session->types, op, error));
+    for (int32_t i = 0; i < op->output_count; i++) {
+        tensor *output = operands[op->input_count + i];
+        if (!output)
+            continue;
+        *output = tensor_of_type(&session->types.outputs[i]);
+        if (output->rank == RANK_UNKNOWN || !shape_is_valid(output->dtype, output->rank, output->shape))
+            return error_set(error, CLIKA_INVALID_INPUT, "output %d has no valid shape", i);
+    }
+    return CLIKA_OK;
+}
+
+static clika_status acquire_scratch(clika_session *session, const step *current, kernel_call *call)
+{
+    scratch_need need = current->scratch;
+    if (current->op->deferred)
+        need =
+            scratch_for(current->kernel, call->kernels, current->op, session->types.input_list, session->types.outputs);
+    int64_t shared = extent_value(need.shared, session->extents);
+    int64_t per_worker = extent_value(need.per_worker, session->extents);
+    int64_t bytes = saturating_add(shared, saturating_mul(per_worker, call->workers->count));
+    void *room = NULL;
+    TRY(acquire_buffer(session, current->scratch_buffer, bytes, &room, call->error));
+    assign_scratch(call, room, shared, per_worker);
+    return CLIKA_OK;
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static clika_status call_with_hook(clika_session *session, const step *current, kernel_call *call)
+{
+    const frame *active = session->planned;
+    double start = seconds_now();
+    TRY(call_kernel(current->kernel, call));
+    double seconds = seconds_now() - start;
+
+    tensor shape = call->outputs[0] ? *call->outputs[0] : (tensor){current->op->outputs[0]->type.dtype};
+    shape.data = NULL;
+    clika_tensor output = tensor_to_public(&shape);
+    size_t index = active->first_index + (size_t)(current - active->code->steps);
+    clika_node_timing timing = {
+        index, current->op->name, current->op->schema->name, call->method, seconds, call->flops, &output};
+    session->hook(session->hook_context, &timing);
+    return CLIKA_OK;
+}
+
+static clika_status execute_node(clika_session *session, const step *current, clika_error *error)
+{
+    const node *op = current->op;
+    tensor *const *inputs = session->planned->operands + current->operands;
+    tensor *const *outputs = inputs + op->input_count;
+    if (op->deferred)
+        TRY(shape_outputs(session, current, error));
+    if (current->kind == STEP_VIEW) {
+        outputs[0]->data = inputs[0]->data;
+        return CLIKA_OK;
+    }
+
+    const int32_t *output_slots = step_outputs(session->planned->code, current);
+    for (int32_t i = 0; i < op->output_count; i++) {
+        if (outputs[i])
+            TRY(acquire_slot(session, output_slots[i], error));
+    }
+    kernel_call call = {.attrs = op->attrs,
+                        .input_count = op->input_count,
+                        .output_count = op->output_count,
+                        .inputs = (const tensor *const *)inputs,
+                        .outputs = outputs,
+                        .kernels = session->graph->kernels,
+                        .workers = session->workers,
+                        .heap = &session->heap,
+                        .random_state = &session->random_state,
+                        .error = error,
+                        .method = "plain"};
+    if (current->scratch_buffer != NONE && call_has_work(&call))
+        TRY(acquire_scratch(session, current, &call));
+    return session->hook ? call_with_hook(session, current, &call) : call_kernel(current->kernel, &call);
+}
+
+clika_status execute_block(clika_session *session, int32_t block_index, clika_error *error)
+{
+    const program *code = session->planned->code;
+    if (!session->planned->runnable[block_index])
+        return block_error(session, block_index, error);
+    for (int32_t i = code->blocks[block_index].begin; i < code->blocks[block_index].end; i++) {
+        const step *current = &code->steps[i];
+        TRY(check_cancelled(session, error));
+        clika_status status;
+        if (current->kind == STEP_IF)
+            status = execute_if(session, current, error);
+        else if (current->kind == STEP_LOOP)
+            status = execute_loop(session, current, error);
+        else if (current->kind == STEP_ITEMS)
+            status = execute_items(session, current, error);
+        else
+            status = execute_node(session, current, error);
+        if (status != CLIKA_OK)
+            return blame_node(error, status, current->op->name, current->op->source_op);
+        release_after(session, i);
+        if (current->op->block_count) {
+            i = current->end;
+            release_after(session, i);
+        }
+    }
+    return CLIKA_OK;
+}

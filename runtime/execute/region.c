@@ -1,0 +1,32 @@
+#include "runtime/execute/region.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "spec/base/integers.h"
+
+clika_status region_reserve(region *space, int64_t bytes, clika_error *error)
+{
+    size_t wanted = (size_t)max_i64(bytes, 1);
+    if (wanted <= space->bytes)
+        return CLIKA_OK;
+    void *data = space->data
+                     ? mremap(space->data, space->bytes, wanted, MREMAP_MAYMOVE)
+                     : mmap(NULL, wanted, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (data == MAP_FAILED)
+        return error_set(error, CLIKA_OUT_OF_MEMORY, "cannot reserve %" PRId64 " bytes", bytes);
+    *space = (region){data, wanted};
+    return CLIKA_OK;
+}
+
+void region_release(region *space)
+{
+    if (space->data)
+        munmap(space->data, space->bytes);
+    *space = (region){0};
+}
+
+bool region_holds(const region *space, const void *pointer)
+{
+    return (uintptr_t)pointer - (uintptr_t)space->data < space->bytes;
+}

@@ -1,0 +1,231 @@
+/* Plan and run as the host calls them, and the outputs that they leave. */
+#include <string.h>
+
+#include "graph/builder/construct.h"
+#include "runtime/compile/evaluator.h"
+#include "runtime/execute/session.h"
+
+typedef struct request {
+    clika_session *session;
+    clika_error *error;
+} request;
+
+/* ---- Outputs ---- */
+
+static void publish(clika_session *session, size_t output, const tensor *stored)
+{
+    const linked_state *link = session->graph->output_links[output];
+    tensor declared = *stored;
+    for (int32_t axis = 0; axis < stored->rank; axis++)
+        declared.shape[declared_axis(link, axis)] = stored->shape[axis];
+    if (link && link->kind != STATE_PLAIN)
+        declared.data = NULL;
+    session->outputs[output] = tensor_to_public(&declared);
+}
+
+static void publish_shape(clika_session *session, size_t output, const tensor_type *type)
+{
+    tensor shape = {type->dtype, type->rank};
+    for (int32_t axis = 0; axis < type->rank; axis++)
+        shape.shape[axis] =
+            extent_depends_on_data(type->shape[axis]) ? -1 : extent_value(type->shape[axis], session->extents);
+    publish(session, output, &shape);
+}
+
+static void publish_container(clika_session *session, size_t output, const tensor *container)
+{
+    bool present = !(container->dtype & DTYPE_OPTIONAL) || container->shape[0] > 0;
+    if (present && session->graph->outputs[output].kind == CLIKA_PORT_OPTIONAL_SEQUENCE)
+        container = container->data;
+    size_t count = (size_t)container->shape[0];
+    clika_tensor *items = ARENA_ARRAY(&session->heap, clika_tensor, count);
+    for (size_t i = 0; i < count; i++)
+        items[i] = tensor_to_public((const tensor *)container->data + i);
+    session->sequences[output] = (clika_sequence){present, count, items};
+    session->outputs[output] = (clika_tensor){0};
+}
+
+const clika_tensor *clika_session_output(const clika_session *session, size_t index)
+{
+    if (!session || session->output_state == OUTPUTS_NONE || index >= session->graph->output_count)
+        return NULL;
+    return session->graph->outputs[index].kind == CLIKA_PORT_TENSOR ? &session->outputs[index] : NULL;
+}
+
+const clika_tensor *clika_session_output_named(const clika_session *session, const char *name)
+{
+    const clika_port *port = session && name ? map_find_name(&session->graph->output_ports, name) : NULL;
+    return port ? clika_session_output(session, (size_t)(port - session->graph->outputs)) : NULL;
+}
+
+const clika_sequence *clika_session_output_sequence(const clika_session *session, size_t index)
+{
+    if (!session || session->output_state != OUTPUTS_COMPUTED || index >= session->graph->output_count)
+        return NULL;
+    return session->graph->outputs[index].kind == CLIKA_PORT_TENSOR ? NULL : &session->sequences[index];
+}
+
+/* ---- The host's output buffers ---- */
+
+static bool overlaps(const output_target *target, const void *data, size_t bytes)
+{
+    uintptr_t start = (uintptr_t)target->data;
+    return bytes && target->bytes && start < (uintptr_t)data + bytes && (uintptr_t)data < start + target->bytes;
+}
+
+static clika_status check_target_alone(const clika_session *session, size_t output, clika_error *error)
+{
+    const output_target *target = &session->targets[output];
+    bool shared = false;
+    for (size_t i = 0; i < session->graph->rules.input_count; i++)
+        shared |= overlaps(target, session->inputs[i].data, tensor_bytes(&session->inputs[i]));
+    for (size_t i = 0; i < output; i++)
+        shared |= session->targets[i].data && overlaps(target, session->targets[i].data, session->targets[i].bytes);
+    if (shared)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "output \"%s\": its buffer overlaps another bound buffer",
+                         session->graph->outputs[output].name);
+    return CLIKA_OK;
+}
+
+static clika_status check_target_fits(const clika_session *session, size_t output, size_t bytes, clika_error *error)
+{
+    if (bytes <= session->targets[output].bytes)
+        return CLIKA_OK;
+    return error_set(error, CLIKA_INVALID_ARGUMENT, "output \"%s\" needs %zu bytes, and its buffer has %zu",
+                     session->graph->outputs[output].name, bytes, session->targets[output].bytes);
+}
+
+/* An output whose size is planned is written in place. Any other is copied there afterwards. */
+static clika_status aim_at_targets(clika_session *session, clika_error *error)
+{
+    frame *active = session->planned;
+    for (size_t i = 0; i < session->graph->output_count; i++) {
+        int32_t index = output_buffer(active->code, (int32_t)i);
+        bool planned = index != NONE && active->code->buffers[index].where == PLACED_BY_PLAN;
+        void *target = session->targets[i].data;
+        if (target)
+            TRY(check_target_alone(session, i, error));
+        if (target && planned)
+            TRY(check_target_fits(session, i, (size_t)active->sizes[index], error));
+        if (planned)
+            active->addresses[index] = target ? target : session->storage.data + active->offsets[index];
+    }
+    return CLIKA_OK;
+}
+
+static clika_status deliver(clika_session *session, size_t output, clika_error *error)
+{
+    tensor result = session->planned->tensors[session->planned->code->blocks[0].outputs[output]];
+    void *target = session->targets[output].data;
+    if (target && result.data != target) {
+        TRY(check_target_fits(session, output, tensor_bytes(&result), error));
+        result.data = memcpy(target, result.data, tensor_bytes(&result));
+    }
+    if (dtype_is_container(result.dtype))
+        publish_container(session, output, &result);
+    else
+        publish(session, output, &result);
+    return CLIKA_OK;
+}
+
+/* ---- Plan and run ---- */
+
+static void forget_last_run(clika_session *session)
+{
+    session->output_state = OUTPUTS_NONE;
+    session->heap_peak = 0;
+    session->heap.limit = 0;
+    session->spare_count = 0;
+    if (!session->heap.chunks)
+        return;
+    arena_clear(&session->heap);
+    for (int i = 0; i < session->graph->program_count; i++) {
+        frame *each = &session->frames[i];
+        for (int32_t at = 0; at < each->code->buffer_count; at++) {
+            if (each->code->buffers[at].where == PLACED_ON_HEAP)
+                each->addresses[at] = NULL;
+        }
+    }
+}
+
+/* A graph with an input of unknown rank has no symbolic shapes, so this works them out on the real ones. */
+static clika_status infer_output_shapes(void *context)
+{
+    const request *job = context;
+    clika_session *session = job->session;
+    const clika_graph *compiled = session->graph;
+    graph *shaped = graph_for_kernels(&session->heap, NULL, compiled->model, compiled->kernels, NULL);
+    TRY(graph_construct(shaped, &compiled->rules, session->inputs, job->error));
+    for (size_t i = 0; i < compiled->output_count; i++) {
+        if (!compiled->output_links[i] || !compiled->output_links[i]->tokens_first)
+            publish_shape(session, i, &shaped->main.outputs[i]->type);
+    }
+    return CLIKA_OK;
+}
+
+clika_status clika_session_plan(clika_session *session, clika_error *error)
+{
+    if (!session)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "the session is NULL");
+    forget_last_run(session);
+    TRY(session_plan(session, error));
+    const program *code = session->planned->code;
+    for (size_t i = 0; i < session->graph->output_count; i++)
+        publish_shape(session, i, &code->slots[code->blocks[0].outputs[i]].source->type);
+    if (session->graph->has_unknown_ranks)
+        TRY(arena_guard(&session->heap, infer_output_shapes, &(request){session, error}, error));
+    session->output_state = OUTPUTS_SHAPED;
+    return CLIKA_OK;
+}
+
+static clika_status run(void *context)
+{
+    const request *job = context;
+    clika_session *session = job->session;
+    frame *active = session->planned;
+    const program_block *main = &active->code->blocks[0];
+    TRY(aim_at_targets(session, job->error));
+    TRY(state_prepare(session, job->error));
+    for (int32_t i = 0; i < main->input_count; i++) {
+        if (type_is_plannable(&active->code->slots[main->inputs[i]].source->type))
+            active->tensors[main->inputs[i]].data = session->inputs[i].data;
+        else
+            active->tensors[main->inputs[i]] = session->inputs[i];
+    }
+    mark_dead(session->storage.data, (size_t)session->arena_used);
+    TRY(execute_block(session, 0, job->error));
+    for (size_t i = 0; i < session->graph->output_count; i++)
+        TRY(deliver(session, i, job->error));
+    return state_commit(session, job->error);
+}
+
+/* Kernels take strings and sequences straight from the heap, so the heap itself holds them to the limit. */
+static clika_status run_within_limit(clika_session *session, clika_error *error)
+{
+    size_t limit = session->graph->max_session_bytes;
+    if (limit) {
+        size_t used = clika_session_used_bytes(session);
+        session->heap.limit = limit > used ? limit - used : 1;
+    }
+    clika_error exhausted;
+    exhausted.status = CLIKA_OK;
+    clika_status status = arena_guard(&session->heap, run, &(request){session, error}, &exhausted);
+    if (exhausted.status == CLIKA_OK)
+        return status;
+    error_set(error, status, "%s", exhausted.message);
+    if (limit)
+        error_append(error, ", and max_session_bytes is %zu", limit);
+    return status;
+}
+
+clika_status clika_session_run(clika_session *session, clika_error *error)
+{
+    if (!session)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "the session is NULL");
+    forget_last_run(session);
+    TRY(check_cancelled(session, error));
+    TRY(session_plan(session, error));
+    TRY(run_within_limit(session, error));
+    session->output_state = OUTPUTS_COMPUTED;
+    return CLIKA_OK;
+}

@@ -1,0 +1,106 @@
+/* A session: the inputs bound to it, its plan for their shapes, and the memory that it runs in. */
+#pragma once
+
+#include "runtime/execute/region.h"
+#include "runtime/program/compiled.h"
+#include "runtime/program/real_types.h"
+#include "spec/base/poison.h"
+
+/* A session's side of one program. */
+typedef struct frame {
+    const program *code;
+    size_t first_index; /* of its steps, as the node hook numbers them */
+    tensor *tensors;    /* for each slot */
+    tensor **operands;  /* the program's, resolved */
+    /* For each buffer. */
+    int64_t *sizes, *offsets;
+    char **addresses;
+    bool *runnable; /* for each block: whether its nodes can take the planned shapes */
+} frame;
+
+typedef struct output_target {
+    void *data; /* NULL: none */
+    size_t bytes;
+} output_target;
+
+typedef struct held_state {
+    region storage;
+    bool fresh; /* no run or bind has filled it */
+} held_state;
+
+struct clika_session {
+    clika_graph *graph;
+    arena bookkeeping; /* what lasts as long as the session */
+    workers *workers;
+    region storage;
+    int64_t arena_used; /* by the plan */
+    arena heap;         /* what a run of an unbounded graph allocates, until the next */
+    size_t heap_peak;
+    void *spares[8]; /* in the heap: see runtime/execute/heap.c */
+    int spare_count;
+
+    tensor *inputs;     /* without data while unbound; a state's has the declared shape, whatever its storage */
+    arena *input_items; /* for each input: the copy of a bound container */
+    held_state *states; /* for each link */
+    output_target *targets;
+
+    int64_t *extents; /* the planned expressions' values */
+    frame frames[MAX_PROGRAMS];
+    frame *planned; /* NULL when the inputs' shapes have changed */
+    real_types types;
+
+    enum { OUTPUTS_NONE, OUTPUTS_SHAPED, OUTPUTS_COMPUTED } output_state;
+    clika_tensor *outputs;
+    clika_sequence *sequences;
+
+    atomic_bool cancelled;
+    uint64_t random_state;
+    clika_node_hook hook;
+    void *hook_context;
+};
+
+/* runtime/execute/session.c */
+
+/* What a session of this graph allocates besides its arena and its state. */
+size_t session_bookkeeping_bytes(const clika_graph *compiled);
+clika_status session_reserve_arena(clika_session *session, int64_t bytes, clika_error *error);
+/* Refuses to hold this much more than it does, if that passes max_session_bytes. */
+clika_status session_check_growth(const clika_session *session, int64_t added_bytes, clika_error *error);
+
+/* runtime/execute/plan.c */
+
+/* Plans for the bound shapes, unless that is done. */
+clika_status session_plan(clika_session *session, clika_error *error);
+/* Why a block is not runnable. */
+clika_status block_error(const clika_session *session, int32_t block_index, clika_error *error);
+
+/* runtime/execute/heap.c; allocating needs the heap's guard. */
+clika_status allocate_on_heap(clika_session *session, int64_t bytes, void **data, clika_error *error);
+void free_on_heap(clika_session *session, void *data);
+
+/* runtime/execute/execute.c; these need the heap's guard. */
+
+clika_status execute_block(clika_session *session, int32_t block_index, clika_error *error);
+/* Gives an output slot, whose shape is set, its data. */
+clika_status acquire_slot(clika_session *session, int32_t slot_index, clika_error *error);
+/* Lets go of the buffers that are dead after a step. */
+void release_after(clika_session *session, int32_t step_index);
+clika_status check_cancelled(const clika_session *session, clika_error *error);
+
+/* runtime/execute/control_flow.c */
+
+clika_status execute_if(clika_session *session, const step *current, clika_error *error);
+clika_status execute_items(clika_session *session, const step *current, clika_error *error);
+clika_status execute_loop(clika_session *session, const step *current, clika_error *error);
+
+/* runtime/execute/state.c */
+
+clika_status state_create(clika_session *session, bool prefault, clika_error *error);
+/* Copies a value into a linked input. */
+clika_status state_bind(clika_session *session, int32_t input, const tensor *given, clika_error *error);
+/* Before a plan: shapes the fresh states after the other inputs, and checks every state against its domains. */
+clika_status state_admit(clika_session *session, clika_error *error);
+/* Before a run: points the caches that grow in place at their storage. */
+clika_status state_prepare(clika_session *session, clika_error *error);
+/* After a successful run. It changes every state or none. */
+clika_status state_commit(clika_session *session, clika_error *error);

@@ -1,0 +1,234 @@
+/* Linked state, as a session holds it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/execute/session.h"
+
+static tensor *state_tensor(clika_session *session, size_t index)
+{
+    return &session->inputs[session->graph->links[index].input];
+}
+
+/* Makes room, and keeps the contents. A bounded session has all the room it can need. */
+static clika_status make_room(clika_session *session, size_t index, int64_t bytes, clika_error *error)
+{
+    region *storage = &session->states[index].storage;
+    tensor *state = state_tensor(session, index);
+    if (storage->data && (size_t)bytes <= storage->bytes)
+        return CLIKA_OK;
+    TRY(session_check_growth(session, bytes - (int64_t)tensor_bytes(state), error));
+    TRY(region_reserve(storage, max_i64(bytes, 2 * (int64_t)storage->bytes), error));
+    state->data = storage->data;
+    return CLIKA_OK;
+}
+
+static void set_shape(clika_session *session, size_t index, const tensor *shaped)
+{
+    tensor *state = state_tensor(session, index);
+    if (!tensor_same_shape(state, shaped))
+        session->planned = NULL;
+    state->rank = shaped->rank;
+    memcpy(state->shape, shaped->shape, sizeof state->shape);
+}
+
+/* ---- The start ---- */
+
+/* An input that is not a state, from which a fresh state takes this axis; NULL if there is none. */
+static const int64_t *extent_to_follow(const clika_session *session, const linked_state *link, int32_t axis)
+{
+    input_axis source = link->follows[axis];
+    if (source.input == NONE || !session->inputs[source.input].data)
+        return NULL;
+    return &session->inputs[source.input].shape[source.axis];
+}
+
+static tensor start_shape(const clika_session *session, const linked_state *link)
+{
+    const clika_port *port = &session->graph->rules.inputs[link->input].port;
+    tensor start = {port->dtype, (int32_t)max_i64(port->rank, 0)};
+    for (int32_t axis = 0; axis < start.rank; axis++) {
+        const int64_t *followed = extent_to_follow(session, link, axis);
+        start.shape[axis] = followed ? *followed : max_i64(port->dims[axis].min, 0);
+    }
+    if (link->kind == STATE_CACHE)
+        start.shape[link->token_axis] = 0;
+    return start;
+}
+
+static clika_status fill_with_zeros(clika_session *session, size_t index, clika_error *error)
+{
+    const linked_state *link = &session->graph->links[index];
+    tensor start = start_shape(session, link);
+    TRY(admission_check_shape(&session->graph->rules, link->input, start.rank, start.shape, error));
+    if (!shape_is_valid(start.dtype, start.rank, start.shape))
+        return error_set(error, CLIKA_OUT_OF_MEMORY, "a linked state would be too large");
+    TRY(make_room(session, index, (int64_t)tensor_bytes(&start), error));
+    set_shape(session, index, &start);
+    memset(state_tensor(session, index)->data, 0, tensor_bytes(&start));
+    return CLIKA_OK;
+}
+
+clika_status state_create(clika_session *session, bool prefault, clika_error *error)
+{
+    const clika_graph *compiled = session->graph;
+    for (size_t i = 0; i < compiled->link_count; i++) {
+        region *storage = &session->states[i].storage;
+        TRY(region_reserve(storage, compiled->usage.bounded ? compiled->state_bytes[i] : 0, error));
+        if (prefault)
+            memset(storage->data, 0, storage->bytes);
+        clika_dtype dtype = compiled->rules.inputs[compiled->links[i].input].port.dtype;
+        *state_tensor(session, i) = (tensor){dtype, 1, {0}, storage->data};
+        session->states[i].fresh = true;
+    }
+    return CLIKA_OK;
+}
+
+void clika_session_reset(clika_session *session)
+{
+    if (!session)
+        return;
+    for (size_t i = 0; i < session->graph->link_count; i++) {
+        session->states[i].fresh = true;
+        session->planned = NULL;
+    }
+    session->output_state = OUTPUTS_NONE;
+}
+
+/* ---- Around a run ---- */
+
+clika_status state_admit(clika_session *session, clika_error *error)
+{
+    const clika_graph *compiled = session->graph;
+    for (size_t i = 0; i < compiled->link_count; i++) {
+        const tensor *state = state_tensor(session, i);
+        if (session->states[i].fresh)
+            TRY(fill_with_zeros(session, i, error));
+        else
+            TRY(admission_check_shape(&compiled->rules, compiled->links[i].input, state->rank, state->shape, error));
+    }
+    return CLIKA_OK;
+}
+
+clika_status state_prepare(clika_session *session, clika_error *error)
+{
+    frame *active = session->planned;
+    for (size_t i = 0; i < session->graph->link_count; i++) {
+        int32_t grown = active->code->grown[i];
+        if (grown == NONE)
+            continue;
+        TRY(make_room(session, i, active->sizes[grown], error));
+        active->addresses[grown] = session->states[i].storage.data;
+    }
+    return CLIKA_OK;
+}
+
+/* What the run left for a state; NULL if it keeps its value. */
+static const tensor *next_value(const clika_session *session, const frame *active, size_t index)
+{
+    const linked_state *link = &session->graph->links[index];
+    if (link->kind == STATE_CROSS_CACHE && !session->states[index].fresh)
+        return NULL;
+    return &active->tensors[active->code->blocks[0].outputs[link->output]];
+}
+
+clika_status state_commit(clika_session *session, clika_error *error)
+{
+    const frame *active = session->planned;
+    for (size_t i = 0; i < session->graph->link_count; i++) {
+        const tensor *next = next_value(session, active, i);
+        if (next)
+            TRY(make_room(session, i, (int64_t)tensor_bytes(next), error));
+    }
+    for (size_t i = 0; i < session->graph->link_count; i++) {
+        const tensor *next = next_value(session, active, i);
+        if (!next)
+            continue;
+        tensor declared = *next;
+        for (int32_t axis = 0; axis < next->rank; axis++)
+            declared.shape[declared_axis(&session->graph->links[i], axis)] = next->shape[axis];
+        set_shape(session, i, &declared);
+        if (next->data != session->states[i].storage.data)
+            memcpy(session->states[i].storage.data, next->data, tensor_bytes(next));
+        session->states[i].fresh = false;
+    }
+    return CLIKA_OK;
+}
+
+/* ---- What the host does to it ---- */
+
+/* A cache seen as [outer][tokens][token_bytes]. */
+typedef struct cache_rows {
+    size_t outer, tokens, token_bytes;
+} cache_rows;
+
+static cache_rows rows_of(const tensor *cache, int32_t token_axis)
+{
+    int64_t inner = shape_product(cache->shape, token_axis + 1, cache->rank);
+    return (cache_rows){(size_t)shape_product(cache->shape, 0, token_axis), (size_t)cache->shape[token_axis],
+                        (size_t)inner * dtype_size(cache->dtype)};
+}
+
+clika_status state_bind(clika_session *session, int32_t input, const tensor *given, clika_error *error)
+{
+    size_t index = 0;
+    while (session->graph->links[index].input != input)
+        index++;
+    const linked_state *link = &session->graph->links[index];
+    TRY(make_room(session, index, (int64_t)tensor_bytes(given), error));
+    set_shape(session, index, given);
+    session->states[index].fresh = link->kind != STATE_PLAIN && given->shape[link->token_axis] == 0;
+    if (session->states[index].fresh)
+        session->planned = NULL;
+
+    char *stored = session->states[index].storage.data;
+    if (!link->tokens_first) {
+        memcpy(stored, given->data, tensor_bytes(given));
+        return CLIKA_OK;
+    }
+    cache_rows rows = rows_of(given, link->token_axis);
+    const char *source = given->data;
+    for (size_t row = 0; row < rows.outer; row++) {
+        for (size_t token = 0; token < rows.tokens; token++, source += rows.token_bytes)
+            memcpy(stored + (token * rows.outer + row) * rows.token_bytes, source, rows.token_bytes);
+    }
+    return CLIKA_OK;
+}
+
+static void truncate_cache(clika_session *session, size_t index, int64_t tokens)
+{
+    const linked_state *link = &session->graph->links[index];
+    tensor *cache = state_tensor(session, index);
+    cache_rows rows = rows_of(cache, link->token_axis);
+    size_t kept_bytes = (size_t)tokens * rows.token_bytes;
+    char *data = cache->data;
+    for (size_t row = 1; !link->tokens_first && row < rows.outer; row++)
+        memmove(data + row * kept_bytes, data + row * rows.tokens * rows.token_bytes, kept_bytes);
+    cache->shape[link->token_axis] = tokens;
+    session->states[index].fresh = tokens == 0;
+}
+
+clika_status clika_session_truncate(clika_session *session, int64_t tokens, clika_error *error)
+{
+    if (!session)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "the session is NULL");
+    const linked_state *links = session->graph->links;
+    int64_t held = INT64_MAX;
+    for (size_t i = 0; i < session->graph->link_count; i++) {
+        const tensor *cache = state_tensor(session, i);
+        if (links[i].kind == STATE_CACHE)
+            held = min_i64(held, session->states[i].fresh || cache->rank <= links[i].token_axis
+                                     ? 0
+                                     : cache->shape[links[i].token_axis]);
+    }
+    if (held == INT64_MAX)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "the session has no linked key/value caches");
+    if (tokens < 0 || tokens > held)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "cannot keep %" PRId64 " tokens: the caches hold %" PRId64,
+                         tokens, held);
+    for (size_t i = 0; i < session->graph->link_count; i++) {
+        if (links[i].kind == STATE_CACHE && !session->states[i].fresh)
+            truncate_cache(session, i, tokens);
+    }
+    session->planned = NULL;
+    return CLIKA_OK;
+}

@@ -1,0 +1,86 @@
+/* A graph, flattened for running: steps in order, a slot for each value, and the buffers that hold them. */
+#pragma once
+
+#include "graph/ir/ir.h"
+#include "kernels/kernel.h"
+
+enum { NONE = -1 };
+
+typedef enum placement {
+    PLACED_BY_PLAN,  /* in the session's arena, at the size that the plan works out */
+    PLACED_AT_BOUND, /* there too, at the most that its data can make it */
+    PLACED_ON_HEAP,  /* allocated during the run */
+    PLACED_IN_STATE, /* it is a linked cache, grown in place */
+} placement;
+
+typedef struct buffer {
+    placement where;
+    bool sized; /* false when a rank is unknown */
+    extent bytes;
+    int64_t bound;       /* the most that bytes can be, over all profiles */
+    int32_t first, last; /* the steps through which it is live */
+    int32_t block;
+    int32_t next_released; /* another buffer with the same last step */
+    int32_t *below;        /* the buffers that it lies on: see runtime/program/layout.h */
+    int32_t below_count;
+} buffer;
+
+typedef struct slot {
+    const value *source;
+    int32_t buffer; /* a view has that of its input; NONE for constants and inputs */
+    int32_t block;
+} slot;
+
+/* An END follows each block, and another the blocks of a node. It only marks a time at which buffers die. */
+typedef enum step_kind { STEP_KERNEL, STEP_VIEW, STEP_IF, STEP_LOOP, STEP_ITEMS, STEP_END } step_kind;
+
+typedef struct step {
+    step_kind kind;
+    const node *op;
+    const op_kernel *kernel;
+    size_t operands; /* where its input slots start in the program's list; its output slots follow */
+    scratch_need scratch;
+    int32_t scratch_buffer;
+    int32_t blocks[2];
+    int32_t end;      /* the END of a node with blocks */
+    int32_t released; /* the first buffer that is dead after it */
+} step;
+
+typedef struct program_block {
+    int32_t parent;
+    int32_t begin, end;
+    int32_t *inputs, *outputs; /* slots */
+    int32_t input_count, output_count;
+    const node_check **checks; /* each condition once */
+    size_t check_count;
+} program_block;
+
+typedef struct program {
+    step *steps;
+    slot *slots;
+    buffer *buffers;
+    program_block *blocks; /* the main one first, and each before those inside it */
+    int32_t step_count, slot_count, buffer_count, block_count;
+    int32_t *operands; /* slots, or NONE */
+    size_t operand_count;
+    int32_t widest_step; /* the most inputs or outputs */
+    int32_t *stack;      /* the arena's buffers, each after those below it */
+    int32_t stack_count;
+    int32_t *grown; /* for each link, its buffer that is PLACED_IN_STATE, or NONE */
+} program;
+
+/* Also has plans evaluate every extent that the program needs. */
+clika_status program_build(graph *source, const kernel_set *kernels, int32_t threads, program *result,
+                           clika_error *error);
+
+/* The slots of a step's outputs. */
+static inline const int32_t *step_outputs(const program *code, const step *current)
+{
+    return code->operands + current->operands + current->op->input_count;
+}
+
+/* The buffer that holds one of the graph's outputs, or NONE. */
+static inline int32_t output_buffer(const program *code, int32_t output)
+{
+    return code->slots[code->blocks[0].outputs[output]].buffer;
+}

@@ -1,0 +1,97 @@
+/* The expressions behind symbolic extents. They are interned, so equal ones are the same pointer, and immutable, so
+ * any of them can be evaluated for any input shapes. */
+#pragma once
+
+#include "spec/base/map.h"
+#include "spec/extents/extent.h"
+#include "spec/types/tensor.h"
+
+typedef struct expression expression;
+
+typedef enum expression_kind {
+    EXPRESSION_DIMENSION,  /* of a graph input */
+    EXPRESSION_DATA,       /* known only during the run */
+    EXPRESSION_POLYNOMIAL, /* in the other kinds, which it calls atoms */
+    EXPRESSION_ADD,        /* these two stand in where a polynomial would be too large */
+    EXPRESSION_MUL,
+    EXPRESSION_FLOOR_DIV,
+    EXPRESSION_MOD,
+    EXPRESSION_MIN,
+    EXPRESSION_MAX,
+    EXPRESSION_BROADCAST,
+    EXPRESSION_IS_ZERO,
+    EXPRESSION_LESS,
+    EXPRESSION_SELECT,
+} expression_kind;
+
+enum { MAX_DEGREE = 7, MAX_OPERANDS = 3 };
+
+typedef struct term {
+    int64_t coefficient;
+    expression *factors[MAX_DEGREE + 1]; /* atoms, oldest first, then NULLs */
+} term;
+
+struct expression {
+    expression_kind kind;
+    extent operands[MAX_OPERANDS];
+    const term *terms;
+    int32_t term_count;
+    int32_t input, axis; /* of a dimension */
+
+    struct expression_pool *pool;
+    size_t age; /* its index in the pool; operands come first */
+    interval range;
+    int64_t typical;
+    bool depends_on_data, depends_on_free;
+    bool has_alias; /* it was learnt to equal alias, which new expressions use instead */
+    bool alias_is_assumed;
+    extent alias;
+    extent simplified; /* extent_simplify's result, as of this many facts plus one */
+    size_t simplified_at;
+    bool planned; /* plans evaluate it, into slot */
+    size_t slot;
+};
+
+/* Start with expression_pool_create. */
+typedef struct expression_pool {
+    arena *memory;
+    map interned;
+    expression **all, **planned;
+    size_t count, planned_count;
+
+    size_t fact_count;
+    bool assuming; /* see extent_likely */
+    size_t doubts; /* how often it could have assumed something */
+    extent *guards;
+    size_t guard_count;
+} expression_pool;
+
+expression_pool *expression_pool_create(arena *memory);
+
+extent expression_dimension(expression_pool *pool, int32_t input, int32_t axis, const clika_dim_domain *domain);
+/* A new symbol, equal to no other. */
+extent expression_data(expression_pool *pool, interval range);
+/* These two do not simplify, except that what can take only one value is a constant. */
+extent expression_apply(expression_kind kind, extent a, extent b, extent c);
+extent expression_polynomial(expression_pool *pool, const term *terms, int32_t count);
+
+/* Lets later expressions rely on a condition that every plan checks first. */
+void extent_learn(extent condition);
+/* Ends assuming, and forgets what was learnt meanwhile, as that holds only behind the guards. */
+void expression_pool_drop_assumptions(expression_pool *pool);
+/* Builds an extent again, using what has been learnt since. */
+extent extent_simplify(extent value);
+
+/* Works out every range and typical value again, after the caller has changed those of some dimensions. */
+void expression_pool_update(expression_pool *pool);
+
+/* Has plans evaluate an extent, unless it depends on data. Call expression_pool_seal after the last. */
+void extent_plan(extent value);
+void expression_pool_seal(expression_pool *pool);
+/* Fills slots, of which there are planned_count, from the shapes of the graph's inputs. */
+void expression_pool_evaluate(const expression_pool *pool, const tensor *inputs, int64_t *slots);
+
+static inline int64_t extent_value(extent planned, const int64_t *slots)
+{
+    return planned.expression ? slots[planned.expression->slot] : planned.constant;
+}
