@@ -1,3 +1,7 @@
-clika_add_layer(runtime . program threads execute compile trace)
-target_link_libraries(clika_runtime PUBLIC clika_graph clika_kernels Threads::Threads)
-target_compile_definitions(clika_runtime PRIVATE CLIKA_VERSION="${PROJECT_VERSION}")
+# The executor runs plain data. It does not link clika_graph, so including a header of graph/ does not compile.
+clika_add_layer(executor . program threads execute)
+target_link_libraries(clika_executor PUBLIC clika_kernels Threads::Threads)
+target_compile_definitions(clika_executor PRIVATE CLIKA_VERSION="${PROJECT_VERSION}")
+
+clika_add_layer(runtime compile trace)
+target_link_libraries(clika_runtime PUBLIC clika_executor clika_graph)

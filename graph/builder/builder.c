@@ -144,7 +144,7 @@ void build_node(builder *b, const char *op, const void *attrs, value *const *inp
     if (attrs) {
         memcpy(own_attrs, attrs, schema->attrs_size);
     } else if (schema->read) {
-        attribute_reader reader = {LATEST_OPSET, input_count, output_count, .memory = b->graph->memory};
+        attribute_reader reader = {LATEST_OPSET, input_count, output_count, .memory = b->graph->lasting};
         schema->read(&reader, own_attrs);
         if (reader.status != CLIKA_OK)
             builder_fail(b, CLIKA_INTERNAL, "%s was built without its attributes", op);

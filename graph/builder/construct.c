@@ -102,7 +102,7 @@ static const void *read_attributes(builder *b, const op_schema *schema, const mo
                                .output_count = source->output_count,
                                .attributes = source->attributes,
                                .attribute_count = source->attribute_count,
-                               .memory = b->graph->memory,
+                               .memory = b->graph->lasting,
                                .error = &error};
     schema->read(&reader, attrs);
     if (reader.status != CLIKA_OK)

@@ -143,7 +143,7 @@ static bool evaluate(graph *owner, const node *op, const tensor_type *types, val
         if (status == CLIKA_OK)
             results[i] = constant_adopt(owner, outputs[i], packs);
         else if (!packs)
-            arena_free_buffer(owner->memory, outputs[i]->data);
+            arena_free_buffer(owner->lasting, outputs[i]->data);
     }
     for (int32_t i = 0; i < op->input_count; i++) {
         if (inputs[i])

@@ -23,11 +23,6 @@ void builder_fail(builder *b, clika_status status, const char *format, ...)
         blame_node(b->error, status, b->name, b->op);
 }
 
-clika_status blame_node(clika_error *error, clika_status status, const char *name, const char *op)
-{
-    return error_prefix(error, status, "node \"%s\" (%s)", name, op);
-}
-
 void builder_fill_placeholders(builder *b, value **outputs, int32_t count)
 {
     /* Enough axes that code which goes on after a fault indexes within the shape. */

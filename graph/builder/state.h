@@ -25,9 +25,6 @@ void builder_insert(builder *b, node *op);
 /* Does nothing unless there is a fault. */
 void builder_fill_placeholders(builder *b, value **outputs, int32_t count);
 
-/* Puts the file's node before an error's message. */
-clika_status blame_node(clika_error *error, clika_status status, const char *name, const char *op);
-
 /* NULLs, in the graph's arena. */
 static inline value **value_array(builder *b, int64_t count)
 {

@@ -47,7 +47,7 @@ static value *intern(graph *owner, value_kind kind, const tensor *contents, size
     void **slot = map_slot(&owner->constants->interned, &key, header + bytes);
     if (!*slot) {
         tensor_type type = type_of_tensor(contents);
-        const void *copy = arena_copy(owner->memory, key.data, bytes, 1);
+        const void *copy = arena_copy(kind == VALUE_CONSTANT ? owner->lasting : owner->memory, key.data, bytes, 1);
         type.data = kind == VALUE_CONSTANT ? copy : NULL;
         type.elements = kind == VALUE_EXTENTS ? copy : NULL;
         *slot = value_create(owner, kind, &type);
@@ -96,13 +96,13 @@ static bool lies_in_packed_region(size_t bytes, bool packed)
 void *constant_allocate(graph *owner, size_t bytes, bool packed)
 {
     if (!lies_in_packed_region(bytes, packed))
-        return arena_alloc_buffer(owner->memory, bytes);
+        return arena_alloc_buffer(owner->lasting, bytes);
 
     constant_pool *pool = owner->constants;
     int64_t needed = round_up((int64_t)bytes, BUFFER_ALIGNMENT);
     if (!pool->packed_next || needed > pool->packed_end - pool->packed_next) {
         size_t size = (size_t)max_i64(round_up(needed, HUGE_PAGE_BYTES), PACKED_REGION_BYTES);
-        char *region = arena_alloc_buffer(owner->memory, size + HUGE_PAGE_BYTES);
+        char *region = arena_alloc_buffer(owner->lasting, size + HUGE_PAGE_BYTES);
         pool->packed_next = region + (HUGE_PAGE_BYTES - (uintptr_t)region % HUGE_PAGE_BYTES);
         pool->packed_end = pool->packed_next + size;
         madvise(pool->packed_next, size, MADV_HUGEPAGE);
@@ -115,7 +115,7 @@ value *constant_adopt(graph *owner, const tensor *contents, bool packed)
 {
     if (is_small(contents) && !packed) {
         value *interned = constant_at(owner, contents);
-        arena_free_buffer(owner->memory, contents->data);
+        arena_free_buffer(owner->lasting, contents->data);
         return interned;
     }
     tensor_type type = type_of_tensor(contents);
@@ -158,7 +158,7 @@ void constants_free_unused(graph *owner)
         for (value *constant = pool->unused[i]; constant && constant->uses == 0;) {
             value *viewed = constant->viewed;
             if (constant->buffer)
-                arena_free_buffer(owner->memory, constant->buffer);
+                arena_free_buffer(owner->lasting, constant->buffer);
             if (constant->buffer || viewed)
                 constant->type.data = NULL;
             constant->buffer = constant->viewed = NULL;
@@ -179,7 +179,7 @@ const void *constant_data(graph *owner, value *constant)
         return data;
     /* Only the file's own data can be unaligned. */
     size_t bytes = (size_t)type_bytes(&constant->type).constant;
-    constant->type.data = memcpy(arena_alloc_buffer(owner->memory, bytes), data, bytes);
+    constant->type.data = memcpy(arena_alloc_buffer(owner->lasting, bytes), data, bytes);
     constant->buffer = (void *)constant->type.data;
     model_release_pages(owner->model, data, bytes);
     return constant->type.data;

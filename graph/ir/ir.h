@@ -1,4 +1,4 @@
-/* The graph while it is compiled: typed values, and nodes in running order. Everything lives in one arena. */
+/* The graph while it is compiled: typed values, and nodes in running order. Everything lives in arenas. */
 #pragma once
 
 #include "graph/model/model.h"
@@ -66,7 +66,8 @@ typedef struct evaluator {
 } evaluator;
 
 typedef struct graph {
-    arena *memory;
+    arena *memory;    /* freed when compiling ends */
+    arena *lasting;   /* for what a program keeps: the data of constants, and whatever attributes point to */
     arena *temporary; /* cleared by each pass of apply_rules */
     const clika_model *model;
     struct expression_pool *expressions;

@@ -4,17 +4,20 @@
 
 #include "graph/builder/construct.h"
 #include "graph/passes/batches.h"
+#include "graph/passes/links.h"
 #include "graph/passes/optimize.h"
+#include "runtime/compile/bound.h"
 #include "runtime/compile/evaluator.h"
+#include "runtime/compile/flatten.h"
+#include "runtime/compile/ports.h"
 #include "runtime/options.h"
-#include "runtime/program/compiled.h"
 #include "runtime/threads/thread_pool.h"
 
 typedef struct compilation {
     clika_graph *compiled;
     const clika_specs *specs;
     clika_options options;
-    arena temporary;
+    arena memory, temporary; /* the compiler's own */
     workers *workers;
     clika_error *error;
 } compilation;
@@ -45,7 +48,9 @@ static clika_status admit(compilation *job, const clika_specs *specs, admission 
 static graph *empty_graph(compilation *job)
 {
     clika_graph *compiled = job->compiled;
-    return graph_for_kernels(&compiled->memory, &job->temporary, compiled->model, compiled->kernels, job->workers);
+    graph *created = graph_for_kernels(&job->memory, &job->temporary, compiled->model, compiled->kernels, job->workers);
+    created->lasting = &compiled->memory;
+    return created;
 }
 
 /* A node can never take its shapes. The specs are at fault if the model works without them. */
@@ -76,11 +81,11 @@ static clika_status check_every_opt(clika_graph *compiled, const graph *general,
     if (check_opt_shapes(general, error) != CLIKA_OK)
         return error_prefix(error, CLIKA_INVALID_SPECS, "the opt shapes cannot run");
     for (size_t profile = 1; profile < compiled->rules.profile_count; profile++) {
-        use_profile(compiled, (int64_t)profile);
+        use_profile(general->expressions, &compiled->rules, (int64_t)profile);
         if (check_opt_shapes(general, error) != CLIKA_OK)
             return error_prefix(error, CLIKA_INVALID_SPECS, "the opt shapes of profile %zu cannot run", profile);
     }
-    use_profile(compiled, NONE);
+    use_profile(general->expressions, &compiled->rules, NONE);
     return CLIKA_OK;
 }
 
@@ -93,9 +98,11 @@ static clika_status construct(compilation *job, graph **general)
     built->optimize = !(job->options.flags & CLIKA_NO_OPTIMIZE);
     clika_status status = graph_construct(built, &compiled->rules, NULL, job->error);
     TRY(status == CLIKA_INVALID_INPUT ? blame_shapes(job) : status);
-    compiled->expressions = built->expressions;
     TRY(check_every_opt(compiled, built, job->error));
-    return graph_link_state(built, &compiled->rules, job->specs, &compiled->links, &compiled->link_count, job->error);
+    linked_state *links = NULL;
+    TRY(graph_link_state(built, &compiled->rules, job->specs, &links, &compiled->link_count, job->error));
+    compiled->links = arena_copy(&compiled->memory, links, compiled->link_count, sizeof *links);
+    return CLIKA_OK;
 }
 
 static clika_status compile(void *context)
@@ -110,17 +117,17 @@ static clika_status compile(void *context)
         variants[1] = graph_specialize(general);
     }
 
-    expression_pool_drop_assumptions(compiled->expressions);
+    expression_pool_drop_assumptions(general->expressions);
+    drafts work = {compiled, general->expressions, extent_table_begin(general->expressions), &job->temporary};
     for (int i = 0; i < MAX_PROGRAMS && variants[i]; i++) {
         if (general->optimize)
             graph_split_batches(variants[i]);
         graph_detach_outputs(variants[i]);
-        TRY(program_build(variants[i], compiled->kernels, compiled->threads, &compiled->programs[i], job->error));
-        compiled->program_count++;
+        TRY(flatten_graph(&work, variants[i], job->error));
     }
-    expression_pool_seal(compiled->expressions);
+    compiled->extents = extent_table_finish(&work.extents, &compiled->memory);
     describe_ports(compiled, general);
-    return plan_memory(compiled, &job->temporary, job->error);
+    return plan_memory(&work, job->error);
 }
 
 clika_status clika_compile(const clika_model *model, const clika_specs *specs, const clika_options *options,
@@ -148,32 +155,17 @@ clika_status clika_compile(const clika_model *model, const clika_specs *specs, c
     compiled->kernels = kernels;
     compiled->threads = job.options.threads;
     compiled->max_session_bytes = job.options.max_session_bytes;
-    job.temporary.parent = &compiled->memory;
+    job.memory.parent = job.temporary.parent = &compiled->memory;
 
     clika_status status = thread_pool_create(compiled->threads, &job.workers, error);
     if (status == CLIKA_OK)
         status = arena_guard(&compiled->memory, compile, &job, error);
     thread_pool_destroy(job.workers);
     arena_clear(&job.temporary);
+    arena_clear(&job.memory);
     if (status == CLIKA_OK)
         *result = compiled;
     else
         clika_graph_destroy(compiled);
     return status;
-}
-
-clika_graph *graph_retain(const clika_graph *compiled)
-{
-    clika_graph *shared = (clika_graph *)compiled;
-    shared->references++;
-    return shared;
-}
-
-void clika_graph_destroy(clika_graph *compiled)
-{
-    if (!compiled || --compiled->references > 0)
-        return;
-    arena_clear(&compiled->memory);
-    clika_model_destroy(compiled->model);
-    free(compiled);
 }

@@ -1,14 +1,14 @@
 #include "runtime/compile/evaluator.h"
 
 #include "kernels/kernel_set.h"
-#include "runtime/program/real_types.h"
+#include "runtime/program/operation.h"
 
 /* A node that needs more is left to the run. */
 enum { MAX_FOLDING_SCRATCH_BYTES = 256 << 20 };
 
 typedef struct kernel_evaluator {
     evaluator base;
-    arena *memory; /* the graph's */
+    const graph *owner;
     const kernel_set *kernels;
     workers *workers;
     workers alone;
@@ -23,13 +23,14 @@ static clika_status evaluate(evaluator *base, const node *op, const tensor *cons
         return error_set(error, CLIKA_INTERNAL, "%s has no kernel", op->schema->name);
 
     int32_t operand_count = (int32_t)max_i64(op->input_count, op->output_count);
-    void *room = arena_alloc_buffer(self->memory, real_types_bytes(operand_count));
+    void *room = arena_alloc_buffer(self->owner->memory, real_types_bytes(operand_count));
     real_types types = real_types_at(room, operand_count);
-    real_types_set_inputs(&types, op, inputs);
+    operation called = operation_of(op);
+    real_types_set_inputs(&types, &called, inputs);
     for (int32_t i = 0; i < op->output_count; i++)
         types.outputs[i] = type_of_tensor(outputs[i]);
-    scratch_need need = scratch_for(kernel, self->kernels, op, types.input_list, types.outputs);
-    arena_free_buffer(self->memory, room);
+    scratch_need need = scratch_for(kernel, self->kernels, &called, types.input_list, types.outputs);
+    arena_free_buffer(self->owner->memory, room);
 
     kernel_call call = {.attrs = op->attrs,
                         .input_count = op->input_count,
@@ -38,17 +39,17 @@ static clika_status evaluate(evaluator *base, const node *op, const tensor *cons
                         .outputs = outputs,
                         .kernels = self->kernels,
                         .workers = self->workers,
-                        .heap = self->memory,
+                        .heap = self->owner->lasting,
                         .error = error};
     if (!call_has_work(&call))
         return CLIKA_OK;
     int64_t bytes = scratch_bytes(need, self->workers->count).constant;
     if (bytes > MAX_FOLDING_SCRATCH_BYTES)
         return error_set(error, CLIKA_OUT_OF_MEMORY, "it needs too much scratch to be folded");
-    char *scratch = arena_alloc_buffer(self->memory, (size_t)bytes);
+    char *scratch = arena_alloc_buffer(self->owner->memory, (size_t)bytes);
     assign_scratch(&call, scratch, need.shared.constant, need.per_worker.constant);
     clika_status status = call_kernel(kernel, &call);
-    arena_free_buffer(self->memory, scratch);
+    arena_free_buffer(self->owner->memory, scratch);
     return status;
 }
 
@@ -56,9 +57,10 @@ graph *graph_for_kernels(arena *memory, arena *temporary, const clika_model *mod
                          workers *threads)
 {
     kernel_evaluator *folder = ARENA_NEW(memory, kernel_evaluator);
-    *folder = (kernel_evaluator){{evaluate}, memory, kernels, threads ? threads : &folder->alone, {.count = 1}};
     graph *created = ARENA_NEW(memory, graph);
+    *folder = (kernel_evaluator){{evaluate}, created, kernels, threads ? threads : &folder->alone, {.count = 1}};
     *created = (graph){.memory = memory,
+                       .lasting = memory,
                        .temporary = temporary,
                        .model = model,
                        .evaluator = &folder->base,

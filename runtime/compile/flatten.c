@@ -1,50 +1,72 @@
-#include "runtime/program/program.h"
+#include "runtime/compile/flatten.h"
 
-#include "graph/builder/builder.h"
 #include "graph/builder/inference.h"
-#include "runtime/program/real_types.h"
-#include "spec/extents/expression.h"
+#include "runtime/compile/evaluator.h"
 
 typedef struct flattener {
+    drafts *work;
     graph *source;
-    arena *memory;
-    const kernel_set *kernels;
-    int32_t threads;
+    draft *result;
     program *code;
+    arena *growing; /* holds the program's lists until their lengths are known */
+    arena *lasting;
     map slot_of;
     int32_t block;
     clika_error *error;
 } flattener;
 
-static void plan_type(const tensor_type *type)
+static extent_index plan_extent(flattener *state, extent planned)
 {
-    for (int32_t axis = 0; axis < type->rank; axis++)
-        extent_plan(type->shape[axis]);
+    return extent_table_add(&state->work->extents, planned);
 }
 
-static int32_t add_slot(flattener *state, const value *source, int32_t held_in)
+static slot describe_slot(flattener *state, const value *source)
+{
+    const tensor_type *type = &source->type;
+    slot described = {type->dtype, type->rank, .planned = type_is_plannable(type), .buffer = NONE, .step = NONE};
+    for (int32_t axis = 0; axis < type->rank; axis++)
+        described.shape[axis] = plan_extent(state, type->shape[axis]);
+    if (source->kind == VALUE_CONSTANT) {
+        described.constant = type->data;
+    } else if (source->kind == VALUE_EXTENTS) {
+        extent_index *elements = ARENA_ARRAY(state->lasting, extent_index, (size_t)type_count(type).constant);
+        for (int64_t i = 0; i < type_count(type).constant; i++)
+            elements[i] = plan_extent(state, type->elements[i]);
+        described.elements = elements;
+    } else {
+        described.block = state->block;
+    }
+    return described;
+}
+
+static int32_t add_slot(flattener *state, const value *source)
 {
     program *code = state->code;
-    int32_t *index = ARENA_NEW(state->source->temporary, int32_t);
-    *index = code->slot_count;
-    *map_slot(&state->slot_of, &source, sizeof(value *)) = index;
-    bool shared_by_blocks = source->kind == VALUE_CONSTANT || source->kind == VALUE_EXTENTS;
-    ARENA_APPEND(state->memory, code->slots, code->slot_count,
-                 ((slot){source, held_in, shared_by_blocks ? 0 : state->block}));
-    plan_type(&source->type);
-    for (int64_t i = 0; source->kind == VALUE_EXTENTS && i < type_count(&source->type).constant; i++)
-        extent_plan(source->type.elements[i]);
-    return *index;
+    int32_t index = code->slot_count;
+    *map_slot(&state->slot_of, &source, sizeof(value *)) = arena_copy(state->growing, &index, 1, sizeof index);
+    ARENA_APPEND(state->growing, state->result->values, index, source);
+    ARENA_APPEND(state->growing, code->slots, code->slot_count, describe_slot(state, source));
+    return code->slot_count - 1;
+}
+
+/* An output of the step being added. */
+static int32_t add_output_slot(flattener *state, const value *output, int32_t held_in)
+{
+    int32_t index = add_slot(state, output);
+    state->code->slots[index].buffer = held_in;
+    state->code->slots[index].step = state->code->step_count;
+    return index;
 }
 
 /* A buffer that the step being added brings to life. */
 static int32_t add_buffer(flattener *state, bool sized, extent bytes)
 {
     program *code = state->code;
-    buffer added = {
-        .sized = sized, .bytes = bytes, .first = code->step_count, .last = code->step_count, .block = state->block};
-    extent_plan(bytes);
-    ARENA_APPEND(state->memory, code->buffers, code->buffer_count, added);
+    int32_t now = code->step_count;
+    buffer added = {.bytes = plan_extent(state, bytes), .first = now, .last = now, .block = state->block};
+    int32_t count = code->buffer_count;
+    ARENA_APPEND(state->growing, state->result->sizes, count, ((buffer_size){sized, bytes}));
+    ARENA_APPEND(state->growing, code->buffers, code->buffer_count, added);
     return code->buffer_count - 1;
 }
 
@@ -56,30 +78,33 @@ static int32_t use_value(flattener *state, value *used, int32_t time, bool reads
     if (is_constant(used) && !reads_unaligned)
         constant_data(state->source, used);
     const int32_t *known = map_find(&state->slot_of, &used, sizeof(value *));
-    int32_t index = known ? *known : add_slot(state, used, NONE);
+    int32_t index = known ? *known : add_slot(state, used);
+    /* An earlier step may have read it where it lay, unaligned. */
+    if (is_constant(used))
+        state->code->slots[index].constant = used->type.data;
     int32_t held_in = state->code->slots[index].buffer;
     if (held_in != NONE)
         state->code->buffers[held_in].last = (int32_t)max_i64(state->code->buffers[held_in].last, time);
     return index;
 }
 
-static void add_operands(flattener *state, const step *current)
+static void add_operands(flattener *state, const node *op, const step *current)
 {
     program *code = state->code;
-    const node *op = current->op;
     for (int32_t i = 0; i < op->input_count; i++) {
         int32_t index = use_value(state, op->inputs[i], code->step_count, inputs_include(op->schema->unaligned, i));
-        ARENA_APPEND(state->memory, code->operands, code->operand_count, index);
+        ARENA_APPEND(state->growing, code->operands, code->operand_count, index);
     }
     for (int32_t i = 0; i < op->output_count; i++) {
         const value *output = op->outputs[i];
         bool sized = output->type.rank != RANK_UNKNOWN;
         int32_t index = NONE;
         if (current->kind == STEP_VIEW)
-            index = add_slot(state, output, code->slots[code->operands[current->operands]].buffer);
+            index = add_output_slot(state, output, code->slots[code->operands[current->operands]].buffer);
         else if (output->uses > 0 || !schema_output_is_optional(op->schema, i))
-            index = add_slot(state, output, add_buffer(state, sized, sized ? type_bytes(&output->type) : extent_of(0)));
-        ARENA_APPEND(state->memory, code->operands, code->operand_count, index);
+            index = add_output_slot(state, output,
+                                    add_buffer(state, sized, sized ? type_bytes(&output->type) : extent_of(0)));
+        ARENA_APPEND(state->growing, code->operands, code->operand_count, index);
     }
     code->widest_step = (int32_t)max_i64(code->widest_step, max_i64(op->input_count, op->output_count));
 }
@@ -93,9 +118,8 @@ static bool ranks_are_known(value *const *values, int32_t count)
     return true;
 }
 
-static clika_status choose_kernel(flattener *state, step *current)
+static clika_status choose_kernel(flattener *state, const node *op, step *current)
 {
-    const node *op = current->op;
     current->kernel = find_kernel(op->schema->name);
     if (!current->kernel) {
         error_set(state->error, CLIKA_UNSUPPORTED, "there is no kernel for this form of %s", op->schema->name);
@@ -104,13 +128,15 @@ static clika_status choose_kernel(flattener *state, step *current)
     if (!current->kernel->scratch)
         return CLIKA_OK;
     bool sized = ranks_are_known(op->inputs, op->input_count) && ranks_are_known(op->outputs, 1);
+    const clika_graph *compiled = state->work->compiled;
+    scratch_need need = {0};
     if (sized) {
         shape_context cx = node_shape_context(state->source, op, NULL);
-        current->scratch = scratch_for(current->kernel, state->kernels, op, cx.inputs, cx.outputs);
-        extent_plan(current->scratch.shared);
-        extent_plan(current->scratch.per_worker);
+        need = scratch_for(current->kernel, compiled->kernels, &current->op, cx.inputs, cx.outputs);
     }
-    current->scratch_buffer = add_buffer(state, sized, scratch_bytes(current->scratch, state->threads));
+    current->shared_scratch = plan_extent(state, need.shared);
+    current->worker_scratch = plan_extent(state, need.per_worker);
+    current->scratch_buffer = add_buffer(state, sized, scratch_bytes(need, compiled->threads));
     return CLIKA_OK;
 }
 
@@ -137,10 +163,22 @@ static void extend_to_end(program *code, int32_t control)
         keep_to_end(code, control, code->blocks[i].outputs, (size_t)code->blocks[i].output_count);
 }
 
+static operation keep_operation(flattener *state, const node *op)
+{
+    clika_dtype *dtypes = ARENA_ARRAY(state->lasting, clika_dtype, (size_t)op->output_count);
+    for (int32_t i = 0; i < op->output_count; i++)
+        dtypes[i] = op->outputs[i]->type.dtype;
+    operation kept = operation_of(op);
+    kept.attrs = op->attrs ? arena_copy(state->lasting, op->attrs, 1, op->schema->attrs_size) : NULL;
+    kept.output_dtypes = dtypes;
+    return kept;
+}
+
 static clika_status add_step(flattener *state, const node *op)
 {
     program *code = state->code;
-    step added = {.op = op, .operands = code->operand_count, .scratch_buffer = NONE, .released = NONE};
+    step added = {.op = keep_operation(state, op), .deferred = op->deferred, .operands = code->operand_count};
+    added.scratch_buffer = added.end = added.released = NONE;
     if (node_is(op, "clika.ForEachItem"))
         added.kind = STEP_ITEMS;
     else if (op->block_count)
@@ -148,10 +186,10 @@ static clika_status add_step(flattener *state, const node *op)
     else if (op->schema->flags & OP_VIEW)
         added.kind = STEP_VIEW;
     else
-        TRY(choose_kernel(state, &added));
-    add_operands(state, &added);
+        TRY(choose_kernel(state, op, &added));
+    add_operands(state, op, &added);
     int32_t index = code->step_count;
-    ARENA_APPEND(state->memory, code->steps, code->step_count, added);
+    ARENA_APPEND(state->growing, code->steps, code->step_count, added);
     if (op->block_count == 0)
         return CLIKA_OK;
 
@@ -159,7 +197,7 @@ static clika_status add_step(flattener *state, const node *op)
         TRY(add_block(state, op->blocks[i], &added.blocks[i]));
     added.end = code->step_count;
     code->steps[index] = added;
-    ARENA_APPEND(state->memory, code->steps, code->step_count, ((step){STEP_END, op, .released = NONE}));
+    ARENA_APPEND(state->growing, code->steps, code->step_count, ((step){STEP_END, added.op, .released = NONE}));
     extend_to_end(code, index);
     return CLIKA_OK;
 }
@@ -173,11 +211,14 @@ static void add_checks(flattener *state, const block *source, program_block *tar
         if (*slot_in_seen)
             continue;
         *slot_in_seen = target;
-        extent_plan(wanted->condition);
-        extent_plan(wanted->values[0]);
-        extent_plan(wanted->values[1]);
-        ARENA_APPEND(state->memory, target->checks, target->check_count, &source->checks[i]);
+        program_check kept = {plan_extent(state, wanted->condition),
+                              {plan_extent(state, wanted->values[0]), plan_extent(state, wanted->values[1])},
+                              wanted->message,
+                              source->checks[i].name,
+                              source->checks[i].op};
+        ARENA_APPEND(state->growing, target->checks, target->check_count, kept);
     }
+    target->checks = arena_copy(state->lasting, target->checks, target->check_count, sizeof(program_check));
 }
 
 static clika_status add_block(flattener *state, const block *source, int32_t *index)
@@ -187,36 +228,53 @@ static clika_status add_block(flattener *state, const block *source, int32_t *in
     added.input_count = source->input_count;
     added.output_count = source->output_count;
     state->block = *index = code->block_count;
-    ARENA_APPEND(state->memory, code->blocks, code->block_count, added);
+    ARENA_APPEND(state->growing, code->blocks, code->block_count, added);
     add_checks(state, source, &added);
 
-    added.inputs = ARENA_ARRAY(state->memory, int32_t, (size_t)source->input_count);
+    added.inputs = ARENA_ARRAY(state->lasting, int32_t, (size_t)source->input_count);
     for (int32_t i = 0; i < source->input_count; i++)
-        added.inputs[i] = add_slot(state, source->inputs[i], NONE);
+        added.inputs[i] = add_slot(state, source->inputs[i]);
     for (const node *op = source->first; op; op = op->next)
         TRY(add_step(state, op));
     added.end = code->step_count;
 
     /* Outputs are read after the last step, so they have one of their own to die at. */
-    added.outputs = ARENA_ARRAY(state->memory, int32_t, (size_t)source->output_count);
+    added.outputs = ARENA_ARRAY(state->lasting, int32_t, (size_t)source->output_count);
     for (int32_t i = 0; i < source->output_count; i++)
         added.outputs[i] = use_value(state, source->outputs[i], added.end, false);
-    ARENA_APPEND(state->memory, code->steps, code->step_count, ((step){STEP_END, .released = NONE}));
+    ARENA_APPEND(state->growing, code->steps, code->step_count, ((step){STEP_END, .released = NONE}));
     code->blocks[*index] = added;
     state->block = added.parent;
     return CLIKA_OK;
 }
 
-clika_status program_build(graph *source, const kernel_set *kernels, int32_t threads, program *result,
-                           clika_error *error)
+static void list_releases(program *code)
 {
-    flattener state = {source, source->memory, kernels, threads, result, {source->temporary}, NONE, error};
-    int32_t main_block;
-    TRY(add_block(&state, &source->main, &main_block));
-    for (int32_t i = 0; i < result->buffer_count; i++) {
-        step *last = &result->steps[result->buffers[i].last];
-        result->buffers[i].next_released = last->released;
+    for (int32_t i = 0; i < code->buffer_count; i++) {
+        step *last = &code->steps[code->buffers[i].last];
+        code->buffers[i].next_released = last->released;
         last->released = i;
     }
+}
+
+static void keep_lists(program *code, arena *lasting)
+{
+    code->steps = arena_copy(lasting, code->steps, (size_t)code->step_count, sizeof(step));
+    code->slots = arena_copy(lasting, code->slots, (size_t)code->slot_count, sizeof(slot));
+    code->buffers = arena_copy(lasting, code->buffers, (size_t)code->buffer_count, sizeof(buffer));
+    code->blocks = arena_copy(lasting, code->blocks, (size_t)code->block_count, sizeof(program_block));
+    code->operands = arena_copy(lasting, code->operands, code->operand_count, sizeof(int32_t));
+}
+
+clika_status flatten_graph(drafts *work, graph *source, clika_error *error)
+{
+    clika_graph *compiled = work->compiled;
+    draft *result = &work->programs[compiled->program_count];
+    program *code = result->code = &compiled->programs[compiled->program_count++];
+    flattener state = {work, source, result, code, source->memory, &compiled->memory, {source->temporary}, NONE, error};
+    int32_t main_block;
+    TRY(add_block(&state, &source->main, &main_block));
+    list_releases(code);
+    keep_lists(code, state.lasting);
     return CLIKA_OK;
 }

@@ -1,7 +1,6 @@
-/* What a compiled graph tells the host about itself. */
-#include <string.h>
+#include "runtime/compile/ports.h"
 
-#include "runtime/program/compiled.h"
+#include "runtime/compile/unranked.h"
 
 static clika_dim_domain domain_of(extent size, const char *name)
 {
@@ -78,7 +77,8 @@ static void describe_inputs(clika_graph *compiled)
     compiled->input_ports.memory = memory;
     for (size_t i = 0; i < compiled->rules.input_count; i++) {
         *map_name_slot(&compiled->input_ports, inputs[i].port.name) = &inputs[i];
-        compiled->has_unknown_ranks |= inputs[i].port.kind == CLIKA_PORT_TENSOR && inputs[i].port.rank == RANK_UNKNOWN;
+        if (inputs[i].port.kind == CLIKA_PORT_TENSOR && inputs[i].port.rank == RANK_UNKNOWN)
+            compiled->shape_outputs = shape_unranked_outputs;
     }
     compiled->defaults = ARENA_ARRAY(memory, tensor, compiled->rules.input_count);
     const model_graph *source = &compiled->model->graph;
@@ -95,7 +95,7 @@ static void count_operators(clika_graph *compiled)
     for (const step *current = code->steps; current < code->steps + code->step_count; current++) {
         if (current->kind == STEP_END)
             continue;
-        const char *name = current->op->schema->name;
+        const char *name = current->op.schema->name;
         size_t at = 0;
         while (at < compiled->operator_count && compiled->operators[at].name != name)
             at++;
@@ -112,44 +112,4 @@ void describe_ports(clika_graph *compiled, const graph *general)
     describe_inputs(compiled);
     describe_outputs(compiled, general);
     count_operators(compiled);
-}
-
-size_t clika_graph_input_count(const clika_graph *compiled)
-{
-    return compiled ? compiled->rules.input_count : 0;
-}
-
-size_t clika_graph_output_count(const clika_graph *compiled)
-{
-    return compiled ? compiled->output_count : 0;
-}
-
-const clika_port *clika_graph_input(const clika_graph *compiled, size_t index)
-{
-    return index < clika_graph_input_count(compiled) ? &compiled->rules.inputs[index].port : NULL;
-}
-
-const clika_port *clika_graph_output(const clika_graph *compiled, size_t index)
-{
-    return index < clika_graph_output_count(compiled) ? &compiled->outputs[index] : NULL;
-}
-
-const clika_memory *clika_graph_memory(const clika_graph *compiled)
-{
-    return compiled ? &compiled->usage : NULL;
-}
-
-const char *clika_graph_kernels(const clika_graph *compiled)
-{
-    return compiled ? compiled->kernels->name : NULL;
-}
-
-int32_t clika_graph_threads(const clika_graph *compiled)
-{
-    return compiled ? compiled->threads : 0;
-}
-
-const clika_operator_use *clika_graph_operator(const clika_graph *compiled, size_t index)
-{
-    return compiled && index < compiled->operator_count ? &compiled->operators[index] : NULL;
 }

@@ -138,13 +138,11 @@ static clika_status stack_item(const loop *state, int32_t output, int64_t iterat
 /* With no iteration to show its items' shape, a stack has the extents that the plan knows, and 0 for the others. */
 static clika_status stack_nothing(const loop *state, int32_t output)
 {
-    const tensor_type *type = &state->active->code->slots[state->outputs[output]].source->type;
+    tensor planned = slot_shape(&state->active->code->slots[state->outputs[output]], state->session->extents);
     tensor *stack = &state->active->tensors[state->outputs[output]];
-    *stack = (tensor){type->dtype, (int32_t)max_i64(type->rank, 1)};
-    for (int32_t axis = 1; axis < type->rank; axis++) {
-        if (!extent_depends_on_data(type->shape[axis]))
-            stack->shape[axis] = max_i64(extent_value(type->shape[axis], state->session->extents), 0);
-    }
+    *stack = (tensor){planned.dtype, (int32_t)max_i64(planned.rank, 1)};
+    for (int32_t axis = 1; axis < planned.rank; axis++)
+        stack->shape[axis] = max_i64(planned.shape[axis], 0);
     if (!shape_is_valid(stack->dtype, stack->rank, stack->shape))
         return error_set(state->error, CLIKA_INVALID_INPUT, "output %d has no valid shape", output);
     return move_output(state, output, 0);
@@ -169,12 +167,12 @@ clika_status execute_loop(clika_session *session, const step *current, clika_err
         TRY(check_cancelled(session, error));
         TRY(execute_block(session, current->blocks[0], error));
         TRY(read_single(&active->tensors[body->outputs[0]], "body's condition", &goes_on, error));
-        for (int32_t i = state.carried_count; i < current->op->output_count; i++)
+        for (int32_t i = state.carried_count; i < current->op.output_count; i++)
             TRY(stack_item(&state, i, iteration));
         TRY(carry(&state, body->outputs + 1, false));
         release_after(session, body->end);
     }
-    for (int32_t i = state.carried_count; iteration == 0 && i < current->op->output_count; i++)
+    for (int32_t i = state.carried_count; iteration == 0 && i < current->op.output_count; i++)
         TRY(stack_nothing(&state, i));
     return CLIKA_OK;
 }

@@ -1,7 +1,6 @@
 /* Running the steps of a plan. */
 #include <time.h>
 
-#include "graph/builder/builder.h"
 #include "runtime/execute/session.h"
 
 clika_status check_cancelled(const clika_session *session, clika_error *error)
@@ -61,7 +60,7 @@ clika_status acquire_slot(clika_session *session, int32_t slot_index, clika_erro
 /* For a node whose shapes depend on data: its rule runs again, on the real inputs. */
 static clika_status shape_outputs(clika_session *session, const step *current, clika_error *error)
 {
-    const node *op = current->op;
+    const operation *op = &current->op;
     tensor *const *operands = session->planned->operands + current->operands;
     real_types_set_inputs(&session->types, op, (const tensor *const *)operands);
     TRY(real_types_infer(&session->types, op, error));
@@ -76,14 +75,20 @@ static clika_status shape_outputs(clika_session *session, const step *current, c
     return CLIKA_OK;
 }
 
+static scratch_need scratch_of(const clika_session *session, const step *current)
+{
+    const real_types *types = &session->types;
+    if (current->deferred)
+        return scratch_for(current->kernel, session->graph->kernels, &current->op, types->input_list, types->outputs);
+    const int64_t *extents = session->extents;
+    return (scratch_need){extent_of(extents[current->shared_scratch]), extent_of(extents[current->worker_scratch])};
+}
+
 static clika_status acquire_scratch(clika_session *session, const step *current, kernel_call *call)
 {
-    scratch_need need = current->scratch;
-    if (current->op->deferred)
-        need =
-            scratch_for(current->kernel, call->kernels, current->op, session->types.input_list, session->types.outputs);
-    int64_t shared = extent_value(need.shared, session->extents);
-    int64_t per_worker = extent_value(need.per_worker, session->extents);
+    scratch_need need = scratch_of(session, current);
+    int64_t shared = need.shared.constant;
+    int64_t per_worker = need.per_worker.constant;
     int64_t bytes = saturating_add(shared, saturating_mul(per_worker, call->workers->count));
     void *room = NULL;
     TRY(acquire_buffer(session, current->scratch_buffer, bytes, &room, call->error));
@@ -105,22 +110,22 @@ static clika_status call_with_hook(clika_session *session, const step *current, 
     TRY(call_kernel(current->kernel, call));
     double seconds = seconds_now() - start;
 
-    tensor shape = call->outputs[0] ? *call->outputs[0] : (tensor){current->op->outputs[0]->type.dtype};
+    tensor shape = call->outputs[0] ? *call->outputs[0] : (tensor){current->op.output_dtypes[0]};
     shape.data = NULL;
     clika_tensor output = tensor_to_public(&shape);
     size_t index = active->first_index + (size_t)(current - active->code->steps);
-    clika_node_timing timing = {
-        index, current->op->name, current->op->schema->name, call->method, seconds, call->flops, &output};
+    clika_node_timing timing = {index,       current->op.name, current->op.schema->name, call->method, seconds,
+                                call->flops, &output};
     session->hook(session->hook_context, &timing);
     return CLIKA_OK;
 }
 
 static clika_status execute_node(clika_session *session, const step *current, clika_error *error)
 {
-    const node *op = current->op;
+    const operation *op = &current->op;
     tensor *const *inputs = session->planned->operands + current->operands;
     tensor *const *outputs = inputs + op->input_count;
-    if (op->deferred)
+    if (current->deferred)
         TRY(shape_outputs(session, current, error));
     if (current->kind == STEP_VIEW) {
         outputs[0]->data = inputs[0]->data;
@@ -166,9 +171,9 @@ clika_status execute_block(clika_session *session, int32_t block_index, clika_er
         else
             status = execute_node(session, current, error);
         if (status != CLIKA_OK)
-            return blame_node(error, status, current->op->name, current->op->source_op);
+            return blame_node(error, status, current->op.name, current->op.source_op);
         release_after(session, i);
-        if (current->op->block_count) {
+        if (current->end != NONE) {
             i = current->end;
             release_after(session, i);
         }

@@ -1,5 +1,4 @@
 /* Planning for new shapes: evaluate the extents, check them, choose a program and lay out its buffers. */
-#include "graph/builder/builder.h"
 #include "runtime/execute/session.h"
 #include "runtime/program/layout.h"
 
@@ -20,22 +19,22 @@ static clika_status check_bound(const clika_session *session, clika_error *error
 static clika_status run_checks(const program_block *checked, const int64_t *extents, clika_error *error)
 {
     for (size_t i = 0; i < checked->check_count; i++) {
-        const node_check *check = checked->checks[i];
-        const requirement *wanted = &check->requirement;
-        if (extent_value(wanted->condition, extents))
+        const program_check *check = &checked->checks[i];
+        if (extents[check->condition])
             continue;
-        requirement_error(wanted->message, extent_value(wanted->values[0], extents),
-                          extent_value(wanted->values[1], extents), error);
-        return blame_node(error, CLIKA_INVALID_INPUT, check->name, check->op);
+        requirement_error(check->message, extents[check->values[0]], extents[check->values[1]], error);
+        return blame_node(error, CLIKA_INVALID_INPUT, check->name, check->source_op);
     }
     return CLIKA_OK;
 }
 
-static clika_status too_large(const value *source, clika_error *error)
+static clika_status too_large(const program *code, const slot *shaped, clika_error *error)
 {
     error_set(error, CLIKA_OUT_OF_MEMORY, "an output would be too large");
-    const node *op = source->producer;
-    return op ? blame_node(error, CLIKA_OUT_OF_MEMORY, op->name, op->source_op) : CLIKA_OUT_OF_MEMORY;
+    if (shaped->step == NONE)
+        return CLIKA_OUT_OF_MEMORY;
+    const operation *op = &code->steps[shaped->step].op;
+    return blame_node(error, CLIKA_OUT_OF_MEMORY, op->name, op->source_op);
 }
 
 clika_status block_error(const clika_session *session, int32_t block_index, clika_error *error)
@@ -45,18 +44,15 @@ clika_status block_error(const clika_session *session, int32_t block_index, clik
 }
 
 /* False if no tensor can have the shape. */
-static bool shape_slot(const value *source, const int64_t *extents, tensor *held)
+static bool shape_slot(const slot *shaped, const int64_t *extents, tensor *held)
 {
-    const tensor_type *type = &source->type;
-    if (source->kind == VALUE_EXTENTS) {
-        for (int64_t i = 0; i < tensor_count(held); i++)
-            element_set_integer(type->dtype, held->data, i, extent_value(type->elements[i], extents));
-    }
-    if (source->kind == VALUE_CONSTANT || !type_is_plannable(type))
+    for (int64_t i = 0; shaped->elements && i < tensor_count(held); i++)
+        element_set_integer(shaped->dtype, held->data, i, extents[shaped->elements[i]]);
+    if (shaped->constant || !shaped->planned)
         return true;
-    for (int32_t axis = 0; axis < type->rank; axis++)
-        held->shape[axis] = extent_value(type->shape[axis], extents);
-    return shape_is_valid(type->dtype, type->rank, held->shape);
+    for (int32_t axis = 0; axis < shaped->rank; axis++)
+        held->shape[axis] = extents[shaped->shape[axis]];
+    return shape_is_valid(shaped->dtype, shaped->rank, held->shape);
 }
 
 /* A block that cannot take the shapes is an error only if the run enters it. */
@@ -68,10 +64,10 @@ static clika_status shape_frame(frame *chosen, const int64_t *extents, clika_err
         chosen->runnable[i] = run_checks(&code->blocks[i], extents, NULL) == CLIKA_OK;
     for (int32_t i = 0; i < code->slot_count; i++) {
         const slot *shaped = &code->slots[i];
-        if (shape_slot(shaped->source, extents, &chosen->tensors[i]))
+        if (shape_slot(shaped, extents, &chosen->tensors[i]))
             continue;
         if (shaped->block == 0)
-            return too_large(shaped->source, error);
+            return too_large(code, shaped, error);
         chosen->runnable[shaped->block] = false;
     }
     for (int32_t i = 1; i < code->block_count; i++)
@@ -89,7 +85,7 @@ static clika_status lay_out(clika_session *session, frame *chosen, clika_error *
         else if (held->where == PLACED_AT_BOUND)
             chosen->sizes[i] = held->bound;
         else
-            chosen->sizes[i] = extent_value(held->bytes, session->extents);
+            chosen->sizes[i] = session->extents[held->bytes];
     }
     int64_t height = layout_offsets(code, chosen->sizes, chosen->offsets);
     if (session->graph->usage.bounded && height > session->graph->arena_bytes)
@@ -113,7 +109,7 @@ clika_status session_plan(clika_session *session, clika_error *error)
     TRY(check_bound(session, error));
     TRY(state_admit(session, error));
     TRY(admission_check_together(&compiled->rules, session->inputs, error));
-    expression_pool_evaluate(compiled->expressions, session->inputs, session->extents);
+    extent_table_evaluate(&compiled->extents, session->inputs, session->extents);
     TRY(run_checks(&compiled->programs[GENERAL_PROGRAM].blocks[0], session->extents, error));
 
     frame *chosen = &session->frames[compiled->program_count - 1];

@@ -1,8 +1,6 @@
 /* Plan and run as the host calls them, and the outputs that they leave. */
 #include <string.h>
 
-#include "graph/builder/construct.h"
-#include "runtime/compile/evaluator.h"
 #include "runtime/execute/session.h"
 
 typedef struct request {
@@ -21,15 +19,6 @@ static void publish(clika_session *session, size_t output, const tensor *stored)
     if (link && link->kind != STATE_PLAIN)
         declared.data = NULL;
     session->outputs[output] = tensor_to_public(&declared);
-}
-
-static void publish_shape(clika_session *session, size_t output, const tensor_type *type)
-{
-    tensor shape = {type->dtype, type->rank};
-    for (int32_t axis = 0; axis < type->rank; axis++)
-        shape.shape[axis] =
-            extent_depends_on_data(type->shape[axis]) ? -1 : extent_value(type->shape[axis], session->extents);
-    publish(session, output, &shape);
 }
 
 static void publish_container(clika_session *session, size_t output, const tensor *container)
@@ -148,17 +137,16 @@ static void forget_last_run(clika_session *session)
     }
 }
 
-/* A graph with an input of unknown rank has no symbolic shapes, so this works them out on the real ones. */
-static clika_status infer_output_shapes(void *context)
+static clika_status publish_unranked_shapes(void *context)
 {
     const request *job = context;
     clika_session *session = job->session;
     const clika_graph *compiled = session->graph;
-    graph *shaped = graph_for_kernels(&session->heap, NULL, compiled->model, compiled->kernels, NULL);
-    TRY(graph_construct(shaped, &compiled->rules, session->inputs, job->error));
+    tensor *shapes = ARENA_ARRAY(&session->heap, tensor, compiled->output_count);
+    TRY(compiled->shape_outputs(compiled, &session->heap, session->inputs, shapes, job->error));
     for (size_t i = 0; i < compiled->output_count; i++) {
         if (!compiled->output_links[i] || !compiled->output_links[i]->tokens_first)
-            publish_shape(session, i, &shaped->main.outputs[i]->type);
+            publish(session, i, &shapes[i]);
     }
     return CLIKA_OK;
 }
@@ -170,10 +158,12 @@ clika_status clika_session_plan(clika_session *session, clika_error *error)
     forget_last_run(session);
     TRY(session_plan(session, error));
     const program *code = session->planned->code;
-    for (size_t i = 0; i < session->graph->output_count; i++)
-        publish_shape(session, i, &code->slots[code->blocks[0].outputs[i]].source->type);
-    if (session->graph->has_unknown_ranks)
-        TRY(arena_guard(&session->heap, infer_output_shapes, &(request){session, error}, error));
+    for (size_t i = 0; i < session->graph->output_count; i++) {
+        tensor shape = slot_shape(&code->slots[code->blocks[0].outputs[i]], session->extents);
+        publish(session, i, &shape);
+    }
+    if (session->graph->shape_outputs)
+        TRY(arena_guard(&session->heap, publish_unranked_shapes, &(request){session, error}, error));
     session->output_state = OUTPUTS_SHAPED;
     return CLIKA_OK;
 }
@@ -187,7 +177,7 @@ static clika_status run(void *context)
     TRY(aim_at_targets(session, job->error));
     TRY(state_prepare(session, job->error));
     for (int32_t i = 0; i < main->input_count; i++) {
-        if (type_is_plannable(&active->code->slots[main->inputs[i]].source->type))
+        if (active->code->slots[main->inputs[i]].planned)
             active->tensors[main->inputs[i]].data = session->inputs[i].data;
         else
             active->tensors[main->inputs[i]] = session->inputs[i];

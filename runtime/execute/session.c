@@ -24,7 +24,7 @@ size_t session_bookkeeping_bytes(const clika_graph *compiled)
     size_t bytes = sizeof(clika_session) + real_types_bytes(widest_step(compiled));
     bytes += compiled->rules.input_count * (sizeof(tensor) + sizeof(arena));
     bytes += compiled->output_count * (sizeof(clika_tensor) + sizeof(clika_sequence) + sizeof(output_target));
-    bytes += compiled->expressions->planned_count * sizeof(int64_t);
+    bytes += compiled->extents.count * sizeof(int64_t);
     for (const program *code = compiled->programs; code < compiled->programs + compiled->program_count; code++) {
         bytes += (size_t)code->slot_count * sizeof(tensor) + code->operand_count * sizeof(tensor *);
         bytes += (size_t)code->buffer_count * (2 * sizeof(int64_t) + sizeof(char *));
@@ -57,15 +57,16 @@ clika_status session_check_growth(const clika_session *session, int64_t added_by
                      limit);
 }
 
-static void create_frame(arena *memory, const program *code, frame *created)
+static void create_frame(arena *memory, const program *code, const int64_t *extents, frame *created)
 {
     created->code = code;
     created->tensors = ARENA_ARRAY(memory, tensor, (size_t)code->slot_count);
     for (int32_t i = 0; i < code->slot_count; i++) {
-        const value *source = code->slots[i].source;
+        const slot *described = &code->slots[i];
         tensor *held = &created->tensors[i];
-        *held = tensor_of_type(&source->type);
-        if (source->kind == VALUE_EXTENTS)
+        *held = slot_shape(described, extents);
+        held->data = (void *)described->constant;
+        if (described->elements)
             held->data = arena_alloc(memory, tensor_bytes(held), 1);
     }
     created->operands = ARENA_ARRAY(memory, tensor *, code->operand_count);
@@ -89,11 +90,11 @@ static clika_status create_bookkeeping(void *context)
     session->targets = ARENA_ARRAY(memory, output_target, compiled->output_count);
     session->outputs = ARENA_ARRAY(memory, clika_tensor, compiled->output_count);
     session->sequences = ARENA_ARRAY(memory, clika_sequence, compiled->output_count);
-    session->extents = ARENA_ARRAY(memory, int64_t, compiled->expressions->planned_count);
+    session->extents = arena_copy(memory, compiled->extents.start, compiled->extents.count, sizeof(int64_t));
     int32_t widest = widest_step(compiled);
     session->types = real_types_at(arena_alloc(memory, real_types_bytes(widest), 1), widest);
     for (int i = 0; i < compiled->program_count; i++) {
-        create_frame(memory, &compiled->programs[i], &session->frames[i]);
+        create_frame(memory, &compiled->programs[i], session->extents, &session->frames[i]);
         session->frames[i].first_index = i ? (size_t)compiled->programs[GENERAL_PROGRAM].step_count : 0;
     }
     return CLIKA_OK;

@@ -3,7 +3,6 @@
 
 #include "runtime/execute/region.h"
 #include "runtime/program/compiled.h"
-#include "runtime/program/real_types.h"
 #include "spec/base/poison.h"
 
 /* A session's side of one program. */
@@ -44,7 +43,7 @@ struct clika_session {
     held_state *states; /* for each link */
     output_target *targets;
 
-    int64_t *extents; /* the planned expressions' values */
+    int64_t *extents; /* the graph's table, as the plan filled it in */
     frame frames[MAX_PROGRAMS];
     frame *planned; /* NULL when the inputs' shapes have changed */
     real_types types;

@@ -126,21 +126,21 @@ int64_t layout_offsets(const program *code, const int64_t *sizes, int64_t *offse
     return height;
 }
 
-const node *layout_peak(const program *code, const int64_t *sizes, arena *temporary)
+const operation *layout_peak(const program *code, const int64_t *sizes, arena *temporary)
 {
     double *changes = ARENA_ARRAY(temporary, double, (size_t)code->step_count + 1);
     for (int32_t i = 0; i < code->buffer_count; i++) {
         changes[code->buffers[i].first] += (double)sizes[i];
         changes[code->buffers[i].last + 1] -= (double)sizes[i];
     }
-    const node *peak = NULL;
+    const operation *peak = NULL;
     double live = 0;
     double most = -1;
     for (int32_t time = 0; time < code->step_count; time++) {
         live += changes[time];
-        if (live > most && code->steps[time].op) {
+        if (live > most && code->steps[time].op.schema) {
             most = live;
-            peak = code->steps[time].op;
+            peak = &code->steps[time].op;
         }
     }
     return peak;

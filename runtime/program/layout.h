@@ -15,4 +15,4 @@ void layout_stack(program *code, const int64_t *sizes, arena *memory, arena *tem
 int64_t layout_offsets(const program *code, const int64_t *sizes, int64_t *offsets);
 
 /* The node during which the most bytes are live; NULL when there is none. */
-const node *layout_peak(const program *code, const int64_t *sizes, arena *temporary);
+const operation *layout_peak(const program *code, const int64_t *sizes, arena *temporary);

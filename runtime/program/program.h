@@ -1,8 +1,9 @@
-/* A graph, flattened for running: steps in order, a slot for each value, and the buffers that hold them. */
+/* A graph, flattened for running: steps in order, a slot for each value, and the buffers that hold them.
+ * It is plain data, and points to nothing of the compiler's. Its extents are places in the graph's extent table. */
 #pragma once
 
-#include "graph/ir/ir.h"
-#include "kernels/kernel.h"
+#include "runtime/program/operation.h"
+#include "spec/extents/table.h"
 
 enum { NONE = -1 };
 
@@ -15,8 +16,7 @@ typedef enum placement {
 
 typedef struct buffer {
     placement where;
-    bool sized; /* false when a rank is unknown */
-    extent bytes;
+    extent_index bytes;
     int64_t bound;       /* the most that bytes can be, over all profiles */
     int32_t first, last; /* the steps through which it is live */
     int32_t block;
@@ -26,9 +26,15 @@ typedef struct buffer {
 } buffer;
 
 typedef struct slot {
-    const value *source;
-    int32_t buffer; /* a view has that of its input; NONE for constants and inputs */
+    clika_dtype dtype;
+    int32_t rank; /* or RANK_UNKNOWN */
+    extent_index shape[CLIKA_MAX_RANK];
+    bool planned;                 /* the rank is known, and no extent is UNPLANNED */
+    const void *constant;         /* its data, if it is one */
+    const extent_index *elements; /* of a small tensor that each plan fills in; otherwise NULL */
+    int32_t buffer;               /* a view has that of its input; NONE for constants and inputs */
     int32_t block;
+    int32_t step; /* that gives it, or NONE */
 } slot;
 
 /* An END follows each block, and another the blocks of a node. It only marks a time at which buffers die. */
@@ -36,22 +42,30 @@ typedef enum step_kind { STEP_KERNEL, STEP_VIEW, STEP_IF, STEP_LOOP, STEP_ITEMS,
 
 typedef struct step {
     step_kind kind;
-    const node *op;
+    operation op;  /* its schema is NULL for the END of a block */
+    bool deferred; /* its shapes are found during the run */
     const op_kernel *kernel;
     size_t operands; /* where its input slots start in the program's list; its output slots follow */
-    scratch_need scratch;
+    extent_index shared_scratch, worker_scratch;
     int32_t scratch_buffer;
     int32_t blocks[2];
-    int32_t end;      /* the END of a node with blocks */
+    int32_t end;      /* the END of a node with blocks; otherwise NONE */
     int32_t released; /* the first buffer that is dead after it */
 } step;
+
+/* A requirement of a node, which may itself be gone. */
+typedef struct program_check {
+    extent_index condition, values[2];
+    const char *message; /* each {} stands for the next value */
+    const char *name, *source_op;
+} program_check;
 
 typedef struct program_block {
     int32_t parent;
     int32_t begin, end;
     int32_t *inputs, *outputs; /* slots */
     int32_t input_count, output_count;
-    const node_check **checks; /* each condition once */
+    program_check *checks; /* each condition once */
     size_t check_count;
 } program_block;
 
@@ -69,18 +83,23 @@ typedef struct program {
     int32_t *grown; /* for each link, its buffer that is PLACED_IN_STATE, or NONE */
 } program;
 
-/* Also has plans evaluate every extent that the program needs. */
-clika_status program_build(graph *source, const kernel_set *kernels, int32_t threads, program *result,
-                           clika_error *error);
-
 /* The slots of a step's outputs. */
 static inline const int32_t *step_outputs(const program *code, const step *current)
 {
-    return code->operands + current->operands + current->op->input_count;
+    return code->operands + current->operands + current->op.input_count;
 }
 
 /* The buffer that holds one of the graph's outputs, or NONE. */
 static inline int32_t output_buffer(const program *code, int32_t output)
 {
     return code->slots[code->blocks[0].outputs[output]].buffer;
+}
+
+/* A slot's shape at these extents, with -1 for what only the run knows. */
+static inline tensor slot_shape(const slot *shaped, const int64_t *extents)
+{
+    tensor shape = {shaped->dtype, shaped->rank};
+    for (int32_t axis = 0; axis < shaped->rank; axis++)
+        shape.shape[axis] = shaped->shape[axis] == UNPLANNED ? -1 : extents[shaped->shape[axis]];
+    return shape;
 }

@@ -67,3 +67,8 @@ void error_append(clika_error *error, const char *format, ...)
     append_message(error, format, arguments);
     va_end(arguments);
 }
+
+clika_status blame_node(clika_error *error, clika_status status, const char *name, const char *op)
+{
+    return error_prefix(error, status, "node \"%s\" (%s)", name, op);
+}

@@ -20,3 +20,6 @@ PRINTF_LIKE(3) clika_status error_prefix(clika_error *error, clika_status status
 
 /* Adds to the message of an error that is already set. */
 PRINTF_LIKE(2) void error_append(clika_error *error, const char *format, ...);
+
+/* Puts the file's node before an error's message. */
+clika_status blame_node(clika_error *error, clika_status status, const char *name, const char *op);

@@ -8,7 +8,7 @@ enum { TYPICAL_BATCH = 1, TYPICAL_EXTENT = 128 };
 
 /* ---- Values ---- */
 
-static int64_t apply(expression_kind kind, int64_t a, int64_t b, int64_t c)
+int64_t expression_compute(expression_kind kind, int64_t a, int64_t b, int64_t c)
 {
     switch (kind) {
     case EXPRESSION_ADD:
@@ -34,22 +34,16 @@ static int64_t apply(expression_kind kind, int64_t a, int64_t b, int64_t c)
     }
 }
 
-/* With no slots, the typical value. */
-static int64_t operand_value(extent operand, const int64_t *slots)
-{
-    return slots ? extent_value(operand, slots) : extent_typical(operand);
-}
-
-static int64_t compute_value(const expression *node, const int64_t *slots)
+static int64_t compute_typical(const expression *node)
 {
     if (node->kind != EXPRESSION_POLYNOMIAL)
-        return apply(node->kind, operand_value(node->operands[0], slots), operand_value(node->operands[1], slots),
-                     operand_value(node->operands[2], slots));
+        return expression_compute(node->kind, extent_typical(node->operands[0]), extent_typical(node->operands[1]),
+                                  extent_typical(node->operands[2]));
     int64_t sum = 0;
     for (int32_t i = 0; i < node->term_count; i++) {
         int64_t product = node->terms[i].coefficient;
         for (expression *const *factor = node->terms[i].factors; *factor; factor++)
-            product = saturating_mul(product, operand_value((extent){.expression = *factor}, slots));
+            product = saturating_mul(product, extent_typical((extent){.expression = *factor}));
         sum = saturating_add(sum, product);
     }
     return sum;
@@ -65,8 +59,8 @@ static interval hull(interval a, interval b)
 /* For an operation that is monotonic in each operand. */
 static interval corners(expression_kind kind, interval a, interval b)
 {
-    int64_t values[] = {apply(kind, a.min, b.min, 0), apply(kind, a.min, b.max, 0), apply(kind, a.max, b.min, 0),
-                        apply(kind, a.max, b.max, 0)};
+    int64_t values[] = {expression_compute(kind, a.min, b.min, 0), expression_compute(kind, a.min, b.max, 0),
+                        expression_compute(kind, a.max, b.min, 0), expression_compute(kind, a.max, b.max, 0)};
     interval range = {values[0], values[0]};
     for (size_t i = 1; i < COUNT_OF(values); i++)
         range = hull(range, (interval){values[i], values[i]});
@@ -151,7 +145,7 @@ void expression_pool_update(expression_pool *pool)
         if (node->kind == EXPRESSION_DIMENSION || node->kind == EXPRESSION_DATA)
             continue;
         node->range = compute_range(node);
-        node->typical = compute_value(node, NULL);
+        node->typical = compute_typical(node);
     }
 }
 
@@ -165,22 +159,22 @@ expression_pool *expression_pool_create(arena *memory)
     return pool;
 }
 
-static void visit_operands(expression *node, void (*visit)(expression *node, expression *operand))
-{
-    for (int i = 0; i < MAX_OPERANDS; i++) {
-        if (node->operands[i].expression)
-            visit(node, node->operands[i].expression);
-    }
-    for (int32_t i = 0; i < node->term_count; i++) {
-        for (expression *const *factor = node->terms[i].factors; *factor; factor++)
-            visit(node, *factor);
-    }
-}
-
-static void inherit_dependence(expression *node, expression *operand)
+static void inherit_dependence(expression *node, const expression *operand)
 {
     node->depends_on_data |= operand->depends_on_data;
     node->depends_on_free |= operand->depends_on_free;
+}
+
+static void find_dependence(expression *node)
+{
+    for (int i = 0; i < MAX_OPERANDS; i++) {
+        if (node->operands[i].expression)
+            inherit_dependence(node, node->operands[i].expression);
+    }
+    for (int32_t i = 0; i < node->term_count; i++) {
+        for (expression *const *factor = node->terms[i].factors; *factor; factor++)
+            inherit_dependence(node, *factor);
+    }
 }
 
 static expression *add_to_pool(expression_pool *pool, const expression *prototype)
@@ -208,8 +202,8 @@ static extent intern(expression_pool *pool, const expression *prototype, const v
         expression *node = add_to_pool(pool, prototype);
         node->terms = arena_copy(pool->memory, node->terms, (size_t)node->term_count, sizeof(term));
         node->range = compute_range(node);
-        node->typical = compute_value(node, NULL);
-        visit_operands(node, inherit_dependence);
+        node->typical = compute_typical(node);
+        find_dependence(node);
         *slot = node;
     }
     return as_extent(*slot);
@@ -239,7 +233,7 @@ extent expression_apply(expression_kind kind, extent a, extent b, extent c)
 {
     const expression *symbolic = a.expression ? a.expression : b.expression;
     if (!symbolic && !c.expression)
-        return extent_of(apply(kind, a.constant, b.constant, c.constant));
+        return extent_of(expression_compute(kind, a.constant, b.constant, c.constant));
     /* No polynomial has a key of this size. */
     struct {
         int64_t kind;
@@ -259,38 +253,4 @@ extent expression_polynomial(expression_pool *pool, const term *terms, int32_t c
         return as_extent(terms[0].factors[0]);
     expression prototype = {.kind = EXPRESSION_POLYNOMIAL, .terms = terms, .term_count = count};
     return intern(pool, &prototype, terms, (size_t)count * sizeof *terms);
-}
-
-/* ---- Plans ---- */
-
-void extent_plan(extent value)
-{
-    if (value.expression && !value.expression->depends_on_data)
-        value.expression->planned = true;
-}
-
-static void plan_operand(expression *node, expression *operand)
-{
-    operand->planned |= node->planned;
-}
-
-void expression_pool_seal(expression_pool *pool)
-{
-    for (size_t i = pool->count; i-- > 0;)
-        visit_operands(pool->all[i], plan_operand);
-    for (size_t i = 0; i < pool->count; i++) {
-        expression *node = pool->all[i];
-        node->slot = pool->planned_count;
-        if (node->planned)
-            ARENA_APPEND(pool->memory, pool->planned, pool->planned_count, node);
-    }
-}
-
-void expression_pool_evaluate(const expression_pool *pool, const tensor *inputs, int64_t *slots)
-{
-    for (size_t i = 0; i < pool->planned_count; i++) {
-        const expression *node = pool->planned[i];
-        slots[i] =
-            node->kind == EXPRESSION_DIMENSION ? inputs[node->input].shape[node->axis] : compute_value(node, slots);
-    }
 }

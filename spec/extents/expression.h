@@ -48,16 +48,16 @@ struct expression {
     extent alias;
     extent simplified; /* extent_simplify's result, as of this many facts plus one */
     size_t simplified_at;
-    bool planned; /* plans evaluate it, into slot */
-    size_t slot;
+    bool planned; /* it has a place in the table: see spec/extents/table.h */
+    int32_t place;
 };
 
 /* Start with expression_pool_create. */
 typedef struct expression_pool {
     arena *memory;
     map interned;
-    expression **all, **planned;
-    size_t count, planned_count;
+    expression **all;
+    size_t count;
 
     size_t fact_count;
     bool assuming; /* see extent_likely */
@@ -85,13 +85,5 @@ extent extent_simplify(extent value);
 /* Works out every range and typical value again, after the caller has changed those of some dimensions. */
 void expression_pool_update(expression_pool *pool);
 
-/* Has plans evaluate an extent, unless it depends on data. Call expression_pool_seal after the last. */
-void extent_plan(extent value);
-void expression_pool_seal(expression_pool *pool);
-/* Fills slots, of which there are planned_count, from the shapes of the graph's inputs. */
-void expression_pool_evaluate(const expression_pool *pool, const tensor *inputs, int64_t *slots);
-
-static inline int64_t extent_value(extent planned, const int64_t *slots)
-{
-    return planned.expression ? slots[planned.expression->slot] : planned.constant;
-}
+/* One operation on numbers. kind is neither a symbol nor a polynomial. */
+int64_t expression_compute(expression_kind kind, int64_t a, int64_t b, int64_t c);

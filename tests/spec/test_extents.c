@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "spec/base/integers.h"
-#include "spec/extents/expression.h"
+#include "spec/extents/table.h"
 #include "tests/support/scanner.h"
 
 enum { DIMENSIONS = 3, POINTS = 24, FORMULAS = 24, ROUNDS = 3000, LARGEST = 1 << 20 };
@@ -113,15 +113,17 @@ static formula random_dimension(expression_pool *pool, int axis, unsigned *seed)
 
 static void check_formulas(expression_pool *pool, const formula *all)
 {
+    extent_table_builder builder = extent_table_begin(pool);
+    extent_index places[FORMULAS];
     for (int i = 0; i < FORMULAS; i++)
-        extent_plan(all[i].symbolic);
-    expression_pool_seal(pool);
-    int64_t *slots = ARENA_ARRAY(pool->memory, int64_t, pool->planned_count);
+        places[i] = extent_table_add(&builder, all[i].symbolic);
+    extent_table table = extent_table_finish(&builder, pool->memory);
+    int64_t *values = arena_copy(pool->memory, table.start, table.count, sizeof *values);
     for (int point = 0; point < POINTS; point++) {
         tensor input = {.shape = {all[0].plain[point], all[1].plain[point], all[2].plain[point]}};
-        expression_pool_evaluate(pool, &input, slots);
+        extent_table_evaluate(&table, &input, values);
         for (const formula *each = all; each < all + FORMULAS; each++) {
-            int64_t got = extent_value(each->symbolic, slots);
+            int64_t got = values[places[each - all]];
             interval range = extent_range(each->symbolic);
             if (got != each->plain[point] || got < range.min || got > range.max)
                 fail_test("%s at %s is %" PRId64 " in %" PRId64 "..%" PRId64 ", and should be %" PRId64, each->spelling,

@@ -1,9 +1,18 @@
-/* Calls shape and scratch rules on real tensors, in room that was set aside beforehand. */
+/* An operator as it is called, and calling its rules and its kernel on real tensors. */
 #pragma once
 
-#include "graph/ir/ir.h"
 #include "kernels/kernel.h"
+#include "spec/schema.h"
 
+typedef struct operation {
+    const op_schema *schema;
+    const void *attrs;
+    const char *name, *source_op; /* the file's node, for messages */
+    int32_t input_count, output_count;
+    const clika_dtype *output_dtypes;
+} operation;
+
+/* Room for calling shape and scratch rules, which is set aside beforehand. */
 typedef struct real_types {
     tensor_type *inputs, *outputs;
     const tensor_type **input_list;
@@ -13,12 +22,12 @@ typedef struct real_types {
 size_t real_types_bytes(int32_t operand_count);
 real_types real_types_at(void *room, int32_t operand_count);
 
-void real_types_set_inputs(real_types *types, const node *op, const tensor *const *inputs);
-/* Runs the node's shape rule on those inputs, into types->outputs. */
-clika_status real_types_infer(real_types *types, const node *op, clika_error *error);
+void real_types_set_inputs(real_types *types, const operation *op, const tensor *const *inputs);
+/* Runs the shape rule on those inputs, into types->outputs. */
+clika_status real_types_infer(real_types *types, const operation *op, clika_error *error);
 
 /* The scratch that a kernel needs, with each part rounded up to BUFFER_ALIGNMENT. */
-scratch_need scratch_for(const op_kernel *kernel, const kernel_set *kernels, const node *op,
+scratch_need scratch_for(const op_kernel *kernel, const kernel_set *kernels, const operation *op,
                          const tensor_type *const *inputs, const tensor_type *outputs);
 extent scratch_bytes(scratch_need need, int32_t threads);
 /* Points a call at scratch_bytes of room. */

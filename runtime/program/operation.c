@@ -1,4 +1,4 @@
-#include "runtime/program/real_types.h"
+#include "runtime/program/operation.h"
 
 static size_t room_for(int32_t operand_count)
 {
@@ -17,7 +17,7 @@ real_types real_types_at(void *room, int32_t operand_count)
     return (real_types){types, types + count, (const tensor_type **)(types + 2 * count)};
 }
 
-void real_types_set_inputs(real_types *types, const node *op, const tensor *const *inputs)
+void real_types_set_inputs(real_types *types, const operation *op, const tensor *const *inputs)
 {
     for (int32_t i = 0; i < (int32_t)room_for(op->input_count); i++) {
         bool present = i < op->input_count && inputs[i];
@@ -27,10 +27,10 @@ void real_types_set_inputs(real_types *types, const node *op, const tensor *cons
     }
 }
 
-clika_status real_types_infer(real_types *types, const node *op, clika_error *error)
+clika_status real_types_infer(real_types *types, const operation *op, clika_error *error)
 {
     for (int32_t i = 0; i < op->output_count; i++)
-        types->outputs[i] = (tensor_type){op->outputs[i]->type.dtype, RANK_UNKNOWN};
+        types->outputs[i] = (tensor_type){op->output_dtypes[i], RANK_UNKNOWN};
     shape_context cx = {op->attrs, op->input_count, op->output_count, types->input_list, types->outputs, error};
     return op->schema->shape(&cx);
 }
@@ -40,7 +40,7 @@ static extent aligned(extent bytes)
     return extent_round_up(bytes, BUFFER_ALIGNMENT);
 }
 
-scratch_need scratch_for(const op_kernel *kernel, const kernel_set *kernels, const node *op,
+scratch_need scratch_for(const op_kernel *kernel, const kernel_set *kernels, const operation *op,
                          const tensor_type *const *inputs, const tensor_type *outputs)
 {
     if (!kernel->scratch)
