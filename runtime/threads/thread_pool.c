@@ -24,6 +24,7 @@ typedef struct worker {
 struct thread_pool {
     workers base;
     int32_t started;
+    unsigned generation; /* that of the process which has the threads */
     pthread_mutex_t lock;
     pthread_cond_t wake;
     uint64_t job_count;
@@ -38,6 +39,25 @@ struct thread_pool {
     atomic_int sleeping;
     worker members[];
 };
+
+/* How many forks lie between the first process and this one. */
+static unsigned process_generation;
+
+static void count_fork(void)
+{
+    process_generation++;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+/* A forked child has none of the pool's threads, and has its locks as they left them. */
+static bool is_inherited(const thread_pool *pool)
+{
+    return pool->generation != process_generation;
+}
 
 /* Yields now and then, so that a pool with more threads than CPUs still gets on. */
 static void spin(int spins)
@@ -114,6 +134,11 @@ static void wake_all(thread_pool *pool)
 static void run_job(workers *self, int64_t count, int64_t grain, parallel_task task, void *context)
 {
     thread_pool *pool = (thread_pool *)self;
+    if (is_inherited(pool)) {
+        for (int64_t begin = 0; begin < count; begin += grain)
+            task(context, begin, min_i64(begin + grain, count), 0);
+        return;
+    }
     pool->task = task;
     pool->context = context;
     pool->grain = grain;
@@ -162,6 +187,7 @@ clika_status thread_pool_create(int32_t count, workers **pool, clika_error *erro
         return error_set(error, CLIKA_OUT_OF_MEMORY, "out of memory");
     memset(created, 0, bytes);
     created->base = (workers){count, run_job};
+    created->generation = process_generation;
     pthread_mutex_init(&created->lock, NULL);
     pthread_cond_init(&created->wake, NULL);
     if (count > 1 && start_threads(created) != 0) {
@@ -172,16 +198,20 @@ clika_status thread_pool_create(int32_t count, workers **pool, clika_error *erro
     return CLIKA_OK;
 }
 
+static void stop_threads(thread_pool *pool)
+{
+    pool->stopping = true;
+    wake_all(pool);
+    for (int32_t i = 1; i <= pool->started; i++)
+        pthread_join(pool->members[i].thread, NULL);
+    pthread_cond_destroy(&pool->wake);
+    pthread_mutex_destroy(&pool->lock);
+}
+
 void thread_pool_destroy(workers *pool)
 {
     thread_pool *self = (thread_pool *)pool;
-    if (!self)
-        return;
-    self->stopping = true;
-    wake_all(self);
-    for (int32_t i = 1; i <= self->started; i++)
-        pthread_join(self->members[i].thread, NULL);
-    pthread_cond_destroy(&self->wake);
-    pthread_mutex_destroy(&self->lock);
+    if (self && !is_inherited(self))
+        stop_threads(self);
     free(self);
 }

@@ -5,7 +5,8 @@
 
 enum { MAX_THREADS = 1024 };
 
-/* With a count of 1 it starts no thread, and running takes no lock and makes no system call. */
+/* With a count of 1 it starts no thread, and running takes no lock and makes no system call.
+ * In a forked child, an inherited pool does its jobs on the calling thread. */
 clika_status thread_pool_create(int32_t count, workers **pool, clika_error *error);
 void thread_pool_destroy(workers *pool);
 
