@@ -1,5 +1,8 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+# Only the code under test is worth the time that -O3 takes.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(clika_test_support STATIC ${support_sources})
 clika_publish_headers(clika_test_support)
