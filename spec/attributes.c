@@ -7,25 +7,42 @@
 
 #include "spec/base/integers.h"
 
-void reject_attributes(attribute_reader *reader, clika_status status, const char *format, ...)
+static void record_fault(attribute_reader *reader, clika_status status, const char *format, va_list arguments)
 {
     if (reader->status != CLIKA_OK)
         return;
     char message[sizeof reader->error->message];
+    vsnprintf(message, sizeof message, format, arguments);
+    reader->status = error_set(reader->error, status, "%s", message);
+}
+
+void reject_attributes(attribute_reader *reader, clika_status status, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    record_fault(reader, status, format, arguments);
     va_end(arguments);
-    reader->status = error_set(reader->error, status, "%s", message);
+}
+
+void reject_value(attribute_reader *reader, const char *format, ...)
+{
+    reader->unknown_value |= reader->status == CLIKA_OK;
+    va_list arguments;
+    va_start(arguments, format);
+    record_fault(reader, CLIKA_UNSUPPORTED, format, arguments);
+    va_end(arguments);
 }
 
 static const attribute *find_by_name(attribute_reader *reader, const char *name)
 {
-    if (reader->notes_names)
-        ARENA_APPEND(reader->memory, reader->names, reader->name_count, name);
+    if (reader->spelling)
+        nearest_name_offer(reader->spelling, name);
     for (size_t i = 0; i < reader->attribute_count; i++) {
-        if (strcmp(reader->attributes[i].name, name) == 0)
-            return &reader->attributes[i];
+        if (strcmp(reader->attributes[i].name, name) != 0)
+            continue;
+        if (reader->asked)
+            reader->asked[i] = true;
+        return reader->attributes[i].kind == ATTRIBUTE_EMPTY ? NULL : &reader->attributes[i];
     }
     return NULL;
 }
@@ -66,9 +83,18 @@ int64_t read_int_within(attribute_reader *reader, const char *name, int64_t fall
     return fallback;
 }
 
+int64_t read_mode(attribute_reader *reader, const char *name, int64_t fallback, int64_t low, int64_t high)
+{
+    int64_t value = read_int(reader, name, fallback);
+    if (value == fallback || (value >= low && value <= high))
+        return value;
+    reject_value(reader, "attribute \"%s\" cannot be %" PRId64, name, value);
+    return fallback;
+}
+
 bool read_flag(attribute_reader *reader, const char *name, bool fallback)
 {
-    return read_int(reader, name, fallback) != 0;
+    return read_mode(reader, name, fallback, 0, 1) != 0;
 }
 
 float read_float(attribute_reader *reader, const char *name, float fallback)
@@ -116,19 +142,26 @@ int read_choice(attribute_reader *reader, const char *name, const char *const *c
         if (strcmp(choices[i], chosen) == 0)
             return i;
     }
-    reject_attributes(reader, CLIKA_INVALID_MODEL, "attribute \"%s\" cannot be \"%s\"", name, chosen);
+    reject_value(reader, "attribute \"%s\" cannot be \"%s\"", name, chosen);
     return 0;
+}
+
+const tensor *read_as_tensor(attribute_reader *reader, const char *name)
+{
+    const attribute *found = find_by_name(reader, name);
+    if (!found)
+        return NULL;
+    if (found->kind != ATTRIBUTE_GRAPH && found->kind >= ATTRIBUTE_FLOAT && found->kind <= ATTRIBUTE_STRINGS)
+        return &found->value;
+    reject_attributes(reader, CLIKA_INVALID_MODEL, "attribute \"%s\" has the wrong type", name);
+    return NULL;
 }
 
 void attribute_as_input(attribute_reader *reader, const char *name, int32_t input)
 {
-    const attribute *found = find_by_name(reader, name);
-    if (!found)
-        return;
-    if (found->kind == ATTRIBUTE_GRAPH || found->kind == ATTRIBUTE_TYPE)
-        reject_attributes(reader, CLIKA_INVALID_MODEL, "attribute \"%s\" has the wrong type", name);
-    else
-        reader->added_inputs[input] = &found->value;
+    const tensor *given = read_as_tensor(reader, name);
+    if (given)
+        reader->added_inputs[input] = given;
 }
 
 void insert_absent_input(attribute_reader *reader, int32_t input)

@@ -35,3 +35,15 @@ const op_schema *schema_at(size_t index)
     }
     return NULL;
 }
+
+const attribute *schema_read(const op_schema *schema, attribute_reader *reader, void *attrs)
+{
+    reader->asked = ARENA_ARRAY(reader->memory, bool, reader->attribute_count);
+    if (schema->read)
+        schema->read(reader, attrs);
+    for (size_t i = 0; i < reader->attribute_count; i++) {
+        if (!reader->asked[i] && !attribute_is_harmless(schema->name, reader->attributes[i].name))
+            return &reader->attributes[i];
+    }
+    return NULL;
+}

@@ -6,7 +6,7 @@
 #include "spec/shape_rule.h"
 
 /* The newest opset of the default domain. */
-enum { LATEST_OPSET = 26 };
+enum { LATEST_OPSET = 29 };
 
 /* Types that a kernel leaves to the graph, which casts such inputs up and the outputs back. */
 typedef enum widening {
@@ -74,6 +74,14 @@ const op_schema *find_schema(const char *name);
 /* Every schema in turn; NULL past the end. */
 const op_schema *schema_at(size_t index);
 
+/* Fills in attrs, which starts zeroed. Returns the first attribute that is neither read nor harmless, or NULL. */
+const attribute *schema_read(const op_schema *schema, attribute_reader *reader, void *attrs);
+/* Whether it cannot change what the operator gives. */
+bool attribute_is_harmless(const char *op, const char *name);
+
+/* The most that a node can have; INT32_MAX for any number. */
+int32_t schema_input_limit(const op_schema *schema);
+int32_t schema_output_limit(const op_schema *schema);
 /* How many outputs the signature names, optional ones included. */
 int32_t schema_output_count(const op_schema *schema);
 bool schema_output_is_optional(const op_schema *schema, int32_t output);

@@ -143,6 +143,27 @@ clika_status schema_check_types(const op_schema *schema, const void *attrs, cons
     return CLIKA_OK;
 }
 
+static int32_t parameter_limit(const char *cursor)
+{
+    parameter formal;
+    int32_t count = 0;
+    for (; next_parameter(&cursor, &formal); count++) {
+        if (formal.variadic)
+            return INT32_MAX;
+    }
+    return count;
+}
+
+int32_t schema_input_limit(const op_schema *schema)
+{
+    return parameter_limit(schema->signature);
+}
+
+int32_t schema_output_limit(const op_schema *schema)
+{
+    return parameter_limit(output_list(schema));
+}
+
 int32_t schema_output_count(const op_schema *schema)
 {
     const char *cursor = output_list(schema);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "spec/attributes.h"
+#include "spec/base/map.h"
 
 typedef struct model_node {
     const char *name; /* may be "" */
@@ -14,6 +15,17 @@ typedef struct model_node {
     const attribute *attributes;
     size_t attribute_count;
 } model_node;
+
+static inline attribute_reader model_node_reader(const model_node *node, arena *memory, clika_error *error)
+{
+    return (attribute_reader){.opset = node->opset,
+                              .input_count = node->input_count,
+                              .output_count = node->output_count,
+                              .attributes = node->attributes,
+                              .attribute_count = node->attribute_count,
+                              .memory = memory,
+                              .error = error};
+}
 
 typedef struct model_initializer {
     const char *name;
@@ -36,6 +48,7 @@ typedef struct model_function {
     model_graph body; /* its ports have only names */
     const attribute *defaults;
     size_t default_count;
+    map attribute_names; /* those that it declares or refers to */
 } model_function;
 
 struct clika_model {
@@ -44,8 +57,8 @@ struct clika_model {
     model_graph graph;
     const model_function *functions; /* sorted by name */
     size_t function_count;
-    int32_t newest_opset; /* of the default domain, over all nodes */
-    bool traced;          /* recorded by a clika_trace, and not read from a file */
+    const model_node *too_new; /* a node whose opset is newer than clika knows; else NULL */
+    bool traced;               /* recorded by a clika_trace, and not read from a file */
 
     const clika_port **ports; /* the inputs without an initializer */
     size_t port_count;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/model/model.h"
+#include "spec/base/integers.h"
 #include "spec/base/map.h"
 #include "spec/schema.h"
 
@@ -14,9 +15,41 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* ---- Domains ---- */
+
+typedef struct domain {
+    const char *name;
+    const char *prefix; /* of its operators' names */
+    int32_t latest_opset;
+} domain;
+
+static const domain domains[] = {
+    {"ai.onnx", "", LATEST_OPSET},
+    {"ai.onnx.ml", "ai.onnx.ml.", 5},
+    {"ai.onnx.preview", "ai.onnx.preview.", 1},
+    {"com.microsoft", "com.microsoft.", 1},
+};
+
+/* NULL for a domain that clika does not know. */
+static const domain *domain_of(const char *op)
+{
+    for (size_t i = 0; i < COUNT_OF(domains); i++) {
+        if (starts_with(op, domains[i].prefix) && !strchr(op + strlen(domains[i].prefix), '.'))
+            return &domains[i];
+    }
+    return NULL;
+}
+
+static bool is_too_new(const clika_model *model, const model_node *node)
+{
+    const domain *known = domain_of(node->op);
+    return known && node->opset > known->latest_opset && !model_find_function(model, node->op);
+}
+
 /* ---- Listing ---- */
 
 typedef struct census {
+    clika_model *model;
     map by_name;
     clika_operator_use **uses;
     size_t count;
@@ -48,6 +81,8 @@ static void count_graph(census *seen, const model_graph *graph)
 {
     for (size_t i = 0; i < graph->node_count; i++) {
         count_use(seen, graph->nodes[i].op);
+        if (is_too_new(seen->model, &graph->nodes[i]))
+            seen->model->too_new = &graph->nodes[i];
         count_subgraphs(seen, graph->nodes[i].attributes, graph->nodes[i].attribute_count);
     }
 }
@@ -75,7 +110,7 @@ void sort_operator_uses(clika_operator_use *uses, size_t count)
 
 void model_list_operators(clika_model *model, arena *scratch)
 {
-    census seen = {.by_name = {.memory = scratch}};
+    census seen = {.model = model, .by_name = {.memory = scratch}};
     count_graph(&seen, &model->graph);
     for (size_t i = 0; i < model->function_count; i++) {
         count_graph(&seen, &model->functions[i].body);
@@ -126,11 +161,12 @@ clika_status model_check_supported(const clika_model *model, clika_error *error)
         if (!model->ports[i]->dtype)
             return error_set(error, CLIKA_INVALID_MODEL, "input \"%s\" has no data type", model->ports[i]->name);
     }
-    if (model->newest_opset > LATEST_OPSET)
-        return error_set(
-            error, CLIKA_UNSUPPORTED,
-            "the model uses ai.onnx opset %d, and the newest supported is %d: export it for an older opset",
-            model->newest_opset, LATEST_OPSET);
+    if (model->too_new) {
+        const domain *known = domain_of(model->too_new->op);
+        return error_set(error, CLIKA_UNSUPPORTED,
+                         "the model uses %s opset %d, and the newest supported is %d: export it for an older opset",
+                         known->name, model->too_new->opset, known->latest_opset);
+    }
     size_t total = 0;
     for (size_t i = 0; i < model->operator_count; i++)
         total += !model->operators[i].supported;

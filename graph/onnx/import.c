@@ -14,7 +14,7 @@ typedef struct importer {
     tensor_reader tensors;
     map model_opsets;           /* from a domain to its ClikaPb__Opset */
     const map *function_opsets; /* NULL outside a function */
-    int32_t newest_opset;
+    model_function *function;   /* the same */
     clika_error *error;
 } importer;
 
@@ -75,8 +75,6 @@ static clika_status find_opset(importer *im, const char *domain, int32_t *versio
     if (number < (domain[0] ? 0 : 1) || number > INT32_MAX)
         return error_set(im->error, CLIKA_INVALID_MODEL, "%" PRId64 " is not a valid opset", number);
     *version = (int32_t)number;
-    if (!domain[0] && *version > im->newest_opset)
-        im->newest_opset = *version;
     return CLIKA_OK;
 }
 
@@ -100,7 +98,7 @@ static int32_t attribute_type(const ClikaPb__Attribute *proto)
     return proto->type;
 }
 
-/* No operator takes a list of tensors, graphs or types. */
+/* No operator takes a list of tensors, graphs or types, so only their names are kept. */
 static bool is_read(int32_t type)
 {
     return (type >= ATTRIBUTE_FLOAT && type <= ATTRIBUTE_STRINGS) || type == ATTRIBUTE_SPARSE_TENSOR ||
@@ -139,6 +137,11 @@ static clika_status import_nested_value(importer *im, const ClikaPb__Attribute *
     return error_set(im->error, CLIKA_INVALID_MODEL, "it has no value");
 }
 
+static void note_function_attribute(model_function *function, const char *name)
+{
+    *map_name_slot(&function->attribute_names, name) = function;
+}
+
 static clika_status import_attribute(importer *im, const ClikaPb__Attribute *proto, int32_t type, attribute *result)
 {
     result->name = keep(im, proto->name);
@@ -147,6 +150,7 @@ static clika_status import_attribute(importer *im, const ClikaPb__Attribute *pro
         if (!im->function_opsets)
             return error_set(im->error, CLIKA_INVALID_MODEL, "it refers to another attribute, outside any function");
         result->reference = keep(im, proto->ref_attr_name);
+        note_function_attribute(im->function, result->reference);
         return CLIKA_OK;
     }
     if (type == ATTRIBUTE_FLOAT)
@@ -161,7 +165,7 @@ static clika_status import_attribute(importer *im, const ClikaPb__Attribute *pro
         import_values(im, CLIKA_I64, proto->ints, proto->n_ints, result);
     else if (type == ATTRIBUTE_STRINGS)
         import_values(im, CLIKA_STRING, proto->strings, proto->n_strings, result);
-    else
+    else if (is_read(type))
         return import_nested_value(im, proto, result);
     return CLIKA_OK;
 }
@@ -174,8 +178,7 @@ static clika_status import_attributes(importer *im, ClikaPb__Attribute *const *p
     for (size_t i = 0; i < proto_count; i++) {
         const ClikaPb__Attribute *proto = protos[i];
         int32_t type = attribute_type(proto);
-        if (is_read(type) || proto->ref_attr_name[0])
-            TRY(within(im, import_attribute(im, proto, type, &attributes[(*count)++]), "attribute", proto->name));
+        TRY(within(im, import_attribute(im, proto, type, &attributes[(*count)++]), "attribute", proto->name));
     }
     return CLIKA_OK;
 }
@@ -298,11 +301,18 @@ static clika_status import_function(importer *im, const ClikaPb__Function *proto
     };
     TRY(import_attributes(im, proto->attribute_proto, proto->n_attribute_proto, &function->defaults,
                           &function->default_count));
+    function->attribute_names = (map){im->memory};
+    for (size_t i = 0; i < proto->n_attribute; i++)
+        note_function_attribute(function, proto->attribute[i]);
+    for (size_t i = 0; i < function->default_count; i++)
+        note_function_attribute(function, function->defaults[i].name);
 
     map opsets = index_opsets(im, proto->opset_import, proto->n_opset_import);
     im->function_opsets = &opsets;
+    im->function = function;
     clika_status status = import_nodes(im, proto->node, proto->n_node, &function->body);
     im->function_opsets = NULL;
+    im->function = NULL;
     return status;
 }
 
@@ -369,6 +379,5 @@ clika_status import_model(clika_model *model, const model_source *source, arena 
     TRY(import_graph(&im, proto->graph, &model->graph));
     TRY(import_functions(&im, proto, model));
     import_metadata(proto, model);
-    model->newest_opset = im.newest_opset;
     return CLIKA_OK;
 }

@@ -48,7 +48,7 @@ static clika_status keep_results(void *context)
 clika_status run_call(arena *memory, const traced_call *call, clika_error *error)
 {
     /* This reference is never dropped, so the model is not freed. */
-    clika_model single = {.references = 1, .graph = graph_of_call(memory, call)};
+    clika_model single = {.references = 1, .graph = graph_of_call(memory, call), .traced = true};
     const clika_options options = {.size = sizeof options, .threads = 1, .flags = CLIKA_NO_OPTIMIZE};
     clika_graph *compiled = NULL;
     clika_session *session = NULL;

@@ -20,7 +20,6 @@ clika_status clika_trace_create(int32_t opset, clika_trace **result, clika_error
         return error_set(error, CLIKA_OUT_OF_MEMORY, "out of memory");
     }
     model->traced = true;
-    model->newest_opset = opset;
     trace->model = model;
     trace->opset = opset;
     trace->memory.parent = &model->memory;

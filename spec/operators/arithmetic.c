@@ -4,7 +4,8 @@
 void binary_read(attribute_reader *reader, void *attrs)
 {
     binary_attrs *alignment = attrs;
-    if (reader->opset >= 7 || !read_flag(reader, "broadcast", false) || !has_attribute(reader, "axis"))
+    bool broadcasts = read_flag(reader, "broadcast", false);
+    if (reader->opset >= 7 || !has_attribute(reader, "axis") || !broadcasts)
         return;
     alignment->from_axis = true;
     alignment->axis = (int32_t)read_int_within(reader, "axis", 0, -CLIKA_MAX_RANK, CLIKA_MAX_RANK);

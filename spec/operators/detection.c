@@ -36,7 +36,7 @@ static clika_status roi_shape(shape_context *cx)
 
 static void suppression_read(attribute_reader *reader, void *attrs)
 {
-    ((suppression_attrs *)attrs)->centred_boxes = (int32_t)read_int_within(reader, "center_point_box", 0, 0, 1);
+    ((suppression_attrs *)attrs)->centred_boxes = (int32_t)read_mode(reader, "center_point_box", 0, 0, 1);
 }
 
 static clika_status suppression_shape(shape_context *cx)

@@ -54,8 +54,8 @@ static void gemm_read(attribute_reader *reader, void *attrs)
     *(gemm_attrs *)attrs = (gemm_attrs){
         .alpha = read_float(reader, "alpha", 1),
         .beta = read_float(reader, "beta", 1),
-        .transpose_a = read_flag(reader, "transA", false),
-        .transpose_b = read_flag(reader, "transB", false),
+        .transpose_a = read_int(reader, "transA", 0) != 0,
+        .transpose_b = read_int(reader, "transB", 0) != 0,
     };
 }
 

@@ -1,5 +1,7 @@
 #include "spec/operators/text.h"
 
+#include <strings.h>
+
 #include "spec/base/integers.h"
 #include "spec/operators/elementwise.h"
 
@@ -35,6 +37,17 @@ static clika_status split_shape(shape_context *cx)
     return output_like_input(cx, 1, 0);
 }
 
+/* The languages whose upper and lower case are not those of all others: Turkish, Azerbaijani and Lithuanian. */
+static bool has_own_cases(const char *locale)
+{
+    static const char *const languages[] = {"tr", "az", "lt"};
+    for (size_t i = 0; i < COUNT_OF(languages); i++) {
+        if (strncasecmp(locale, languages[i], 2) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void normalizer_read(attribute_reader *reader, void *attrs)
 {
     static const char *const changes[] = {"NONE", "LOWER", "UPPER", NULL};
@@ -43,6 +56,10 @@ static void normalizer_read(attribute_reader *reader, void *attrs)
     normalizer->stop_words = stop_words ? &stop_words->value : NULL;
     normalizer->change = (case_change)read_choice(reader, "case_change_action", changes);
     normalizer->case_sensitive = read_flag(reader, "is_case_sensitive", false);
+    const char *locale = read_string(reader, "locale", "");
+    bool maps_case = normalizer->change != CASE_KEEP || (stop_words && !normalizer->case_sensitive);
+    if (maps_case && has_own_cases(locale))
+        reject_value(reader, "attribute \"locale\" cannot be \"%s\"", locale);
 }
 
 static clika_status normalizer_shape(shape_context *cx)
@@ -88,9 +105,8 @@ static gram *add_gram(arena *memory, gram *root, const tensor *pool, int64_t fir
 
 /* starts[n - 1] is where the grams of n tokens begin in the pool. False if the lists do not fit together. */
 static bool add_grams(attribute_reader *reader, tf_idf_attrs *attrs, const tensor *pool, const tensor *starts,
-                      const tensor *columns)
+                      const tensor *columns, const attribute *weights)
 {
-    const attribute *weights = find_attribute(reader, "weights", ATTRIBUTE_FLOATS);
     int64_t index = 0;
     for (int64_t length = 1; length <= tensor_count(starts); length++) {
         int64_t first = tensor_integer(starts, length - 1);
@@ -124,11 +140,14 @@ static void tf_idf_read(attribute_reader *reader, void *attrs)
     counting->mode = (weighting)read_choice(reader, "mode", modes);
     const attribute *pool = find_attribute(reader, "pool_strings", ATTRIBUTE_STRINGS);
     counting->of_strings = pool != NULL;
+    const attribute *numbers = find_attribute(reader, "pool_int64s", ATTRIBUTE_INTS);
     if (!pool)
-        pool = find_attribute(reader, "pool_int64s", ATTRIBUTE_INTS);
+        pool = numbers;
     const attribute *starts = find_attribute(reader, "ngram_counts", ATTRIBUTE_INTS);
     const attribute *columns = find_attribute(reader, "ngram_indexes", ATTRIBUTE_INTS);
-    if (!pool || !starts || !columns || !add_grams(reader, counting, &pool->value, &starts->value, &columns->value))
+    const attribute *weights = find_attribute(reader, "weights", ATTRIBUTE_FLOATS);
+    if (!pool || !starts || !columns ||
+        !add_grams(reader, counting, &pool->value, &starts->value, &columns->value, weights))
         reject_attributes(reader, CLIKA_INVALID_MODEL, "its pool, ngram_counts and ngram_indexes do not fit together");
 }
 

@@ -24,7 +24,8 @@ void read_window(attribute_reader *reader, window_attrs *attrs)
     attrs->kernel = read_at_least(reader, "kernel_shape", 1);
     attrs->strides = read_at_least(reader, "strides", 1);
     attrs->dilations = read_at_least(reader, "dilations", 1);
-    if (attrs->padding == AUTO_PAD_NONE)
+    /* Some exporters write both, and then auto_pad rules. */
+    if (has_attribute(reader, "pads") && attrs->padding == AUTO_PAD_NONE)
         attrs->pads = read_at_least(reader, "pads", 0);
     attrs->ceil_mode = read_flag(reader, "ceil_mode", false);
     attrs->output_padding = read_at_least(reader, "output_padding", 0);
