@@ -129,6 +129,12 @@ static void choose_guides(const admission *rules, linked_state *link)
     }
 }
 
+static int32_t find_branch_input(const admission *rules)
+{
+    int32_t input = admission_find_input(rules, "use_cache_branch");
+    return input >= 0 && dtype_of_port(&rules->inputs[input].port) == CLIKA_BOOL ? input : -1;
+}
+
 /* ---- Growing in place ---- */
 
 static value *append_to_stored(builder *b, const node *append, value *stored, const transpose_attrs *to_stored)
@@ -245,6 +251,7 @@ clika_status graph_link_state(graph *target, admission *rules, const clika_specs
     TRY(check_links(target, rules, *links, *count, error));
     for (size_t i = 0; i < *count; i++) {
         choose_guides(rules, &(*links)[i]);
+        (*links)[i].branch_input = (*links)[i].kind == STATE_CROSS_CACHE ? find_branch_input(rules) : -1;
         TRY(store_tokens_first(target, &(*links)[i], error));
     }
     apply_rules(target, (const rewrite_rule *const[]){NULL});

@@ -109,10 +109,42 @@ clika_status state_admit(clika_session *session, clika_error *error)
     return CLIKA_OK;
 }
 
+/* The tokens that every growing cache holds; INT64_MAX if there is no such cache. */
+static int64_t cached_tokens(const clika_session *session)
+{
+    int64_t held = INT64_MAX;
+    for (size_t i = 0; i < session->graph->link_count; i++) {
+        const linked_state *link = &session->graph->links[i];
+        if (link->kind == STATE_CACHE)
+            held = min_i64(held, session->states[i].fresh ? 0 : session->inputs[link->input].shape[link->token_axis]);
+    }
+    return held;
+}
+
+static bool uses_cache_branch(const clika_session *session, const linked_state *link)
+{
+    if (link->branch_input == NONE)
+        return false;
+    const tensor *branch = &session->inputs[link->branch_input];
+    return tensor_count(branch) == 1 && tensor_integer(branch, 0);
+}
+
+static clika_status check_cross_cache(const clika_session *session, size_t index, clika_error *error)
+{
+    const admission *rules = &session->graph->rules;
+    const linked_state *link = &session->graph->links[index];
+    if (!session->states[index].fresh || !uses_cache_branch(session, link))
+        return CLIKA_OK;
+    error_set(error, CLIKA_INVALID_INPUT, "it is true, but the cache \"%s\" is empty: the first run needs false",
+              rules->inputs[link->input].port.name);
+    return admission_blame(rules, (input_axis){link->branch_input, -1}, CLIKA_INVALID_INPUT, error);
+}
+
 clika_status state_prepare(clika_session *session, clika_error *error)
 {
     frame *active = session->planned;
     for (size_t i = 0; i < session->graph->link_count; i++) {
+        TRY(check_cross_cache(session, i, error));
         int32_t grown = active->code->grown[i];
         if (grown == NONE)
             continue;
@@ -122,25 +154,29 @@ clika_status state_prepare(clika_session *session, clika_error *error)
     return CLIKA_OK;
 }
 
-/* What the run left for a state; NULL if it keeps its value. */
-static const tensor *next_value(const clika_session *session, const frame *active, size_t index)
+/* What the run left for a state; NULL if it keeps its value. A step that reads a cross cache gives a placeholder. */
+static const tensor *next_value(const clika_session *session, const frame *active, size_t index, bool began_empty)
 {
     const linked_state *link = &session->graph->links[index];
-    if (link->kind == STATE_CROSS_CACHE && !session->states[index].fresh)
-        return NULL;
-    return &active->tensors[active->code->blocks[0].outputs[link->output]];
+    const tensor *next = &active->tensors[active->code->blocks[0].outputs[link->output]];
+    if (link->kind != STATE_CROSS_CACHE)
+        return next;
+    if (link->branch_input != NONE)
+        return uses_cache_branch(session, link) ? NULL : next;
+    return (began_empty || session->states[index].fresh) && tensor_count(next) > 0 ? next : NULL;
 }
 
 clika_status state_commit(clika_session *session, clika_error *error)
 {
     const frame *active = session->planned;
+    bool began_empty = cached_tokens(session) == 0;
     for (size_t i = 0; i < session->graph->link_count; i++) {
-        const tensor *next = next_value(session, active, i);
+        const tensor *next = next_value(session, active, i, began_empty);
         if (next)
             TRY(make_room(session, i, (int64_t)tensor_bytes(next), error));
     }
     for (size_t i = 0; i < session->graph->link_count; i++) {
-        const tensor *next = next_value(session, active, i);
+        const tensor *next = next_value(session, active, i, began_empty);
         if (!next)
             continue;
         tensor declared = *next;
@@ -176,7 +212,10 @@ clika_status state_bind(clika_session *session, int32_t input, const tensor *giv
     const linked_state *link = &session->graph->links[index];
     TRY(make_room(session, index, (int64_t)tensor_bytes(given), error));
     set_shape(session, index, given);
-    session->states[index].fresh = link->kind != STATE_PLAIN && given->shape[link->token_axis] == 0;
+    if (link->kind == STATE_CROSS_CACHE)
+        session->states[index].fresh = tensor_count(given) == 0;
+    else
+        session->states[index].fresh = link->kind == STATE_CACHE && given->shape[link->token_axis] == 0;
     if (session->states[index].fresh)
         session->planned = NULL;
 
@@ -212,14 +251,7 @@ clika_status clika_session_truncate(clika_session *session, int64_t tokens, clik
     if (!session)
         return error_set(error, CLIKA_INVALID_ARGUMENT, "the session is NULL");
     const linked_state *links = session->graph->links;
-    int64_t held = INT64_MAX;
-    for (size_t i = 0; i < session->graph->link_count; i++) {
-        const tensor *cache = state_tensor(session, i);
-        if (links[i].kind == STATE_CACHE)
-            held = min_i64(held, session->states[i].fresh || cache->rank <= links[i].token_axis
-                                     ? 0
-                                     : cache->shape[links[i].token_axis]);
-    }
+    int64_t held = cached_tokens(session);
     if (held == INT64_MAX)
         return error_set(error, CLIKA_INVALID_ARGUMENT, "the session has no linked key/value caches");
     if (tokens < 0 || tokens > held)

@@ -6,13 +6,14 @@
 typedef enum state_kind {
     STATE_PLAIN,
     STATE_CACHE,      /* a decoder's keys or values, which grow */
-    STATE_CROSS_CACHE /* those of its encoder, which keep their first value */
+    STATE_CROSS_CACHE /* those of its encoder, which only the first step of a sequence sets */
 } state_kind;
 
 typedef struct linked_state {
     state_kind kind;
     int32_t input, output;
-    int32_t token_axis; /* of a cache */
+    int32_t token_axis;   /* of a cache */
+    int32_t branch_input; /* of a cross cache: the merged decoder's use_cache_branch, or -1 */
     /* The graph takes and gives it with the token axis moved to the front, so that growing is appending. */
     bool tokens_first;
     input_axis

@@ -222,22 +222,66 @@ static void the_token_axis_comes_from_the_graph(void **state)
     assert_output(session, 0, "f32[6]{1, 2, 9, -1, -2, -9}");
 }
 
+static const char *const merged_encoder_decoder =
+    "input input_ids: i64[batch, tokens], encoded: f32[batch, frames], use_cache_branch: bool[1]\n"
+    "input past_key_values.0.decoder.key: f32[batch, past], past_key_values.0.encoder.key: f32[batch, frames_out]\n"
+    "new = Cast<to=f32>(input_ids)\n"
+    "logits, present.0.decoder.key, present.0.encoder.key = If<\n"
+    "then_branch={k = Concat<axis=1>(past_key_values.0.decoder.key, new); nothing = Identity(f32[0,1]{})\n"
+    "  y = Concat<axis=1>(k, past_key_values.0.encoder.key); output y, k, nothing},"
+    "else_branch={e = Neg(encoded); y = Concat<axis=1>(new, e); output y, new, e}>(use_cache_branch)\n"
+    "output logits, present.0.decoder.key, present.0.encoder.key";
+
 static void a_merged_decoder_keeps_the_first_value_of_its_cross_caches(void **state)
 {
-    const char *model =
-        "input input_ids: i64[batch, tokens], encoded: f32[batch, frames], use_cache_branch: bool[1]\n"
-        "input past_key_values.0.decoder.key: f32[batch, past], past_key_values.0.encoder.key: f32[batch, frames_out]\n"
-        "new = Cast<to=f32>(input_ids)\n"
-        "logits, present.0.decoder.key, present.0.encoder.key = If<\n"
-        "then_branch={k = Concat<axis=1>(past_key_values.0.decoder.key, new); nothing = Identity(f32[0,1]{})\n"
-        "  y = Concat<axis=1>(k, past_key_values.0.encoder.key); output y, k, nothing},"
-        "else_branch={e = Neg(encoded); y = Concat<axis=1>(new, e); output y, new, e}>(use_cache_branch)\n"
-        "output logits, present.0.decoder.key, present.0.encoder.key";
-    clika_session *session = open_decoder(model, "batch=1", NULL);
+    clika_session *session = open_decoder(merged_encoder_decoder, "batch=1", NULL);
     assert_ok(run_with(session, "input_ids=i64[1,1]{1}; encoded=f32[1,2]{5, 6}; use_cache_branch=bool[1]{0}"));
     assert_ok(run_with(session, "input_ids=i64[1,1]{2}; use_cache_branch=bool[1]{1}"));
     assert_ok(run_with(session, "input_ids=i64[1,1]{3}"));
     assert_output(session, 0, "f32[1,5]{1, 2, 3, -5, -6}");
+}
+
+static void each_first_step_sets_the_cross_caches(void **state)
+{
+    clika_session *session = open_decoder(merged_encoder_decoder, "batch=1", NULL);
+    assert_ok(run_with(session, "input_ids=i64[1,1]{1}; encoded=f32[1,2]{5, 6}; use_cache_branch=bool[1]{0}"));
+    assert_ok(clika_session_truncate(session, 0, &last_error));
+    assert_ok(run_with(session, "input_ids=i64[1,1]{2}; use_cache_branch=bool[1]{1}"));
+    assert_output(session, 0, "f32[1,3]{2, -5, -6}");
+
+    assert_ok(clika_session_truncate(session, 0, &last_error));
+    assert_ok(run_with(session, "input_ids=i64[1,1]{3}; encoded=f32[1,2]{7, 8}; use_cache_branch=bool[1]{0}"));
+    assert_ok(run_with(session, "input_ids=i64[1,1]{4}; use_cache_branch=bool[1]{1}"));
+    assert_output(session, 0, "f32[1,4]{3, 4, -7, -8}");
+
+    assert_ok(run_with(session, "input_ids=i64[1,1]{5}; encoded=f32[1,1]{9}; use_cache_branch=bool[1]{0}"));
+    assert_ok(run_with(session, "input_ids=i64[1,1]{6}; use_cache_branch=bool[1]{1}"));
+    assert_output(session, 0, "f32[1,3]{5, 6, -9}");
+}
+
+static void the_cache_branch_is_refused_until_the_cross_caches_are_set(void **state)
+{
+    clika_session *session = open_decoder(merged_encoder_decoder, "batch=1", NULL);
+    assert_fails(run_with(session, "input_ids=i64[1,1]{1}; encoded=f32[1,2]{5, 6}; use_cache_branch=bool[1]{1}"),
+                 CLIKA_INVALID_INPUT, "input \"use_cache_branch\": it is true, but the cache");
+    assert_ok(run_with(session, "use_cache_branch=bool[1]{0}"));
+    assert_ok(run_with(session, "input_ids=i64[1,1]{2}; use_cache_branch=bool[1]{1}"));
+    assert_output(session, 0, "f32[1,4]{1, 2, -5, -6}");
+}
+
+static void without_a_branch_input_empty_caches_mark_a_first_step(void **state)
+{
+    const char *model =
+        "input input_ids: i64[1, tokens], encoded: f32[1, frames], past_0: f32[1, past], past_cross_0: f32[1, kept]\n"
+        "present_0 = Concat<axis=1>(past_0, Cast<to=f32>(input_ids)); present_cross_0 = Neg(encoded)\n"
+        "y = Concat<axis=1>(present_0, past_cross_0); output y, present_0, present_cross_0";
+    clika_session *session = open_decoder(model, NULL, NULL);
+    assert_ok(run_with(session, "input_ids=i64[1,1]{1}; encoded=f32[1,1]{5}"));
+    assert_ok(clika_session_truncate(session, 0, &last_error));
+    assert_ok(run_with(session, "input_ids=i64[1,1]{2}; encoded=f32[1,1]{6}"));
+    assert_ok(run_with(session, "input_ids=i64[1,1]{3}; encoded=f32[1,1]{7}"));
+    assert_ok(run_with(session, "input_ids=i64[1,1]{4}"));
+    assert_output(session, 0, "f32[1,4]{2, 3, 4, -6}");
 }
 
 static void a_merged_decoder_grows_its_caches_in_place(void **state)
@@ -291,6 +335,9 @@ int main(void)
         cmocka_unit_test(caches_grow_in_place),
         cmocka_unit_test(the_token_axis_comes_from_the_graph),
         cmocka_unit_test(a_merged_decoder_keeps_the_first_value_of_its_cross_caches),
+        cmocka_unit_test(each_first_step_sets_the_cross_caches),
+        cmocka_unit_test(the_cache_branch_is_refused_until_the_cross_caches_are_set),
+        cmocka_unit_test(without_a_branch_input_empty_caches_mark_a_first_step),
         cmocka_unit_test(a_merged_decoder_grows_its_caches_in_place),
         cmocka_unit_test(a_partly_recognised_decoder_lists_what_was_not),
     };
