@@ -24,7 +24,7 @@ typedef struct compilation {
 
 static clika_status read_options(const clika_options *given, clika_options *options, clika_error *error)
 {
-    TRY(read_versioned_options(given, options, sizeof *options, error));
+    TRY(read_versioned_options(given, SIZE_THROUGH(clika_options, flags), options, sizeof *options, error));
     uint64_t unknown_flags = options->flags & ~(uint64_t)(CLIKA_NO_OPTIMIZE | CLIKA_STRICT_PROFILES);
     if (unknown_flags)
         return error_set(error, CLIKA_UNSUPPORTED, "unknown option flags 0x%" PRIx64, unknown_flags);

@@ -136,7 +136,7 @@ clika_status clika_session_create(const clika_graph *compiled, const clika_sessi
         return error_set(error, CLIKA_INVALID_ARGUMENT,
                          "clika_session_create needs a graph, and a place for the session");
     clika_session_options chosen = {0};
-    TRY(read_versioned_options(options, &chosen, sizeof chosen, error));
+    TRY(read_versioned_options(options, SIZE_THROUGH(clika_session_options, flags), &chosen, sizeof chosen, error));
     if (chosen.flags & ~(uint32_t)CLIKA_SESSION_PREFAULT)
         return error_set(error, CLIKA_UNSUPPORTED, "unknown session flags 0x%x", chosen.flags);
     if (chosen.threads < 0)

@@ -5,8 +5,10 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from clika import _native
+from small_models import reference
 
 HERE = Path(__file__).parent
 INCLUDE = HERE.parents[1] / "spec/include"
@@ -79,3 +81,13 @@ def test_python_mirrors_the_structs(tmp_path):
     source = "\n".join(f'_Static_assert({claim}, "");' for claim in claims)
     assert mirrors
     assert compile_host(LANGUAGES[1], source, "-fsyntax-only").stderr == ""
+
+
+def test_a_host_of_the_first_release_still_runs(build, tmp_path, digits_model):
+    library = [f"-L{build}/lib", f"-Wl,-rpath,{build}/lib", "-lclika"]
+    output_of("cc", HERE / "released/host.c", *library, "-o", tmp_path / "host")
+    result, *refusals = output_of(tmp_path / "host", digits_model).splitlines()
+    threads, bounded, probability = result.split()
+    (expected,) = reference(digits_model).run(None, {"image": np.zeros((1, 1, 8, 8), "f")})
+    assert (threads, bounded, float(probability)) == ("3", "1", pytest.approx(expected[0, 0], rel=1e-4))
+    assert refusals == ["CLIKA_INVALID_ARGUMENT"] * 2

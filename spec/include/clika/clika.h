@@ -2,7 +2,7 @@
  *
  *   model (a parsed file) + specs --compile--> graph (immutable) --> session (runs requests)
  *
- * Models and graphs may be used from many threads; a session from one at a time, and not across fork.
+ * Models and graphs may be used from many threads; a session from one at a time.
  * Objects keep what they need alive, so they can be destroyed in any order. Every destroy accepts NULL.
  * Strings and structs passed in are copied. Pointers handed out live as long as their object, unless noted.
  * The library never prints, exits or aborts. Enums gain values over time.
@@ -267,8 +267,8 @@ enum {
     CLIKA_STRICT_PROFILES = 2 /* admit only shapes that one profile holds as a whole */
 };
 
-/* Start from {.size = sizeof options}; zero is every other field's default. Too small a size is an invalid
- * argument, and a flag or later field that this version does not know is unsupported. */
+/* Start from {.size = sizeof options}; zero is every other field's default. The size of any release is accepted.
+ * A smaller one is an invalid argument, and a flag or later field that this version does not know is unsupported. */
 typedef struct clika_options {
     size_t size;
     int32_t threads; /* the most per session; 0: the CPUs that affinity and cgroup quota allow */
