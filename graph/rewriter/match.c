@@ -7,6 +7,13 @@ node *match_root(const match *m)
     return m->root;
 }
 
+void *decline(const match *m, const char *reason)
+{
+    if (m->observer && m->observer->declined)
+        m->observer->declined(m->observer, m->rule, m->root, reason);
+    return NULL;
+}
+
 int match_name_index(const match *m, const char *name)
 {
     for (int i = 0; i < m->name_count; i++) {

@@ -14,7 +14,7 @@ typedef struct goal {
 } goal;
 
 typedef struct matcher {
-    match found;
+    match *found;
     bool (*accept)(const match *m, void *context);
     void *context;
 } matcher;
@@ -55,19 +55,19 @@ static int32_t uses_within(const match *m, const value *used)
     return uses;
 }
 
-static bool has_outside_uses(const match *m)
+static bool owns_inner_values(const match *m)
 {
     for (int i = 1; i < m->consumed_count; i++) {
         const node *op = m->consumed[i];
         for (int32_t output = 0; output < op->output_count; output++) {
             if (op->outputs[output]->uses != uses_within(m, op->outputs[output]))
-                return true;
+                return decline(m, "a value inside the pattern has other users");
         }
     }
-    return false;
+    return true;
 }
 
-static bool fits_operator(const pattern *wanted, const node *op)
+bool pattern_may_match(const pattern *wanted, const node *op)
 {
     bool fits = wanted->schema_count == 0 && op->block_count == 0;
     for (size_t i = 0; !fits && i < wanted->schema_count; i++)
@@ -88,7 +88,7 @@ static bool fits_alone(const pattern *wanted, const value *candidate)
     if (wanted->kind == PATTERN_VALUE)
         return !wanted->constant || is_constant(candidate);
     const node *op = candidate->producer;
-    return op && op->outputs[0] == candidate && fits_operator(wanted, op);
+    return op && op->outputs[0] == candidate && pattern_may_match(wanted, op);
 }
 
 static bool solve(matcher *state, const goal *current);
@@ -110,7 +110,7 @@ static bool solve_operands(matcher *state, const goal *current, bool swapped)
 static bool solve_operator(matcher *state, const goal *current)
 {
     node *op = current->candidate->producer;
-    if (!current->stays && !current->wanted->shared && !consume(&state->found, op))
+    if (!current->stays && !current->wanted->shared && !consume(state->found, op))
         return false;
     bool commutes = op->schema->flags & OP_COMMUTATIVE && op->input_count == 2;
     return solve_operands(state, current, false) || (commutes && solve_operands(state, current, true));
@@ -118,9 +118,9 @@ static bool solve_operator(matcher *state, const goal *current)
 
 static bool solve(matcher *state, const goal *current)
 {
-    match *m = &state->found;
+    match *m = state->found;
     if (!current)
-        return !has_outside_uses(m) && state->accept(m, state->context);
+        return owns_inner_values(m) && state->accept(m, state->context);
 
     int name_count = m->name_count;
     int consumed_count = m->consumed_count;
@@ -134,12 +134,10 @@ static bool solve(matcher *state, const goal *current)
     return false;
 }
 
-bool pattern_match(const pattern *wanted, node *root, bool (*accept)(const match *m, void *context), void *context)
+bool pattern_match(const pattern *wanted, match *m, bool (*accept)(const match *m, void *context), void *context)
 {
-    if (!fits_operator(wanted, root))
-        return false;
-    matcher state = {{.root = root}, accept, context};
-    return solve(&state, &(goal){wanted, root->outputs[0]});
+    matcher state = {m, accept, context};
+    return solve(&state, &(goal){wanted, m->root->outputs[0]});
 }
 
 value *pattern_build(builder *b, const pattern *described, const match *m)

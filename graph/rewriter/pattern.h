@@ -22,8 +22,10 @@ typedef struct pattern {
 /* Patterns are part of the library, so a malformed one is a bug: it gives NULL. */
 const pattern *pattern_parse(arena *memory, const char *text);
 
-/* Calls accept for each way that the pattern matches at root, until that returns true. */
-bool pattern_match(const pattern *wanted, node *root, bool (*accept)(const match *m, void *context), void *context);
+/* Whether the outermost operator fits: a quick test that rules out most nodes. */
+bool pattern_may_match(const pattern *wanted, const node *op);
+/* Calls accept for each way that the pattern matches at m's root, until that returns true. m has no names yet. */
+bool pattern_match(const pattern *wanted, match *m, bool (*accept)(const match *m, void *context), void *context);
 
 /* Builds what a pattern describes, on the values of a match. */
 value *pattern_build(builder *b, const pattern *described, const match *m);

@@ -85,6 +85,15 @@ static bool try_build(const match *m, void *context)
     return false;
 }
 
+static bool try_rule(rewriter *state, const parsed_rule *tried, node *op)
+{
+    if (!pattern_may_match(tried->wanted, op))
+        return false;
+    state->current = tried;
+    match m = {op, tried->rule->name};
+    return pattern_match(tried->wanted, &m, try_build, state);
+}
+
 static void replace_outputs(graph *target, const node *op, value *const *replacements)
 {
     for (int32_t i = 0; i < op->output_count; i++) {
@@ -128,8 +137,7 @@ static bool rewrite_node(rewriter *state, map *seen, node *op, node **next)
 
     node *earlier = op->previous;
     for (size_t i = 0; i < state->rule_count && state->budget > 0; i++) {
-        state->current = &state->rules[i];
-        if (!pattern_match(state->current->wanted, op, try_build, state))
+        if (!try_rule(state, &state->rules[i], op))
             continue;
         state->budget--;
         /* Held, so that the sweep of what was built in vain spares them. */

@@ -20,7 +20,7 @@ typedef struct rewrite_rule {
     const char *pattern;
     /* What stands for the root's first output: a pattern over the same names, with default attributes ... */
     const char *becomes;
-    /* ... or what this builds; NULL declines, and the next way of matching is tried. Nodes built in vain are dropped,
+    /* ... or what this builds; if it declines, the next way of matching is tried. Nodes built in vain are dropped,
      * as is a result with a fault, or with another dtype or rank. Rules run until none applies. */
     value *(*build)(builder *b, const match *m);
     bool (*applies)(const builder *b, const match *m); /* optional: a further condition */
