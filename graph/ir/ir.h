@@ -1,6 +1,7 @@
 /* The graph while it is compiled: typed values, and nodes in running order. Everything lives in arenas. */
 #pragma once
 
+#include "graph/ir/observer.h"
 #include "graph/model/model.h"
 #include "spec/base/map.h"
 #include "spec/lowering/target.h"
@@ -72,6 +73,7 @@ typedef struct graph {
     const clika_model *model;
     struct expression_pool *expressions;
     evaluator *evaluator;
+    graph_observer *observer; /* or NULL */
     target_traits target;
     clika_precision precision;
     bool optimize;

@@ -7,14 +7,13 @@
 #include <stdbool.h>
 
 struct graph;
-struct node;
 
 /* Any of these may be NULL. */
 typedef struct graph_observer {
-    /* A rule has replaced root, which has left the graph. */
-    void (*fired)(struct graph_observer *self, const struct graph *owner, const char *rule, const struct node *root);
-    /* A rule's pattern was found at root, and the rule let it be. The names of rules and reasons are static. */
-    void (*declined)(struct graph_observer *self, const char *rule, const struct node *root, const char *reason);
+    /* A rule has replaced a node. Nodes are named as the file's node that they stand for. */
+    void (*fired)(struct graph_observer *self, const struct graph *owner, const char *rule, const char *node_name);
+    /* A rule's pattern was found at a node, and the rule let it be. The names of rules and reasons are static. */
+    void (*declined)(struct graph_observer *self, const char *rule, const char *node_name, const char *reason);
     /* A graph is about to become a program: the general one, and then perhaps a specialized one. */
     void (*finished)(struct graph_observer *self, const struct graph *owner, bool specialized);
 } graph_observer;

@@ -10,7 +10,7 @@ node *match_root(const match *m)
 void *decline(const match *m, const char *reason)
 {
     if (m->observer && m->observer->declined)
-        m->observer->declined(m->observer, m->rule, m->root, reason);
+        m->observer->declined(m->observer, m->rule, m->root->name, reason);
     return NULL;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "graph/ir/ir.h"
-#include "graph/ir/observer.h"
 
 enum { MAX_MATCHED_NAMES = 24, MAX_MATCHED_NODES = 24 };
 

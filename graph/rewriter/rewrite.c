@@ -90,7 +90,7 @@ static bool try_rule(rewriter *state, const parsed_rule *tried, node *op)
     if (!pattern_may_match(tried->wanted, op))
         return false;
     state->current = tried;
-    match m = {op, tried->rule->name};
+    match m = {op, tried->rule->name, state->target->observer};
     return pattern_match(tried->wanted, &m, try_build, state);
 }
 
@@ -148,6 +148,8 @@ static bool rewrite_node(rewriter *state, map *seen, node *op, node **next)
         if (first_built != op)
             *next = first_built;
         replace_outputs(target, op, state->results);
+        if (target->observer && target->observer->fired)
+            target->observer->fired(target->observer, target, state->current->rule->name, op->name);
         return true;
     }
     return false;

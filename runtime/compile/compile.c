@@ -9,6 +9,7 @@
 #include "runtime/compile/bound.h"
 #include "runtime/compile/evaluator.h"
 #include "runtime/compile/flatten.h"
+#include "runtime/compile/observed.h"
 #include "runtime/compile/ports.h"
 #include "runtime/options.h"
 #include "runtime/threads/thread_pool.h"
@@ -17,6 +18,7 @@ typedef struct compilation {
     clika_graph *compiled;
     const clika_specs *specs;
     clika_options options;
+    graph_observer *observer;
     arena memory, temporary; /* the compiler's own */
     workers *workers;
     clika_error *error;
@@ -94,6 +96,7 @@ static clika_status construct(compilation *job, graph **general)
     clika_graph *compiled = job->compiled;
     TRY(admit(job, job->specs, &compiled->rules));
     graph *built = *general = empty_graph(job);
+    built->observer = job->observer;
     built->precision = job->options.precision;
     built->optimize = !(job->options.flags & CLIKA_NO_OPTIMIZE);
     clika_status status = graph_construct(built, &compiled->rules, NULL, job->error);
@@ -123,6 +126,8 @@ static clika_status compile(void *context)
         if (general->optimize)
             graph_split_batches(variants[i]);
         graph_detach_outputs(variants[i]);
+        if (job->observer && job->observer->finished)
+            job->observer->finished(job->observer, variants[i], i != GENERAL_PROGRAM);
         TRY(flatten_graph(&work, variants[i], job->error));
     }
     compiled->extents = extent_table_finish(&work.extents, &compiled->memory);
@@ -130,14 +135,14 @@ static clika_status compile(void *context)
     return plan_memory(&work, job->error);
 }
 
-clika_status clika_compile(const clika_model *model, const clika_specs *specs, const clika_options *options,
-                           clika_graph **result, clika_error *error)
+clika_status compile_observed(const clika_model *model, const clika_specs *specs, const clika_options *options,
+                              graph_observer *observer, clika_graph **result, clika_error *error)
 {
     if (result)
         *result = NULL;
     if (!model || !result)
         return error_set(error, CLIKA_INVALID_ARGUMENT, "clika_compile needs a model, and a place for the graph");
-    compilation job = {.specs = specs, .error = error};
+    compilation job = {.specs = specs, .observer = observer, .error = error};
     const kernel_set *kernels = NULL;
     TRY(read_options(options, &job.options, error));
     TRY(find_kernel_set(job.options.kernels, &kernels, error));
@@ -168,4 +173,10 @@ clika_status clika_compile(const clika_model *model, const clika_specs *specs, c
     else
         clika_graph_destroy(compiled);
     return status;
+}
+
+clika_status clika_compile(const clika_model *model, const clika_specs *specs, const clika_options *options,
+                           clika_graph **result, clika_error *error)
+{
+    return compile_observed(model, specs, options, NULL, result, error);
 }

@@ -1,0 +1,119 @@
+#include "tests/support/rules.h"
+
+#include <string.h>
+
+#include "runtime/compile/observed.h"
+#include "tests/support/comparing.h"
+#include "tests/support/scanner.h"
+
+/* ---- What one rule did ---- */
+
+typedef struct rule_watch {
+    graph_observer observer;
+    const char *rule, *reason;
+    bool fired, gave_reason;
+    const char *story;
+} rule_watch;
+
+static void note_firing(graph_observer *self, const struct graph *owner, const char *rule, const char *node_name)
+{
+    rule_watch *watch = (rule_watch *)self;
+    if (strcmp(rule, watch->rule) != 0)
+        return;
+    watch->fired = true;
+    watch->story = text("%s\n  it fired", watch->story);
+}
+
+static void note_decline(graph_observer *self, const char *rule, const char *node_name, const char *reason)
+{
+    rule_watch *watch = (rule_watch *)self;
+    if (strcmp(rule, watch->rule) != 0)
+        return;
+    watch->gave_reason |= watch->reason && strcmp(reason, watch->reason) == 0;
+    if (!strstr(watch->story, reason))
+        watch->story = text("%s\n  it declined: %s", watch->story, reason);
+}
+
+static clika_graph *compile_watching(const char *source, const char *bindings, const clika_options *options,
+                                     rule_watch *watch)
+{
+    watch->observer = (graph_observer){note_firing, note_decline};
+    watch->story = "";
+    const clika_specs *specs = bindings ? specs_from_text(bindings) : NULL;
+    clika_graph *compiled;
+    clika_error error;
+    if (compile_observed(model_from_text(source), specs, options, &watch->observer, &compiled, &error) != CLIKA_OK)
+        fail_test("%s\n  model: %.2000s", error.message, source);
+    return compiled;
+}
+
+void assert_fires(const char *source, const char *bindings, const char *rule)
+{
+    rule_watch watch = {.rule = rule};
+    clika_graph_destroy(compile_watching(source, bindings, NULL, &watch));
+    if (!watch.fired)
+        fail_test("%s does not fire%s\n  model: %.2000s", rule, watch.story, source);
+}
+
+/* ---- Values ---- */
+
+static const clika_tensor *random_input(const clika_port *port, size_t seed)
+{
+    enum { FREE_EXTENT = 3, UNKNOWN_RANK = 2 };
+    const char *shape = "";
+    for (int32_t axis = 0; axis < (port->rank < 0 ? UNKNOWN_RANK : port->rank); axis++) {
+        bool is_free = port->rank < 0 || port->dims[axis].kind == CLIKA_DIM_FREE;
+        shape = text("%s%s%d", shape, axis ? "," : "", is_free ? FREE_EXTENT : (int)port->dims[axis].opt);
+    }
+    return tensor_from_text(text("%s[%s]{random seed %zu}", clika_dtype_name(port->dtype), shape, seed + 1));
+}
+
+static clika_status run_on_random_inputs(const clika_graph *compiled, clika_session **session)
+{
+    TRY(clika_session_create(compiled, NULL, session, NULL));
+    for (size_t i = 0; i < clika_graph_input_count(compiled); i++) {
+        const clika_port *port = clika_graph_input(compiled, i);
+        TRY(clika_session_bind(*session, port->name, random_input(port, i), NULL));
+    }
+    return clika_session_run(*session, NULL);
+}
+
+/* NULL when there is none. */
+static const char *difference_between(const clika_graph *optimized, const clika_graph *plain)
+{
+    const double tolerance = 1e-4;
+    clika_session *got = NULL;
+    clika_session *expected = NULL;
+    clika_status status = run_on_random_inputs(optimized, &got);
+    clika_status wanted = run_on_random_inputs(plain, &expected);
+    const char *difference = NULL;
+    if (status != wanted)
+        difference = text("%s, expected %s", clika_status_name(status), clika_status_name(wanted));
+    for (size_t i = 0; !difference && status == CLIKA_OK && i < clika_graph_output_count(plain); i++)
+        difference = describe_difference(clika_session_output(got, i), clika_session_output(expected, i), tolerance);
+    clika_session_destroy(got);
+    clika_session_destroy(expected);
+    return difference;
+}
+
+void assert_declines_with(const char *source, const char *bindings, const clika_options *options, const char *rule,
+                          const char *reason)
+{
+    clika_options unoptimized = *options;
+    unoptimized.flags |= CLIKA_NO_OPTIMIZE;
+    rule_watch watch = {.rule = rule, .reason = reason};
+    clika_graph *plain = compile_watching(source, bindings, &unoptimized, &watch);
+    clika_graph *optimized = compile_watching(source, bindings, options, &watch);
+    const char *difference = difference_between(optimized, plain);
+    clika_graph_destroy(optimized);
+    clika_graph_destroy(plain);
+    if (difference)
+        fail_test("optimizing changes the result: %s%s\n  model: %.2000s", difference, watch.story, source);
+    if (!watch.gave_reason)
+        fail_test("%s does not decline with \"%s\"%s\n  model: %.2000s", rule, reason, watch.story, source);
+}
+
+void assert_declines(const char *source, const char *bindings, const char *rule, const char *reason)
+{
+    assert_declines_with(source, bindings, &(clika_options){.size = sizeof(clika_options), .threads = 1}, rule, reason);
+}
