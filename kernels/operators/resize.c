@@ -7,6 +7,9 @@
 #include "kernels/windows/resize_tables.h"
 #include "spec/types/coordinates.h"
 
+/* The most that a worker blends at once. Longer rows are made pixel by pixel. */
+enum { MAX_BLENDED_BYTES = 1 << 20 };
+
 /* A row is the last axis, or the last two when the last is left as it is: then its elements move together as a pixel.
  */
 typedef struct resize_job {
@@ -17,6 +20,7 @@ typedef struct resize_job {
     int64_t pixel; /* elements */
     size_t element_size;
     const void *extrapolated; /* one element */
+    bool blends_rows;         /* an outer axis is resized too */
 } resize_job;
 
 static const tap *taps_at(const resize_job *job, int32_t axis, int64_t position)
@@ -69,37 +73,64 @@ static void pick_row(const resize_job *job, char *target, const char *source)
 
 /* ---- Linear and cubic ---- */
 
-/* Adds the input's rows under the taps of this axis and the later outer ones. */
-static void add_source_rows(const resize_job *job, const clika_coordinates *row, int32_t axis, tap outer, void *sum)
+/* Adds length elements of each of the input's rows under the taps of this axis and the later outer ones. */
+static void add_source_rows(const resize_job *job, const clika_coordinates *row, int32_t axis, tap outer, void *sum,
+                            int64_t length)
 {
     if (axis == job->row_axis) {
-        add_rows(job->x->dtype, sum, job->x->shape[axis] * job->pixel, job->x->data, &outer, 1);
+        add_rows(job->x->dtype, sum, length, job->x->data, &outer, 1);
         return;
     }
     const tap *taps = taps_at(job, axis, row->at[axis]);
-    for (int64_t k = 0; k < job->tables[axis].group; k++)
-        add_source_rows(job, row, axis + 1, (tap){outer.offset + taps[k].offset, outer.weight * taps[k].weight}, sum);
+    for (int64_t k = 0; k < job->tables[axis].group; k++) {
+        tap both = {outer.offset + taps[k].offset, outer.weight * taps[k].weight};
+        add_source_rows(job, row, axis + 1, both, sum, length);
+    }
+}
+
+static void resample_row(const resize_job *job, char *target, const void *source)
+{
+    const resize_table *table = &job->tables[job->row_axis];
+    int64_t count = job->y->shape[job->row_axis];
+    if (job->pixel == 1) {
+        blend_taps(job->x->dtype, target, count, source, table->taps, table->group);
+        return;
+    }
+    if (job->x->dtype == CLIKA_F32) {
+        job->call->kernels->reduction->blend_pixels((float *)target, count, job->pixel, source, table->taps,
+                                                    table->group);
+        return;
+    }
+    size_t pixel_bytes = (size_t)job->pixel * job->element_size;
+    for (int64_t i = 0; i < count; i++, target += pixel_bytes) {
+        memset(target, 0, pixel_bytes);
+        add_rows(job->x->dtype, target, job->pixel, source, taps_at(job, job->row_axis, i), table->group);
+    }
+}
+
+static void interpolate_pixels(const resize_job *job, const clika_coordinates *row, char *target)
+{
+    size_t pixel_bytes = (size_t)job->pixel * job->element_size;
+    for (int64_t i = 0; i < job->y->shape[job->row_axis]; i++, target += pixel_bytes) {
+        const tap *taps = taps_at(job, job->row_axis, i);
+        memset(target, 0, pixel_bytes);
+        for (int64_t k = 0; k < job->tables[job->row_axis].group && taps[k].offset != TAP_OUTSIDE; k++)
+            add_source_rows(job, row, 0, taps[k], target, job->pixel);
+    }
 }
 
 static void interpolate_row(const resize_job *job, const clika_coordinates *row, char *target, void *blended)
 {
-    const resize_table *table = &job->tables[job->row_axis];
-    int64_t count = job->y->shape[job->row_axis];
-    size_t pixel_bytes = (size_t)job->pixel * job->element_size;
-    memset(blended, 0, (size_t)job->x->shape[job->row_axis] * pixel_bytes);
-    add_source_rows(job, row, 0, (tap){0, 1}, blended);
-    if (job->pixel == 1) {
-        blend_taps(job->x->dtype, target, count, blended, table->taps, table->group);
-        return;
-    }
-    if (job->x->dtype == CLIKA_F32) {
-        job->call->kernels->reduction->blend_pixels((float *)target, count, job->pixel, blended, table->taps,
-                                                    table->group);
-        return;
-    }
-    for (int64_t i = 0; i < count; i++, target += pixel_bytes) {
-        memset(target, 0, pixel_bytes);
-        add_rows(job->x->dtype, target, job->pixel, blended, taps_at(job, job->row_axis, i), table->group);
+    int64_t length = job->x->shape[job->row_axis] * job->pixel;
+    size_t bytes = (size_t)length * job->element_size;
+    if (!job->blends_rows) {
+        resample_row(job, target, element_at(job->x, source_row(job, row)));
+    } else if (bytes > MAX_BLENDED_BYTES) {
+        interpolate_pixels(job, row, target);
+    } else {
+        memset(blended, 0, bytes);
+        add_source_rows(job, row, 0, (tap){0, 1}, blended, length);
+        resample_row(job, target, blended);
     }
 }
 
@@ -141,6 +172,8 @@ static clika_status resize_run(kernel_call *call)
     make_resize_tables(call, job.tables);
     if (job.row_axis > 0 && job.tables[job.row_axis].is_identity)
         job.pixel = x->shape[job.row_axis--];
+    for (int32_t axis = 0; axis < job.row_axis; axis++)
+        job.blends_rows |= !job.tables[axis].is_identity;
 
     int64_t row_cost = y->shape[job.row_axis] * job.pixel * job.tables[job.row_axis].group;
     parallel_for(call, shape_product(y->shape, 0, job.row_axis), row_cost, resize_task, &job);
@@ -157,7 +190,7 @@ static scratch_need resize_scratch(const kernel_site *site)
     extent row = x->shape[x->rank - 1];
     if (x->rank > 1 && !extent_is(extent_equal(row, site->outputs[0].shape[x->rank - 1]), 0))
         row = extent_mul(row, x->shape[x->rank - 2]);
-    need.per_worker = extent_times(row, (int64_t)dtype_size(x->dtype));
+    need.per_worker = extent_min(extent_times(row, (int64_t)dtype_size(x->dtype)), extent_of(MAX_BLENDED_BYTES));
     return need;
 }
 

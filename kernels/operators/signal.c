@@ -136,8 +136,12 @@ static scratch_need fourier_scratch_for(extent bins)
 static scratch_need dft_scratch(const kernel_site *site)
 {
     const tensor_type *axis = site->inputs[2];
-    if (axis && !axis->data)
-        return fourier_scratch_for(type_count(&site->outputs[0]));
+    if (axis && !axis->data) {
+        extent longest = extent_of(0);
+        for (int32_t i = 0; i < site->outputs[0].rank; i++)
+            longest = extent_max(longest, site->outputs[0].shape[i]);
+        return fourier_scratch_for(longest);
+    }
     int64_t chosen = axis ? element_as_integer(axis->dtype, axis->data, 0) : DFT_DEFAULT_AXIS;
     return fourier_scratch_for(site->outputs[0].shape[wrap_axis(chosen, site->outputs[0].rank)]);
 }

@@ -62,7 +62,6 @@ static double source_coordinate(const resize_attrs *attrs, const axis_mapping *a
 {
     double last = (double)axis->from - 1;
     double steps = (double)axis->to - 1;
-    double exact_length = (double)axis->from * axis->scale.numerator / axis->scale.denominator;
     double centre = unscaled(axis, position + 0.5);
     switch (attrs->mapping) {
     case MAPPING_HALF_PIXEL:
@@ -72,8 +71,7 @@ static double source_coordinate(const resize_attrs *attrs, const axis_mapping *a
     case MAPPING_PYTORCH_HALF_PIXEL:
         return steps > 0 ? centre - 0.5 : 0;
     case MAPPING_ALIGN_CORNERS:
-        /* ONNX's own tests shrink to the unrounded length. Exporters enlarge to the rounded one. */
-        return steps > 0 ? position * last / (scale_of(axis) < 1 ? exact_length - 1 : steps) : 0;
+        return steps > 0 ? position * last / steps : 0;
     case MAPPING_ASYMMETRIC:
         return unscaled(axis, position);
     case MAPPING_TF_HALF_PIXEL:

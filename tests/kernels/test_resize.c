@@ -30,10 +30,12 @@ static void each_mapping_places_a_ramp(void **state)
     }
 }
 
-static void enlarging_keeps_the_corners_aligned_when_the_length_is_rounded(void **state)
+static void the_corners_stay_aligned_when_the_length_is_rounded(void **state)
 {
     assert_computes(resize("mode=\"linear\", coordinate_transformation_mode=\"align_corners\"", "_, f32[1]{1.5}"),
                     "f32[3]{0, 3, 6}", "f32[4]{0, 2, 4, 6}");
+    assert_computes(resize("mode=\"linear\", coordinate_transformation_mode=\"align_corners\"", "_, f32[1]{0.65}"),
+                    "f32[6]{0, 2, 4, 6, 8, 10}", "f32[3]{0, 5, 10}");
 }
 
 static void a_crop_extrapolates_beyond_the_edges(void **state)
@@ -108,12 +110,29 @@ static void channels_stay_last_between_convolutions(void **state)
     }
 }
 
+static void rows_too_long_to_blend_are_made_pixel_by_pixel(void **state)
+{
+    const char *model = "input width: f32[]; ramp = Range(0.0, width, 1.0)\n"
+                        "x = Mul(Reshape(ramp, [-1, 1]), Add(f32[2,1,1]{0, 2}, %s))\n"
+                        "y = Resize<mode=\"linear\">(x, _, _, [1, 2, %d]); output y";
+    assert_computes(text(model, "f32[1]{0}", 1), "f32[]{300000}", "f32[1,2,1]{74999.5, 224999.5}");
+    assert_computes(text(model, "f32[2]{0, 1}", 2), "f32[]{300000}", "f32[1,2,2]{74999.5, 149999, 224999.5, 449999}");
+}
+
+static void shrinking_a_large_picture_needs_little_scratch(void **state)
+{
+    const char *model = "input x: f32[1, 3, h, w]; y = Resize<mode=\"linear\">(x, _, _, [1, 3, 224, 224]); output y";
+    const clika_graph *compiled = compile_text(model, new_specs("h=1:800:8000, w=1:800:8000"), OPTIONS(.threads = 2));
+    assert_true(clika_graph_memory(compiled)->bounded);
+    assert_in_range(clika_graph_memory(compiled)->session_bytes, 0, 4 << 20);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nearest_breaks_exact_ties_as_told),
         cmocka_unit_test(each_mapping_places_a_ramp),
-        cmocka_unit_test(enlarging_keeps_the_corners_aligned_when_the_length_is_rounded),
+        cmocka_unit_test(the_corners_stay_aligned_when_the_length_is_rounded),
         cmocka_unit_test(a_crop_extrapolates_beyond_the_edges),
         cmocka_unit_test(antialiasing_widens_the_filter),
         cmocka_unit_test(old_opsets_round_by_direction),
@@ -121,6 +140,8 @@ int main(void)
         cmocka_unit_test(constant_scales_give_a_bound_and_round_as_f32),
         cmocka_unit_test(bad_requests_are_refused),
         cmocka_unit_test(channels_stay_last_between_convolutions),
+        cmocka_unit_test(rows_too_long_to_blend_are_made_pixel_by_pixel),
+        cmocka_unit_test(shrinking_a_large_picture_needs_little_scratch),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
 }
