@@ -3,6 +3,8 @@
 
 #include "graph/builder/builder.h"
 #include "graph/builder/expansion.h"
+#include "graph/expansions/any_rank.h"
+#include "graph/expansions/ellipses.h"
 #include "spec/operators/algebra.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/reductions.h"
@@ -10,7 +12,11 @@
 /* Labels are numbered in the order of an implicit output: the axes of the ellipsis, aligned at their end, then letters.
  */
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-enum { FIRST_LETTER = CLIKA_MAX_RANK, LABEL_COUNT = FIRST_LETTER + sizeof letters - 1 };
+enum {
+    FIRST_LETTER = CLIKA_MAX_RANK,
+    LAST_OF_ELLIPSIS = FIRST_LETTER - 1,
+    LABEL_COUNT = FIRST_LETTER + sizeof letters - 1
+};
 
 typedef uint64_t label_set;
 _Static_assert(LABEL_COUNT <= 64, "a label_set has a bit for each label");
@@ -86,13 +92,14 @@ static labels parse_term(builder *b, const char *text, size_t length, int32_t el
 static operand parse_operand(builder *b, const char *text, size_t length, value *input)
 {
     int32_t rank = input->type.rank;
-    if (rank == RANK_UNKNOWN && memchr(text, '.', length))
-        builder_fail(b, CLIKA_UNSUPPORTED, "an ellipsis needs an input of known rank");
-    labels axes = parse_term(b, text, length, (size_t)rank + 1 > length ? rank + 1 - (int32_t)length : 0);
+    int32_t ellipsis_rank = 1; /* where the rank is not known, merge_ellipses has seen to that */
+    if (rank != RANK_UNKNOWN)
+        ellipsis_rank = (size_t)rank + 1 > length ? rank + 1 - (int32_t)length : 0;
+    labels axes = parse_term(b, text, length, ellipsis_rank);
     if (rank != RANK_UNKNOWN && rank != axes.count)
         builder_fail(b, CLIKA_INVALID_INPUT, "the term \"%.*s\" does not fit an input of rank %d", (int)length, text,
                      rank);
-    return (operand){input, axes};
+    return (operand){build_with_rank(b, input, axes.count), axes};
 }
 
 /* text is what follows the operands' terms. */
@@ -126,11 +133,6 @@ static labels parse_result(builder *b, const char *text, const operand *operands
 static value *build_length(builder *b, const operand *source, int32_t label)
 {
     return build_dimension(b, source->tensor, place_of(&source->axes, label));
-}
-
-static value *build_joined(builder *b, value *first, value *second)
-{
-    return BUILD_WITH(b, "Concat", &(concat_attrs){0}, first, second);
 }
 
 /* The lengths of those labels, in the operand's order. */
@@ -234,6 +236,57 @@ static value *build_matrices(builder *b, operand source, const labels *batch, co
     return build_reshape(b, source.tensor, build_joined(b, build_lengths(b, &source, set_of(batch)), matrix));
 }
 
+static extent extent_of_label(const operand *source, int32_t label)
+{
+    return source->tensor->type.shape[place_of(&source->axes, label)];
+}
+
+/* Whether the run may find one element under this label in source, and another number in other. */
+static bool may_stretch(const operand *source, const operand *other, int32_t label)
+{
+    if (source->tensor->type.rank == RANK_UNKNOWN)
+        return true;
+    extent own = extent_of_label(source, label);
+    if (extent_is(extent_equal(own, extent_of(1)), 0))
+        return false;
+    return other->tensor->type.rank == RANK_UNKNOWN || !extent_same(own, extent_of_label(other, label));
+}
+
+static void require_broadcastable(builder *b, const operand *left, const operand *right, int32_t label)
+{
+    if (left->tensor->type.rank == RANK_UNKNOWN || right->tensor->type.rank == RANK_UNKNOWN)
+        return;
+    extent one = extent_of_label(left, label);
+    extent other = extent_of_label(right, label);
+    extent has_unit = extent_or(extent_equal(one, extent_of(1)), extent_equal(other, extent_of(1)));
+    builder_require(b, extent_or(extent_equal(one, other), has_unit),
+                    "axes with the same letter have extents {} and {}", one, other);
+}
+
+static bool likely_same_length(const operand *left, const operand *right, int32_t label)
+{
+    if (left->tensor->type.rank == RANK_UNKNOWN || right->tensor->type.rank == RANK_UNKNOWN)
+        return false;
+    return extent_is(extent_likely(extent_equal(extent_of_label(left, label), extent_of_label(right, label))), 1);
+}
+
+/* Repeats source along those of the summed labels under which it turns out to have one element. */
+static operand stretch_to(builder *b, operand source, const operand *other, label_set summed)
+{
+    value *shape = build_ints(b, (const int64_t[]){0}, 0);
+    bool stretches = false;
+    for (int32_t axis = 0; axis < source.axes.count; axis++) {
+        int32_t label = source.axes.at[axis];
+        bool along =
+            summed & only(label) && may_stretch(&source, other, label) && !likely_same_length(&source, other, label);
+        shape = build_joined(b, shape, along ? build_length(b, other, label) : BUILD_INTS(b, 1));
+        stretches |= along;
+    }
+    if (stretches)
+        source.tensor = BUILD(b, "Expand", source.tensor, shape);
+    return source;
+}
+
 static operand contract(builder *b, operand left, operand right, label_set needed)
 {
     label_set shared = set_of(&left.axes) & set_of(&right.axes);
@@ -245,8 +298,10 @@ static operand contract(builder *b, operand left, operand right, label_set neede
     labels depth = filtered(&left.axes, summed);
     labels columns = filtered(&right.axes, ~shared);
     for (int32_t i = 0; i < depth.count; i++)
-        require_same_length(b, left.tensor, place_of(&left.axes, depth.at[i]), right.tensor,
-                            place_of(&right.axes, depth.at[i]));
+        require_broadcastable(b, &left, &right, depth.at[i]);
+    operand stretched = stretch_to(b, left, &right, summed);
+    right = stretch_to(b, right, &left, summed);
+    left = stretched;
 
     value *factors[] = {build_matrices(b, left, &batch, &rows, &depth),
                         build_matrices(b, right, &batch, &depth, &columns)};
@@ -257,25 +312,8 @@ static operand contract(builder *b, operand left, operand right, label_set neede
     return product;
 }
 
-static void expand_einsum(builder *b, const expansion_call *call)
+static value *contract_all(builder *b, const operand *operands, int32_t count, labels result)
 {
-    const char *text = ((const einsum_attrs *)call->attrs)->equation;
-    clika_dtype dtype = call->inputs[0]->type.dtype;
-    clika_dtype wide = dtype_at_least_f32(dtype);
-    int32_t count = call->input_count;
-    operand *operands = ARENA_ARRAY(b->graph->memory, operand, (size_t)count);
-    for (int32_t i = 0; i < count; i++) {
-        if (i > 0 && *text != ',')
-            builder_fail(b, CLIKA_INVALID_MODEL, "the equation needs one term for each input");
-        text += i > 0 && *text == ',';
-        size_t length = strcspn(text, ",-");
-        operands[i] = parse_operand(b, text, length, build_widening_cast(b, call->inputs[i], wide));
-        text += length;
-    }
-    labels result = parse_result(b, text, operands, count);
-    if (b->status != CLIKA_OK)
-        return;
-
     /* needed[i] is what must be left once operand i is in the product. */
     label_set *needed = ARENA_ARRAY(b->graph->memory, label_set, (size_t)count);
     needed[count - 1] = set_of(&result);
@@ -284,7 +322,35 @@ static void expand_einsum(builder *b, const expansion_call *call)
     operand product = sum_all_but(b, take_diagonals(b, operands[0]), needed[0]);
     for (int32_t i = 1; i < count && b->status == CLIKA_OK; i++)
         product = contract(b, product, take_diagonals(b, operands[i]), needed[i]);
-    call->outputs[0] = build_widening_cast(b, arrange(b, product, result).tensor, dtype);
+    return arrange(b, product, result).tensor;
+}
+
+static void expand_einsum(builder *b, const expansion_call *call)
+{
+    const char *text = ((const einsum_attrs *)call->attrs)->equation;
+    clika_dtype dtype = call->inputs[0]->type.dtype;
+    clika_dtype wide = dtype_at_least_f32(dtype);
+    int32_t count = call->input_count;
+    einsum_term *terms = ARENA_ARRAY(b->graph->memory, einsum_term, (size_t)count);
+    for (int32_t i = 0; i < count; i++) {
+        if (i > 0 && *text != ',')
+            builder_fail(b, CLIKA_INVALID_MODEL, "the equation needs one term for each input");
+        text += i > 0 && *text == ',';
+        terms[i] = (einsum_term){text, strcspn(text, ",-"), build_widening_cast(b, call->inputs[i], wide)};
+        text += terms[i].length;
+    }
+    value *ellipsis_shape = merge_ellipses(b, terms, count);
+    operand *operands = ARENA_ARRAY(b->graph->memory, operand, (size_t)count);
+    for (int32_t i = 0; i < count; i++)
+        operands[i] = parse_operand(b, terms[i].text, terms[i].length, terms[i].tensor);
+    labels result = parse_result(b, text, operands, count);
+    if (b->status != CLIKA_OK)
+        return;
+
+    value *y = contract_all(b, operands, count, result);
+    if (ellipsis_shape && set_of(&result) & only(LAST_OF_ELLIPSIS))
+        y = build_split_axis(b, y, place_of(&result, LAST_OF_ELLIPSIS), ellipsis_shape);
+    call->outputs[0] = build_widening_cast(b, y, dtype);
 }
 
 const expansion einsum_expansions[] = {

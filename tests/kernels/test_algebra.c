@@ -31,7 +31,8 @@ static void einsum_refuses_what_does_not_fit(void **state)
     assert_refuses(einsum("ij->i", "f32[?, ?]"), inputs, CLIKA_INVALID_MODEL, "one term for each input");
     assert_refuses(einsum("ij,jk->z", "f32[?, ?]"), inputs, CLIKA_INVALID_MODEL, "no input has");
     assert_refuses(einsum("i.,jk", "f32[?, ?]"), inputs, CLIKA_INVALID_MODEL, "stray dot");
-    assert_refuses(einsum("...j,jk", "f32"), inputs, CLIKA_UNSUPPORTED, "known rank");
+    assert_refuses(einsum("i,i->i", "f32"), "f32[1,2]{1}; f32[1,2]{1}", CLIKA_INVALID_INPUT, "node \"y\"");
+    assert_refuses(einsum("ij,ij->", "f32"), inputs, CLIKA_INVALID_INPUT, "node \"y\"");
 }
 
 static void determinants_pivot(void **state)
@@ -56,6 +57,38 @@ static void cross_entropy_gives_its_logarithms(void **state)
                     "f32[1,2]{900, 900}", "f32[]{0.693147}; f32[1,2]{-0.693147}");
 }
 
+static void a_summed_axis_broadcasts_when_the_run_finds_one_element(void **state)
+{
+    const char *const types[] = {"f32[?, ?]", "f32"};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const char *product = einsum("ij,jk->ik", types[i]);
+        assert_computes(product, "f32[2,1]{1, 2}; f32[3,2]{1, 2, 3, 4, 5, 6}", "f32[2,2]{9, 12, 18, 24}");
+        assert_computes(product, "f32[1,2]{1, 2}; f32[1,2]{3, 4}", "f32[1,2]{9, 12}");
+        assert_computes(product, "f32[1,1]{1}; f32[0,2]{}", "f32[1,2]{0, 0}");
+        assert_computes(einsum("ij,ij->", types[i]), "f32[2,1]{1, 2}; f32[1,2]{3, 4}", "f32[]{21}");
+    }
+}
+
+static void an_ellipsis_takes_any_rank(void **state)
+{
+    assert_computes(einsum("...j,jk", "f32"), "f32[2]{1, 2}; f32[2,1]{3, 4}", "f32[1]{11}");
+    assert_computes(einsum("...j,jk->k...", "f32"), "f32[2,1,2]{1, 2, 0, 1}; f32[2,1]{3, 4}", "f32[1,2,1]{11, 4}");
+    assert_computes(einsum("i...,i...->...", "f32"), "f32[2,2,1]{1, 2, 3, 4}; f32[2,3]{1, 0, 1, 0, 1, 1}",
+                    "f32[2,3]{1, 3, 4, 2, 4, 6}");
+    assert_computes(einsum("...i,...i->...", "f32"), "f32[0,2]{}; f32[2]{1}", "f32[0]{}");
+    assert_refuses(einsum("...ij,jk", "f32"), "f32[2]{1}; f32[2,1]{1}", CLIKA_INVALID_INPUT, "node \"y\"");
+}
+
+static void einsum_follows_an_if_that_changes_the_rank(void **state)
+{
+    const char *model = "input x: f32[n, 2]\n"
+                        "one = Equal(Gather(Shape(x), 0), 1)\n"
+                        "u = If<then_branch={t = Squeeze(x, [0]); output t}, else_branch={output x}>(one)\n"
+                        "y = Einsum<equation=\"...i,...ij->...j\">(u, f32[2,1]{3, 4}); output y";
+    assert_computes(model, "f32[1,2]{1, 2}", "f32[1]{11}");
+    assert_computes(model, "f32[2,2]{1, 2, 0, 1}", "f32[2,1]{11, 4}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -65,6 +98,9 @@ int main(void)
         cmocka_unit_test(determinants_pivot),
         cmocka_unit_test(an_ignored_class_counts_for_nothing),
         cmocka_unit_test(cross_entropy_gives_its_logarithms),
+        cmocka_unit_test(a_summed_axis_broadcasts_when_the_run_finds_one_element),
+        cmocka_unit_test(an_ellipsis_takes_any_rank),
+        cmocka_unit_test(einsum_follows_an_if_that_changes_the_rank),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
