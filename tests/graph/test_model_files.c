@@ -130,13 +130,13 @@ static void weights_stay_in_the_mapping_and_outlive_their_pages(void **state)
 /* ---- External data ---- */
 
 typedef struct place {
-    const char *location, *offset, *length;
+    const char *location, *offset, *length, *checksum;
 } place;
 
 static ClikaPb__Tensor *external_pair(place where)
 {
-    const char *const keys[] = {"location", "offset", "length"};
-    const char *const values[] = {where.location, where.offset, where.length};
+    const char *const keys[] = {"location", "offset", "length", "checksum"};
+    const char *const values[] = {where.location, where.offset, where.length, where.checksum};
     ClikaPb__Tensor *proto = ARENA_NEW(test_memory(), ClikaPb__Tensor);
     clika_pb__tensor__init(proto);
     proto->name = "w";
@@ -245,6 +245,96 @@ static void a_model_in_memory_needs_a_data_dir(void **state)
     clika_model_destroy(model);
 }
 
+static void make_store(void)
+{
+    const char *const folders[] = {"hub",   "hub/blobs",   "hub/blobs/aa", "hub/blobs/bb",    "hub/a",
+                                   "hub/b", "hub/a/blobs", "hub/b/blobs",  "hub/a/snapshots", "hub/a/snapshots/1"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        mkdir(folders[i], 0700);
+    write_at("hub/blobs/.huggingface-shared-blobs", 0, "1\n", 2);
+}
+
+static void relink(const char *path, const char *target)
+{
+    unlink(path);
+    assert_int_equal(symlink(target, path), 0);
+}
+
+/* Makes a file of repository a, which lies in the store if that place is given. Returns where to write it. */
+static const char *cached_file(const char *name, const char *stored)
+{
+    const char *blob = text("hub/a/blobs/%s-etag", name);
+    unlink(blob);
+    if (stored)
+        relink(blob, text("../../blobs/%s", stored));
+    relink(text("hub/a/snapshots/1/%s", name), text("../../blobs/%s-etag", name));
+    return blob;
+}
+
+static void assert_first_weights(const char *path, const char *bytes)
+{
+    clika_model *model = load(path);
+    assert_memory_equal(model->graph.initializers[0].value.data, bytes, 4);
+    clika_model_destroy(model);
+}
+
+static void either_file_may_lie_in_the_shared_store(void **state)
+{
+    make_store();
+    relink("model/cached.onnx", "../hub/a/snapshots/1/m.onnx");
+    relink("model/m.data", text("%s/hub/a/snapshots/1/m.data", folder));
+    for (int shared = 0; shared < 4; shared++) {
+        write_external_model(cached_file("m.onnx", shared & 1 ? "aa/aa01" : NULL), &(place){"m.data"}, 1);
+        write_at(cached_file("m.data", shared & 2 ? "bb/bb02" : NULL), 0, "abcd", 4);
+        assert_first_weights("hub/a/snapshots/1/m.onnx", "abcd");
+        assert_first_weights("model/cached.onnx", "abcd");
+    }
+}
+
+static void the_files_of_other_repositories_are_refused(void **state)
+{
+    make_store();
+    write_at("hub/blobs/aa/aa03", 0, "abcd", 4);
+    relink("hub/b/blobs/etag", "../../blobs/aa/aa03");
+    const char *const targets[] = {"../../../b/blobs/etag", "../../../blobs/aa/aa03"};
+    for (size_t i = 0; i < 2 * COUNT_OF(targets); i++) {
+        write_external_model(cached_file("m.onnx", i % 2 ? "aa/aa01" : NULL), &(place){"other"}, 1);
+        relink("hub/a/snapshots/1/other", targets[i / 2]);
+        assert_load_fails("hub/a/snapshots/1/m.onnx", CLIKA_INVALID_MODEL, "outside the model's folder");
+    }
+}
+
+static void a_store_counts_only_with_its_marker(void **state)
+{
+    make_store();
+    write_external_model(cached_file("m.onnx", NULL), &(place){"m.data"}, 1);
+    write_at(cached_file("m.data", "bb/bb02"), 0, "abcd", 4);
+    assert_int_equal(unlink("hub/blobs/.huggingface-shared-blobs"), 0);
+    assert_load_fails("hub/a/snapshots/1/m.onnx", CLIKA_INVALID_MODEL, "outside the model's folder");
+}
+
+/* The digests are from sha1sum. Each length pads its last block in another way. */
+static void checksums_are_verified(void **state)
+{
+    const struct {
+        off_t zeros;
+        const char *digest;
+    } files[] = {{51, "2d3439118e738abe2bf27ee30eb7a6526eb67a64"},
+                 {52, "cc4339bcede74f8e9f6441852840deaa19e2039d"},
+                 {60, "d47e46af139832d3f79ae7a8026d203c803ef7bc"},
+                 {1000, "923ef3db4d9db00c9bbe2977277f7865d954c5ab"}};
+    const char *own = "81FE8BFE87576C3ECB22426F8E57847382917ACF";
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        const char *offset = text("%d", (int)files[i].zeros);
+        const place places[] = {{"summed", offset, "4", files[i].digest}, {"summed", offset, "4", own}};
+        write_external_model("model/m.onnx", places, COUNT_OF(places));
+        write_at("model/summed", files[i].zeros, "abcd", 4);
+        assert_first_weights("model/m.onnx", "abcd");
+        write_at("model/summed", files[i].zeros, "abce", 4);
+        assert_load_fails("model/m.onnx", CLIKA_INVALID_MODEL, "checksum");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +349,10 @@ int main(void)
         cmocka_unit_test(locations_outside_the_folder_are_refused),
         cmocka_unit_test(faults_of_a_data_file_name_it),
         cmocka_unit_test(a_model_in_memory_needs_a_data_dir),
+        cmocka_unit_test(either_file_may_lie_in_the_shared_store),
+        cmocka_unit_test(the_files_of_other_repositories_are_refused),
+        cmocka_unit_test(a_store_counts_only_with_its_marker),
+        cmocka_unit_test(checksums_are_verified),
     };
     return cmocka_run_group_tests(tests, make_folder, clean_up);
 }
