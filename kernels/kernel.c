@@ -2,12 +2,17 @@
 
 #include <string.h>
 
+#include "spec/schema.h"
+
 /* Handing work to another core costs about a microsecond, and moves its data between caches. */
 enum { MIN_PARALLEL_CYCLES = 20000, MIN_RANGE_CYCLES = 5000, RANGES_PER_WORKER = 8 };
 
 #define FAMILY(schemas, kernels) extern const op_kernel kernels[];
 #include "spec/families.inc"
 #undef FAMILY
+
+/* For an operator whose schema names its activation, and which has no row of its own. */
+extern const op_kernel any_activation_kernel;
 
 static const op_kernel *const families[] = {
 #define FAMILY(schemas, kernels) kernels,
@@ -23,7 +28,8 @@ const op_kernel *find_kernel(const char *name)
                 return kernel;
         }
     }
-    return NULL;
+    const op_schema *schema = find_schema(name);
+    return schema && schema->activation ? &any_activation_kernel : NULL;
 }
 
 void parallel_for(const kernel_call *call, int64_t count, int64_t item_cost, parallel_task task, void *context)

@@ -1,16 +1,18 @@
-/* The micro-kernels for one instruction set, chosen at run time.
+/* The micro-kernels for one instruction set, chosen at run time. kernels/instruction_sets.inc lists the sets.
  *
- * A file in kernels/simd/ is compiled once for each instruction set, and exports one table of routines as
- * SIMD_NAME(name). Files in kernels/simd/tuned/ skip the portable build. To add a table, give it a field here, then
- * declare and list it in kernel_set.c. */
+ * A file in kernels/simd/ is compiled once for each instruction set, and exports a table of routines as
+ * SIMD_NAME(name). Files in kernels/simd/tuned/ skip the portable build. To add a table, give it a field here, and set
+ * that in its folder's install.c. */
 #pragma once
 
 #include "kernels/kernel.h"
 #include "spec/lowering/target.h"
+#include "spec/lowering/weights.h"
 
 struct kernel_set {
     const char *name;
     target_traits traits;
+    const kernel_set *plain; /* the same set without its variants */
 
     const struct elementwise_routines *elementwise;
     const struct transpose_routines *transpose;
@@ -22,11 +24,11 @@ struct kernel_set {
     /* Tables from kernels/simd/tuned/ follow. They are NULL unless traits.tuned. */
     const struct gemm_kernels *gemm;
     const struct window_routines *windows;
-    const struct stored_kernels *stored_gemm;
-    const struct nibble_kernels *nibble_gemm;
-    const struct integer_kernels *integer_gemm;
-    const struct bf16_kernels *bf16_gemm; /* NULL without AVX512-BF16 */
+    const struct weight_kernels *weights[WEIGHT_FORMAT_COUNT]; /* NULL for a format that needs a missing variant */
 };
+
+/* The sets that this CPU runs, fastest first; NULL past the end. */
+const kernel_set *kernel_set_at(size_t index);
 
 /* name NULL gives the fastest that this CPU runs. An unknown name is an invalid argument, and one that this CPU or
  * build lacks is unsupported. */

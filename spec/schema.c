@@ -47,3 +47,11 @@ const attribute *schema_read(const op_schema *schema, attribute_reader *reader, 
     }
     return NULL;
 }
+
+void *schema_new_attrs(const op_schema *schema, arena *memory)
+{
+    void *attrs = arena_alloc(memory, 1, schema->attrs_size);
+    if (schema->activation)
+        ((activation *)attrs)->kind = schema->activation;
+    return attrs;
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "spec/attributes.h"
+#include "spec/lowering/epilogue.h"
 #include "spec/shape_rule.h"
 
 /* The newest opset of the default domain. */
@@ -45,7 +46,7 @@ typedef struct op_schema {
     clika_dtype (*output_dtype)(const void *attrs, const clika_dtype *inputs, int32_t output);
 
     size_t attrs_size;
-    void (*read)(attribute_reader *reader, void *attrs); /* attrs starts zeroed */
+    void (*read)(attribute_reader *reader, void *attrs); /* attrs comes from schema_new_attrs */
 
     /* NULL for an operator that always expands. */
     clika_status (*shape)(shape_context *cx);
@@ -54,6 +55,12 @@ typedef struct op_schema {
     uint32_t moves; /* a bit for each input whose elements it only selects or copies; bit 31 is all from there on */
     extent (*combine)(const void *attrs, const extent *operands, int32_t count); /* one broadcast position */
     bool (*carry)(shape_context *cx, extent *elements); /* all of the first output; false if it cannot */
+
+    /* Which activation it is. Its attributes are then an `activation`, which starts with this kind, and any further
+     * inputs stand for alpha and beta. Products take it into their epilogues, and it needs no kernel of its own. */
+    activation_kind activation;
+    /* For a product that can take in what follows it. Its inputs start as spec/lowering/epilogue.h lists them. */
+    epilogue_room (*epilogue)(void *attrs);
 
     uint32_t widen;
     uint32_t unaligned; /* a bit for each input that its kernel can read unaligned, straight from the model's file */
@@ -82,6 +89,9 @@ bool attribute_is_harmless(const char *op, const char *name);
 /* The most that a node can have; INT32_MAX for any number. */
 int32_t schema_input_limit(const op_schema *schema);
 int32_t schema_output_limit(const op_schema *schema);
+/* Attributes that are yet to be read: zeroed, but for the kind of an activation. */
+void *schema_new_attrs(const op_schema *schema, arena *memory);
+
 /* How many outputs the signature names, optional ones included. */
 int32_t schema_output_count(const op_schema *schema);
 bool schema_output_is_optional(const op_schema *schema, int32_t output);

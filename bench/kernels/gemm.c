@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "kernels/cpu.h"
 #include "kernels/kernel_set.h"
 #include "kernels/products/packed.h"
 
@@ -35,9 +36,18 @@ typedef struct bench {
 } bench;
 
 /* From ceiling.c; only this machine's instruction sets are linked. */
-__attribute__((weak)) double multiply_in_registers_avx512(int64_t rounds);
-__attribute__((weak)) double multiply_in_registers_avx2(int64_t rounds);
-__attribute__((weak)) double multiply_in_registers_neon(int64_t rounds);
+#define VARIANT(set, name, processor, runs, flags)
+#define INSTRUCTION_SET(name, processor, runs, flags) double multiply_in_registers_##name(int64_t rounds);
+#include "kernels/instruction_sets.inc"
+#undef INSTRUCTION_SET
+
+static const struct {
+    const char *name;
+    double (*multiply)(int64_t rounds);
+} ceilings[] = {
+#define INSTRUCTION_SET(name, processor, runs, flags) {#name, ON_##processor(multiply_in_registers_##name)},
+#include "kernels/instruction_sets.inc"
+};
 
 static double seconds_now(void)
 {
@@ -48,13 +58,13 @@ static double seconds_now(void)
 
 static double ceiling_gflops(const kernel_set *kernels)
 {
-    double (*multiply)(int64_t) = multiply_in_registers_neon;
-    if (!multiply)
-        multiply = strcmp(kernels->name, "avx512") == 0 ? multiply_in_registers_avx512 : multiply_in_registers_avx2;
+    size_t row = 0;
+    while (row + 1 < COUNT_OF(ceilings) && strcmp(ceilings[row].name, kernels->name) != 0)
+        row++;
     double best = 0;
     for (int run = 0; run < 50; run++) {
         double start = seconds_now();
-        double operations = multiply(100000);
+        double operations = ceilings[row].multiply(100000);
         best = fmax(best, operations / (seconds_now() - start) * 1e-9);
     }
     return best;
@@ -123,7 +133,7 @@ static void report(bench *state, product_size size, double ceiling)
     printf("%5lld %7lld %5lld %9.1f %9.1f %7.1f %8.0f%% %7.1f", (long long)size.rows, (long long)size.columns,
            (long long)size.depth, openblas, unpacked, packed, 100 * packed / ceiling, weight_gigabytes);
     printf(" %11.1f", measure_gflops(state, size, STORED_F16));
-    if (state->kernels->bf16_gemm)
+    if (state->kernels->weights[WEIGHTS_BF16])
         printf(" %7.1f", measure_gflops(state, size, PACKED_BF16));
     printf("\n");
 }
@@ -165,7 +175,7 @@ int main(int argc, char **argv)
     double ceiling = ceiling_gflops(state.kernels);
     printf("%s kernels, in GFLOP/s; the f32 ceiling is %.1f\n", state.kernels->name, ceiling);
     printf(" rows columns depth  OpenBLAS  unpacked  packed  of ceil.    GB/s f16 weights%s\n",
-           state.kernels->bf16_gemm ? "    bf16" : "");
+           state.kernels->weights[WEIGHTS_BF16] ? "    bf16" : "");
     for (int word = 2; word < argc && parse_size(argv + word, &size); word += 3)
         report(&state, size, ceiling);
     for (size_t i = 0; argc <= 2 && i < COUNT_OF(model_sizes); i++)

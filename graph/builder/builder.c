@@ -140,7 +140,7 @@ void build_node(builder *b, const char *op, const void *attrs, value *const *inp
         builder_fill_placeholders(b, outputs, output_count);
         return;
     }
-    void *own_attrs = arena_alloc(b->graph->memory, 1, schema->attrs_size);
+    void *own_attrs = schema_new_attrs(schema, b->graph->memory);
     if (attrs) {
         memcpy(own_attrs, attrs, schema->attrs_size);
     } else if (schema->read) {

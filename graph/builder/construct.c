@@ -93,7 +93,7 @@ static model_node resolve_references(builder *b, const scope *names, const model
 static const void *read_attributes(builder *b, const op_schema *schema, const model_node *source, value **inputs,
                                    int32_t *input_count)
 {
-    void *attrs = arena_alloc(b->graph->memory, 1, schema->attrs_size);
+    void *attrs = schema_new_attrs(schema, b->graph->memory);
     if (!schema->read)
         return attrs;
     clika_error error;

@@ -117,8 +117,8 @@ static value *build_product(builder *b, const integer_product_attrs *attrs, valu
 {
     value *packed =
         BUILD_WITH(b, "clika.PackBytes", &(pack_weights_attrs){.transposed = transposed}, factors[FACTOR_WEIGHTS]);
-    return BUILD_WITH(b, "clika.IntegerProduct", attrs, factors[FACTOR_X], packed, factors[FACTOR_X_ZERO],
-                      factors[FACTOR_WEIGHT_ZEROS]);
+    return BUILD_WITH(b, "clika.IntegerProduct", attrs, factors[FACTOR_X], packed, NULL, NULL, NULL,
+                      factors[FACTOR_X_ZERO], factors[FACTOR_WEIGHT_ZEROS]);
 }
 
 /* ---- The operators ---- */

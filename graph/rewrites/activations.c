@@ -1,43 +1,8 @@
-#include "graph/rewrites/activations.h"
-
+/* Recognises activations that are spelled out. */
 #include <math.h>
 
 #include "graph/rewriter/rewrite.h"
 #include "spec/base/integers.h"
-
-/* ---- Activations that other kernels can apply ---- */
-
-/* Leaves bound as it is when the input is absent. */
-static bool read_bound(const value *input, float *bound)
-{
-    double number = *bound;
-    if (input && (!constant_scalar(input, &number) || isnan(number)))
-        return false;
-    *bound = (float)number;
-    return true;
-}
-
-bool activation_of(const node *op, activation *function)
-{
-    static const char *const names[] = {"Gelu", "HardSigmoid", "HardSwish", "LeakyRelu",
-                                        "Relu", "Sigmoid",     "Swish",     "Tanh"};
-    if (!op || op->output_count != 1 || op->outputs[0]->type.dtype != CLIKA_F32)
-        return false;
-    if (node_is(op, "Clip")) {
-        activation clip = {ACTIVATION_CLIP, -INFINITY, INFINITY};
-        if (!read_bound(op->inputs[1], &clip.alpha) || !read_bound(op->inputs[2], &clip.beta))
-            return false;
-        *function = clip;
-        return true;
-    }
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (node_is(op, names[i])) {
-            *function = *(const activation *)op->attrs;
-            return true;
-        }
-    }
-    return false;
-}
 
 /* ---- Exporters spell the argument of a gate in many ways, so it is compared as a polynomial in x ---- */
 

@@ -216,32 +216,3 @@ const rewrite_rule convolution_lowering_rules[] = {
     {"channels-last-conv-transpose", "ConvTranspose(x, #w, #bias?)", .build = lower_conv_transpose},
     {0},
 };
-
-/* ---- Epilogues ---- */
-
-static value *fold_activation(builder *b, const match *m)
-{
-    const node *conv = matched_node(m, "conv");
-    tuned_conv_attrs attrs = *(const tuned_conv_attrs *)conv->attrs;
-    if (!epilogue_take_activation(&attrs.epilogue, match_root(m)))
-        return NULL;
-    return build_value(b, "clika.Conv", &attrs, conv->inputs, CONV_INPUT_COUNT);
-}
-
-static value *fold_operand(builder *b, const match *m)
-{
-    const node *conv = matched_node(m, "conv");
-    tuned_conv_attrs attrs = *(const tuned_conv_attrs *)conv->attrs;
-    value *operand = matched(m, "other");
-    if (attrs.method == CONV_DEPTHWISE || !type_same_shape(&conv->outputs[0]->type, &operand->type) ||
-        !epilogue_take_join(&attrs.epilogue, match_root(m)))
-        return NULL;
-    return BUILD_WITH(b, "clika.Conv", &attrs, conv->inputs[CONV_INPUT], conv->inputs[CONV_WEIGHTS],
-                      conv->inputs[CONV_BIAS], operand);
-}
-
-const rewrite_rule convolution_epilogue_rules[] = {
-    {"conv-operand", "Add|Mul(conv:clika.Conv(...), other)", .build = fold_operand},
-    {"conv-activation", "*(conv:clika.Conv(...), ...)", .build = fold_activation},
-    {0},
-};

@@ -1,11 +1,11 @@
-/* Products with constant weights become clika.Dense, which then takes in what follows it. */
+/* Products with constant weights become clika.Dense, and products take in the movements around them. */
 #include "graph/rewrites/products.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "graph/rewriter/rewrite.h"
-#include "graph/rewrites/activations.h"
+#include "graph/rewrites/epilogue.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/products.h"
 
@@ -109,106 +109,23 @@ const rewrite_rule product_lowering_rules[] = {
     {0},
 };
 
-/* ---- Epilogues ---- */
-
-bool epilogue_take_activation(epilogue_attrs *steps, const node *op)
-{
-    return steps->activation.kind == ACTIVATION_NONE && steps->join != JOIN_MULTIPLY_AFTER &&
-           activation_of(op, &steps->activation);
-}
-
-bool epilogue_take_join(epilogue_attrs *steps, const node *op)
-{
-    if (steps->join != JOIN_NONE)
-        return false;
-    if (node_is(op, "Mul"))
-        steps->join = JOIN_MULTIPLY_AFTER;
-    else
-        steps->join = steps->activation.kind == ACTIVATION_NONE ? JOIN_ADD_BEFORE : JOIN_ADD_AFTER;
-    return true;
-}
-
-/* A copy of the matched clika.Dense, to change and build. */
-typedef struct dense_draft {
-    dense_attrs attrs;
-    value *inputs[DENSE_INPUT_COUNT];
-    const tensor_type *output;
-} dense_draft;
-
-static dense_draft draft_of(const match *m)
-{
-    const node *dense = matched_node(m, "d");
-    dense_draft draft = {*(const dense_attrs *)dense->attrs, .output = &dense->outputs[0]->type};
-    for (int32_t input = 0; input < DENSE_INPUT_COUNT; input++)
-        draft.inputs[input] = dense->inputs[input];
-    return draft;
-}
-
-static value *build_draft(builder *b, const dense_draft *draft)
-{
-    return build_value(b, "clika.Dense", &draft->attrs, draft->inputs, DENSE_INPUT_COUNT);
-}
-
-static bool has_steps(const dense_draft *draft)
-{
-    return draft->attrs.epilogue.activation.kind != ACTIVATION_NONE || draft->attrs.epilogue.join != JOIN_NONE;
-}
-
-/* A constant that varies along the output's last axis at most, as a vector; otherwise NULL. */
-static value *build_per_column(builder *b, const dense_draft *draft, value *constant)
-{
-    const tensor_type *type = &constant->type;
-    int32_t output_rank = draft->output->rank == RANK_UNKNOWN ? 1 : draft->output->rank;
-    if (type->rank > output_rank)
-        return NULL;
-    int64_t count = type_count(type).constant;
-    if (count == 1)
-        return BUILD(b, "Expand", BUILD(b, "Reshape", constant, BUILD_INTS(b, 1)), BUILD_INTS(b, draft->attrs.columns));
-    if (count != draft->attrs.columns || !extent_is(type->shape[type->rank - 1], count))
-        return NULL;
-    return type->rank == 1 ? constant : BUILD(b, "Reshape", constant, BUILD_INTS(b, count));
-}
-
-static value *fold_per_column(builder *b, const match *m)
-{
-    dense_draft draft = draft_of(m);
-    int32_t input = node_is(match_root(m), "Add") ? DENSE_BIAS : DENSE_SCALE;
-    if (has_steps(&draft) || draft.inputs[input] || draft.inputs[DENSE_SCALE])
-        return NULL;
-    draft.inputs[input] = build_per_column(b, &draft, matched(m, "c"));
-    return draft.inputs[input] ? build_draft(b, &draft) : NULL;
-}
-
-static value *fold_activation(builder *b, const match *m)
-{
-    dense_draft draft = draft_of(m);
-    return epilogue_take_activation(&draft.attrs.epilogue, match_root(m)) ? build_draft(b, &draft) : NULL;
-}
-
-static value *fold_operand(builder *b, const match *m)
-{
-    dense_draft draft = draft_of(m);
-    value *operand = matched(m, "other");
-    if (!type_same_shape(draft.output, &operand->type) || !epilogue_take_join(&draft.attrs.epilogue, match_root(m)))
-        return NULL;
-    draft.inputs[DENSE_OPERAND] = operand;
-    return build_draft(b, &draft);
-}
+/* ---- Reshaped results ---- */
 
 /* Exporters flatten around Gemm. Regrouping the rows beforehand instead lets the product meet what follows. */
 static value *hoist_reshape(builder *b, const match *m)
 {
-    dense_draft draft = draft_of(m);
+    product_draft draft = draft_product(b, matched_node(m, "d"));
+    const dense_attrs *attrs = draft.attrs;
     tensor_type wanted = match_root(m)->outputs[0]->type;
-    if (draft.inputs[DENSE_OPERAND] || match_root(m)->deferred || wanted.rank < 1 ||
-        !extent_is(wanted.shape[wanted.rank - 1], draft.attrs.columns))
+    if (draft.inputs[PRODUCT_OPERAND] || match_root(m)->deferred || wanted.rank < 1 ||
+        !extent_is(wanted.shape[wanted.rank - 1], attrs->columns))
         return NULL;
-    wanted.shape[wanted.rank - 1] = extent_of(draft.attrs.depth);
+    wanted.shape[wanted.rank - 1] = extent_of(attrs->depth);
     value *shape = build_extents(b, wanted.shape, wanted.rank);
     if (!shape)
         return NULL;
-    draft.inputs[DENSE_INPUT] = build_reshape(b, draft.inputs[DENSE_INPUT], shape);
-    return build_draft(b, &draft);
+    draft.inputs[PRODUCT_INPUT] = build_reshape(b, draft.inputs[PRODUCT_INPUT], shape);
+    return build_drafted_product(b, &draft);
 }
 
 /* ---- Transposed factors ---- */
@@ -241,10 +158,7 @@ static value *fold_transposes(builder *b, const match *m)
     return BUILD_WITH(b, "clika.MatMul", &attrs, left, right);
 }
 
-const rewrite_rule product_epilogue_rules[] = {
-    {"dense-per-column", "Add|Mul(d:clika.Dense(...), #c)", .build = fold_per_column},
-    {"dense-operand", "Add|Mul(d:clika.Dense(...), other)", .build = fold_operand},
-    {"dense-activation", "*(d:clika.Dense(...), ...)", .build = fold_activation},
+const rewrite_rule product_movement_rules[] = {
     {"dense-reshape", "Reshape(d:clika.Dense(...), _)", .build = hoist_reshape},
     {"matmul-transposes", "MatMul|clika.MatMul(_, _)", .build = fold_transposes},
     {0},

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "graph/builder/builder.h"
-#include "spec/lowering/epilogue.h"
 #include "spec/lowering/weights.h"
 #include "spec/operators/products.h"
 
@@ -14,8 +13,3 @@ weight_format choose_weight_format(const graph *owner, int64_t depth);
 
 /* x times constant weights, packed; NULL for weights that are better left as they are. */
 value *build_dense(builder *b, value *x, value *weights, bool transposed);
-
-/* Each adds the node that follows a kernel to its epilogue, if that has room for it: an activation, or an Add or Mul.
- */
-bool epilogue_take_activation(epilogue_attrs *steps, const node *op);
-bool epilogue_take_join(epilogue_attrs *steps, const node *op);

@@ -3,7 +3,7 @@
 
 #include "graph/expansions/integer_products.h"
 #include "graph/rewriter/rewrite.h"
-#include "graph/rewrites/activations.h"
+#include "graph/rewrites/epilogue.h"
 #include "spec/operators/integer_products.h"
 
 static byte_coding coding_of(const node *op)
@@ -96,108 +96,63 @@ const rewrite_rule quantized_product_rules[] = {
     {0},
 };
 
-/* ---- Epilogues ---- */
-
-/* A copy of the matched clika.IntegerProduct, to change and build. */
-typedef struct integer_draft {
-    integer_product_attrs attrs;
-    value *inputs[INTEGER_INPUT_COUNT];
-    const tensor_type *output;
-} integer_draft;
-
-static integer_draft draft_of(const match *m)
-{
-    const node *product = matched_node(m, "p");
-    integer_draft draft = {*(const integer_product_attrs *)product->attrs, .output = &product->outputs[0]->type};
-    memcpy(draft.inputs, product->inputs, sizeof draft.inputs);
-    return draft;
-}
-
-static value *build_draft(builder *b, const integer_draft *draft)
-{
-    return build_value(b, "clika.IntegerProduct", &draft->attrs, draft->inputs, INTEGER_INPUT_COUNT);
-}
-
-/* Whether nothing has come after the bias yet. */
-static bool is_open(const integer_draft *draft)
-{
-    return !draft->inputs[INTEGER_OPERAND] && draft->attrs.activation.kind == ACTIVATION_NONE;
-}
+/* ---- The types and codings around an integer product. Its float steps are folded as any product's are. ---- */
 
 static value *fold_cast(builder *b, const match *m)
 {
-    integer_draft draft = draft_of(m);
-    if (draft.attrs.output != CLIKA_I32 || match_root(m)->outputs[0]->type.dtype != CLIKA_F32)
+    product_draft draft = draft_product(b, matched_node(m, "p"));
+    integer_product_attrs *attrs = draft.attrs;
+    if (attrs->output != CLIKA_I32 || match_root(m)->outputs[0]->type.dtype != CLIKA_F32)
         return NULL;
-    draft.attrs.output = CLIKA_F32;
-    return build_draft(b, &draft);
+    attrs->output = CLIKA_F32;
+    return build_drafted_product(b, &draft);
 }
 
-static bool varies_by_column_at_most(const integer_draft *draft, const tensor_type *type)
+/* A result that is coded and decoded before it meets an operand need only be rounded. */
+static value *fold_rounded_operand(builder *b, const match *m)
 {
-    if (type->rank == RANK_UNKNOWN || type->rank > draft->output->rank)
-        return false;
-    extent count = type_count(type);
-    return extent_is(count, 1) ||
-           (extent_is(count, draft->attrs.columns) && extent_same(type->shape[type->rank - 1], count));
+    product_draft draft = draft_product(b, matched_node(m, "p"));
+    integer_product_attrs *attrs = draft.attrs;
+    if (!type_same_shape(draft.output, &matched(m, "other")->type))
+        return NULL;
+    if (epilogue_has_steps(&attrs->epilogue))
+        return NULL;
+    if (!same_coding(attrs->result, coding_of(matched_node(m, "decoded"))))
+        return NULL;
+    attrs->rounding = attrs->result;
+    attrs->result = (byte_coding){0};
+    attrs->output = CLIKA_F32;
+    attrs->epilogue.join = JOIN_ADD_BEFORE;
+    draft.inputs[PRODUCT_OPERAND] = matched(m, "other");
+    return build_drafted_product(b, &draft);
 }
 
-static value *fold_per_column(builder *b, const match *m)
+static value *fold_operand_coding(builder *b, const match *m)
 {
-    integer_draft draft = draft_of(m);
-    int32_t input = node_is(match_root(m), "Add") ? INTEGER_BIAS : INTEGER_SCALE;
-    if (draft.attrs.output != CLIKA_F32 || !is_open(&draft) || draft.inputs[input] || draft.inputs[INTEGER_BIAS] ||
-        !varies_by_column_at_most(&draft, &matched(m, "other")->type))
-        return NULL;
-    draft.inputs[input] = matched(m, "other");
-    return build_draft(b, &draft);
-}
-
-static value *fold_operand(builder *b, const match *m)
-{
-    integer_draft draft = draft_of(m);
-    value *operand = matched(m, "other");
-    if (operand->type.dtype != CLIKA_F32 || !is_open(&draft) || !type_same_shape(draft.output, &operand->type))
-        return NULL;
-    if (draft.attrs.output == CLIKA_U8) {
-        if (!same_coding(draft.attrs.result, coding_of(matched_node(m, "decoded"))))
-            return NULL;
-        draft.attrs.rounding = draft.attrs.result;
-        draft.attrs.result = (byte_coding){0};
-        draft.attrs.output = CLIKA_F32;
-    }
-    const node *decoding = produced_by(operand, "clika.Dequantize");
-    if (decoding)
-        draft.attrs.operand = coding_of(decoding);
-    draft.inputs[INTEGER_OPERAND] = decoding ? decoding->inputs[0] : operand;
-    return build_draft(b, &draft);
+    product_draft draft = draft_product(b, match_root(m));
+    ((integer_product_attrs *)draft.attrs)->operand = coding_of(matched_node(m, "decoded"));
+    draft.inputs[PRODUCT_OPERAND] = matched(m, "codes");
+    return build_drafted_product(b, &draft);
 }
 
 static value *fold_quantize(builder *b, const match *m)
 {
-    integer_draft draft = draft_of(m);
-    if (!activation_only_clamps(draft.attrs.activation))
+    product_draft draft = draft_product(b, matched_node(m, "p"));
+    integer_product_attrs *attrs = draft.attrs;
+    if (!activation_only_clamps(attrs->epilogue.activation))
         return NULL;
-    draft.attrs.output = CLIKA_U8;
-    draft.attrs.result = coding_of(match_root(m));
-    return build_draft(b, &draft);
-}
-
-static value *fold_activation(builder *b, const match *m)
-{
-    integer_draft draft = draft_of(m);
-    bool has_room = draft.attrs.output == CLIKA_F32 && draft.attrs.activation.kind == ACTIVATION_NONE;
-    return has_room && activation_of(match_root(m), &draft.attrs.activation) ? build_draft(b, &draft) : NULL;
+    attrs->output = CLIKA_U8;
+    attrs->result = coding_of(match_root(m));
+    return build_drafted_product(b, &draft);
 }
 
 #define PRODUCT "p:clika.IntegerProduct(...)"
 
-const rewrite_rule integer_epilogue_rules[] = {
+const rewrite_rule integer_coding_rules[] = {
     {"integer-cast", "Cast(" PRODUCT ")", .build = fold_cast},
-    {"integer-per-column", "Add|Mul(" PRODUCT ", other)", .build = fold_per_column},
-    {"integer-operand", "Add(" PRODUCT ", other)", .build = fold_operand},
-    {"integer-rounded-operand", "Add(decoded:clika.Dequantize(" PRODUCT "), other)", .build = fold_operand},
+    {"integer-rounded-operand", "Add(decoded:clika.Dequantize(" PRODUCT "), other)", .build = fold_rounded_operand},
+    {"integer-coded-operand", "clika.IntegerProduct(_, _, _, _, decoded:&clika.Dequantize(codes), ...)",
+     .build = fold_operand_coding},
     {"integer-quantize", "clika.Quantize(" PRODUCT ")", .build = fold_quantize},
-    {"integer-activation", "*(" PRODUCT ", ...)", .build = fold_activation},
     {0},
 };

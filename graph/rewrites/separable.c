@@ -19,9 +19,9 @@ static bool draft_of(const node *op, separable_draft *draft)
     }
     const tuned_conv_attrs *conv = op->attrs;
     draft->attrs.depthwise = *conv;
-    draft->inputs[SEPARABLE_INPUT] = op->inputs[CONV_INPUT];
-    draft->inputs[SEPARABLE_DEPTHWISE] = op->inputs[CONV_WEIGHTS];
-    draft->inputs[SEPARABLE_DEPTHWISE + 1] = op->inputs[CONV_BIAS];
+    draft->inputs[SEPARABLE_INPUT] = op->inputs[PRODUCT_INPUT];
+    draft->inputs[SEPARABLE_DEPTHWISE] = op->inputs[PRODUCT_WEIGHTS];
+    draft->inputs[SEPARABLE_DEPTHWISE + 1] = op->inputs[PRODUCT_BIAS];
     return conv->method == CONV_DEPTHWISE && conv->conv.window.kernel.count == 2 && !op->deferred &&
            listed_or(&conv->conv.window.dilations, 0, 1) == 1;
 }
@@ -36,15 +36,15 @@ static bool pays(const node *dense, const value *between)
 {
     enum { MAX_WEIGHT_BYTES = 128 << 10, MIN_TENSOR_BYTES = 256 << 10, MIN_ROW_PIXELS = 12 };
     const extent *shape = between->type.shape;
-    return !dense->inputs[DENSE_SCALE] &&
-           type_bytes(&dense->inputs[DENSE_WEIGHTS]->type).constant <= MAX_WEIGHT_BYTES &&
+    return !dense->inputs[PRODUCT_SCALE] &&
+           type_bytes(&dense->inputs[PRODUCT_WEIGHTS]->type).constant <= MAX_WEIGHT_BYTES &&
            extent_typical(type_bytes(&between->type)) >= MIN_TENSOR_BYTES && extent_typical(shape[2]) >= MIN_ROW_PIXELS;
 }
 
 static value *take_product(builder *b, separable_draft *draft, const node *dense, int32_t stage)
 {
-    draft->inputs[stage] = dense->inputs[DENSE_WEIGHTS];
-    draft->inputs[stage + 1] = dense->inputs[DENSE_BIAS];
+    draft->inputs[stage] = dense->inputs[PRODUCT_WEIGHTS];
+    draft->inputs[stage + 1] = dense->inputs[PRODUCT_BIAS];
     return build_draft(b, draft);
 }
 
@@ -52,10 +52,10 @@ static value *take_expansion(builder *b, const match *m)
 {
     const node *dense = matched_node(m, "before");
     separable_draft draft;
-    if (!draft_of(match_root(m), &draft) || dense->inputs[DENSE_OPERAND] || !pays(dense, matched(m, "before")))
+    if (!draft_of(match_root(m), &draft) || dense->inputs[PRODUCT_OPERAND] || !pays(dense, matched(m, "before")))
         return NULL;
     draft.attrs.expand = *(const dense_attrs *)dense->attrs;
-    draft.inputs[SEPARABLE_INPUT] = dense->inputs[DENSE_INPUT];
+    draft.inputs[SEPARABLE_INPUT] = dense->inputs[PRODUCT_INPUT];
     return take_product(b, &draft, dense, SEPARABLE_EXPAND);
 }
 
@@ -67,7 +67,7 @@ static value *take_projection(builder *b, const match *m)
         !pays(dense, matched(m, "before")))
         return NULL;
     draft.attrs.project = *(const dense_attrs *)dense->attrs;
-    draft.inputs[SEPARABLE_OPERAND] = dense->inputs[DENSE_OPERAND];
+    draft.inputs[SEPARABLE_OPERAND] = dense->inputs[PRODUCT_OPERAND];
     return take_product(b, &draft, dense, SEPARABLE_PROJECT);
 }
 

@@ -23,9 +23,9 @@ RULES(STAGE_LOWER, layout_rules)
 
 /* STAGE_EPILOGUE: fold what follows a kernel into it. */
 RULES(STAGE_EPILOGUE, movement_rules)
-RULES(STAGE_EPILOGUE, product_epilogue_rules)
-RULES(STAGE_EPILOGUE, convolution_epilogue_rules)
-RULES(STAGE_EPILOGUE, integer_epilogue_rules)
+RULES(STAGE_EPILOGUE, epilogue_rules)
+RULES(STAGE_EPILOGUE, product_movement_rules)
+RULES(STAGE_EPILOGUE, integer_coding_rules)
 RULES(STAGE_EPILOGUE, attention_operand_rules)
 
 /* STAGE_CHAIN: join finished kernels whose tensors would otherwise leave the cache. */

@@ -5,84 +5,17 @@
 #include "kernels/kernel_set.h"
 #include "kernels/operators/unary.h"
 
-/* ---- Functions in f64. Each lets NaN through. ---- */
-
-static double clamp_to_unit(double x)
-{
-    if (x < 0)
-        return 0;
-    return x > 1 ? 1 : x;
-}
-
-static double relu(double x)
-{
-    return x < 0 ? 0 : x;
-}
+/* ---- Functions that are no kind of activation. Each lets NaN through. ---- */
 
 static uint64_t integer_relu(uint64_t bits, bool negative)
 {
     return negative ? 0 : bits;
 }
 
-static double sigmoid(double x)
-{
-    return 1 / (1 + exp(-x));
-}
-
-static double hard_swish(double x)
-{
-    return x * clamp_to_unit(x / 6 + 0.5);
-}
-
-static double softplus(double x)
-{
-    return relu(x) + log1p(exp(-fabs(x)));
-}
-
-static double softsign(double x)
-{
-    return x / (1 + fabs(x));
-}
-
-static double mish(double x)
-{
-    return x * tanh(softplus(x));
-}
-
-static double leaky_relu(double x, const void *attrs)
-{
-    const activation *f = attrs;
-    return x < 0 ? f->alpha * x : x;
-}
-
-static double hard_sigmoid(double x, const void *attrs)
-{
-    const activation *f = attrs;
-    return clamp_to_unit(f->alpha * x + f->beta);
-}
-
-static double swish(double x, const void *attrs)
-{
-    const activation *f = attrs;
-    return x * sigmoid(f->alpha * x);
-}
-
-static double elu(double x, const void *attrs)
-{
-    const activation *f = attrs;
-    return f->beta * (x < 0 ? f->alpha * expm1(x) : x);
-}
-
 static double celu(double x, const void *attrs)
 {
     const activation *f = attrs;
     return x < 0 ? f->alpha * expm1(x / f->alpha) : x;
-}
-
-static double thresholded_relu(double x, const void *attrs)
-{
-    const activation *f = attrs;
-    return x <= f->alpha ? 0 : x;
 }
 
 static double shrink(double x, const void *attrs)
@@ -93,14 +26,6 @@ static double shrink(double x, const void *attrs)
     return x <= f->alpha ? 0 : x - f->beta;
 }
 
-static double gelu(double x, const void *attrs)
-{
-    const activation *f = attrs;
-    if (f->kind == ACTIVATION_GELU)
-        return x / 2 * erfc(-x * M_SQRT1_2);
-    return x * sigmoid(2 * sqrt(M_2_PI) * (x + 0.044715 * x * x * x));
-}
-
 /* ---- Kernels ---- */
 
 static void activation_loop(const kernel_call *call, const broadcast_tile *tile)
@@ -108,13 +33,24 @@ static void activation_loop(const kernel_call *call, const broadcast_tile *tile)
     call->kernels->elementwise->activate(call->attrs, tile->inputs[0].data, tile->output, tile->columns);
 }
 
+static void f64_activation_loop(const kernel_call *call, const broadcast_tile *row)
+{
+    call->kernels->elementwise->activate_f64(call->attrs, row->inputs[0].data, row->output, row->columns);
+}
+
 static clika_status activation_run(kernel_call *call)
 {
-    enum { CYCLES_FOR_16 = 12 };
-    if (call->inputs[0]->dtype != CLIKA_F32)
-        return unary_run(call);
-    for_each_tile(call, CYCLES_FOR_16, activation_loop);
+    enum { CYCLES_FOR_16 = 12, CYCLES_FOR_16_IN_F64 = 400 };
+    if (call->inputs[0]->dtype == CLIKA_F32)
+        for_each_tile(call, CYCLES_FOR_16, activation_loop);
+    else
+        for_each_row(call, CYCLES_FOR_16_IN_F64, CLIKA_F64, CLIKA_F64, f64_activation_loop);
     return CLIKA_OK;
+}
+
+static clika_status relu_run(kernel_call *call)
+{
+    return dtype_in(call->inputs[0]->dtype, TYPES_INTEGER) ? unary_run(call) : activation_run(call);
 }
 
 static float clip_bound(const tensor *bound, float unbounded)
@@ -161,20 +97,9 @@ const op_kernel activation_kernels[] = {
     {"Celu", unary_run, .data = &(const unary_function){.parameterized = celu}},
     {"Clip", clip_run},
     {"Dropout", dropout_run},
-    {"Elu", unary_run, .data = &(const unary_function){.vector = UNARY_ELU, .parameterized = elu}},
-    {"Gelu", activation_run, .data = &(const unary_function){.parameterized = gelu}},
-    {"HardSigmoid", activation_run, .data = &(const unary_function){.parameterized = hard_sigmoid}},
-    {"HardSwish", activation_run, .data = &(const unary_function){hard_swish}},
-    {"LeakyRelu", activation_run, .data = &(const unary_function){.parameterized = leaky_relu}},
-    {"Mish", unary_run, .data = &(const unary_function){mish, UNARY_MISH}},
-    {"Relu", activation_run, .data = &(const unary_function){relu, .integer = integer_relu}},
-    {"Selu", unary_run, .data = &(const unary_function){.vector = UNARY_ELU, .parameterized = elu}},
+    {"Relu", relu_run, .data = &(const unary_function){.integer = integer_relu}},
     {"Shrink", unary_run, .data = &(const unary_function){.parameterized = shrink}},
-    {"Sigmoid", activation_run, .data = &(const unary_function){sigmoid}},
-    {"Softplus", unary_run, .data = &(const unary_function){softplus, UNARY_SOFTPLUS}},
-    {"Softsign", unary_run, .data = &(const unary_function){softsign}},
-    {"Swish", activation_run, .data = &(const unary_function){.parameterized = swish}},
-    {"Tanh", activation_run, .data = &(const unary_function){tanh}},
-    {"ThresholdedRelu", unary_run, .data = &(const unary_function){.parameterized = thresholded_relu}},
     {0},
 };
+
+const op_kernel any_activation_kernel = {"activation", activation_run};

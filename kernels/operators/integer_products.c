@@ -89,7 +89,7 @@ static void pack_nibble_column(const kernel_call *call, int64_t column, uint32_t
         for (int64_t group = 0; group < groups_in_block; group++) {
             for (int row = 0; row < (zeros ? 2 : 1); row++, to += width)
                 memcpy(to, &header[row], sizeof *to);
-            for (int row = 0; row < NIBBLE_GROUP / NIBBLES_PER_UNIT; row++, to += width, from += sizeof *to) {
+            for (int row = 0; row < NIBBLE_CODE_UNITS; row++, to += width, from += sizeof *to) {
                 memcpy(to, from, sizeof *to);
                 *to ^= 0x88888888U;
             }
@@ -138,7 +138,7 @@ static void locate_block(const integer_job *job, index_range rows, const void **
         picture_locate(&job->in, rows.begin, rows.end - rows.begin, job->tap_columns, 0, table);
         return;
     }
-    const uint8_t *x = job->call->inputs[INTEGER_INPUT]->data;
+    const uint8_t *x = job->call->inputs[PRODUCT_INPUT]->data;
     for (int64_t row = rows.begin; row < rows.end; row++)
         *table++ = x + row * job->attrs->depth;
 }
@@ -191,21 +191,21 @@ static void multiply_block(const integer_job *job, index_range rows, index_range
         sum_rows(&panel, scratch->row_sums);
         panel.row_sums = scratch->row_sums;
     }
-    const tensor *packed = call->inputs[INTEGER_WEIGHTS];
+    const tensor *packed = call->inputs[PRODUCT_WEIGHTS];
     int64_t width = call->kernels->gemm->panel_width;
     for (int64_t column = columns.begin; column < columns.end; column += width) {
         panel_place place = panel_at(call, packed, attrs->columns, column / width);
         fill_starts(job, place, &panel);
-        fill_per_column(kernel_input(call, INTEGER_SCALE), place, 1, panel.scales);
-        fill_per_column(kernel_input(call, INTEGER_BIAS), place, 0, panel.biases);
+        fill_per_column(kernel_input(call, PRODUCT_SCALE), place, 1, panel.scales);
+        fill_per_column(kernel_input(call, PRODUCT_BIAS), place, 0, panel.biases);
         panel.columns = place.columns;
         panel.weights = place.units;
         /* After the last panel, the next node's weights usually follow. */
         panel.upcoming = place.units + packed->shape[0] * place.width;
-        const tensor *operand = kernel_input(call, INTEGER_OPERAND);
+        const tensor *operand = kernel_input(call, PRODUCT_OPERAND);
         panel.operand = operand ? element_at(operand, rows.begin * attrs->columns + column) : NULL;
         panel.output = element_at(call->outputs[0], rows.begin * attrs->columns + column);
-        call->kernels->integer_gemm->multiply_panel(&panel);
+        call->kernels->weights[WEIGHTS_BYTES]->multiply_codes(&panel);
     }
 }
 
@@ -232,13 +232,13 @@ static clika_status integer_product_run(kernel_call *call)
     integer_job job = {call, attrs, zero ? *(const uint8_t *)zero->data : 0, .taps = 1};
     if (attrs->window.kernel.count) {
         const void *padding = memset(call->scratch, (int)job.input_zero, (size_t)attrs->depth);
-        job.in = picture_of(&attrs->window, call->inputs[INTEGER_INPUT], call->outputs[0], padding);
+        job.in = picture_of(&attrs->window, call->inputs[PRODUCT_INPUT], call->outputs[0], padding);
         job.tap_columns = picture_joins_taps(&job.in) ? 1 : job.in.width.taps;
         job.taps = job.in.height.taps * job.tap_columns;
     }
     int64_t count = tensor_count(call->outputs[0]);
     for_each_region(call, count / attrs->columns, attrs->columns, attrs->depth / QUAD, integer_task, &job);
-    kernel_report(call, "8-bit", 2.0 * (double)count * (double)attrs->depth);
+    kernel_report(call, layout_of_weights(WEIGHTS_BYTES)->name, 2.0 * (double)count * (double)attrs->depth);
     return CLIKA_OK;
 }
 

@@ -155,28 +155,22 @@ static clika_status pack_weights_run(kernel_call *call)
 static clika_status dense_run(kernel_call *call)
 {
     const dense_attrs *attrs = call->attrs;
-    const tensor *x = call->inputs[DENSE_INPUT];
+    const tensor *x = call->inputs[PRODUCT_INPUT];
     packed_product product = {
         .rows = shape_product(x->shape, 0, x->rank - 1),
         .columns = attrs->columns,
         .depth = attrs->depth,
         .a = x->data,
         .a_stride = attrs->depth,
-        .weights = call->inputs[DENSE_WEIGHTS]->data,
+        .weights = call->inputs[PRODUCT_WEIGHTS]->data,
         .format = attrs->format,
         .c = call->outputs[0]->data,
         .c_stride = attrs->columns,
-        .epilogue = {attrs->epilogue, kernel_floats(call, DENSE_BIAS), kernel_floats(call, DENSE_OPERAND),
-                     attrs->columns, kernel_floats(call, DENSE_SCALE)},
+        .epilogue = {attrs->epilogue, kernel_floats(call, PRODUCT_BIAS), kernel_floats(call, PRODUCT_OPERAND),
+                     attrs->columns, kernel_floats(call, PRODUCT_SCALE)},
     };
     packed_parallel(call, &product);
-    static const char *const methods[] = {[WEIGHTS_F32] = "packed",
-                                          [WEIGHTS_BF16] = "bf16 dot",
-                                          [WEIGHTS_STORED_F16] = "f16 weights",
-                                          [WEIGHTS_STORED_BF16] = "bf16 weights",
-                                          [WEIGHTS_NIBBLES] = "4-bit weights",
-                                          [WEIGHTS_OFFSET_NIBBLES] = "4-bit weights"};
-    kernel_report(call, methods[attrs->format], 2.0 * (double)tensor_count(x) * (double)attrs->columns);
+    kernel_report(call, layout_of_weights(attrs->format)->name, 2.0 * (double)tensor_count(x) * (double)attrs->columns);
     return CLIKA_OK;
 }
 

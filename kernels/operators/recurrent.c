@@ -2,7 +2,6 @@
 #include "spec/operators/recurrent.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "kernels/kernel_set.h"
@@ -13,7 +12,7 @@
 typedef struct direction {
     const kernel_call *call;
     const recurrent_attrs *attrs;
-    const gate_function *functions;
+    const activation *functions;
     int64_t index, steps, batch, size, width; /* width: all gates */
     float *inputs;                            /* x w, a row for each of x's */
     float *gates;                             /* [batch][width] */
@@ -60,36 +59,9 @@ static const float *parameters_of(const direction *d, int32_t input)
 
 /* ---- Cells ---- */
 
-static float rare_function(gate_function function, float x)
-{
-    switch (function.kind) {
-    case GATE_SOFTSIGN:
-        return x / (1 + fabsf(x));
-    case GATE_SOFTPLUS:
-        return fmaxf(x, 0) + log1pf(expf(-fabsf(x)));
-    case GATE_LEAKY_RELU:
-        return x < 0 ? function.alpha * x : x;
-    case GATE_THRESHOLDED_RELU:
-        return x > function.alpha ? x : 0;
-    case GATE_ELU:
-        return x < 0 ? function.alpha * expm1f(x) : x;
-    case GATE_AFFINE:
-        return function.alpha * x + function.beta;
-    case GATE_SCALED_TANH:
-        return function.alpha * tanhf(function.beta * x);
-    default:
-        return fminf(fmaxf(function.alpha * x + function.beta, 0), 1);
-    }
-}
-
 static void apply_function(const direction *d, int which, float *x, int64_t count)
 {
-    static const activation common[] = {{ACTIVATION_SIGMOID}, {ACTIVATION_TANH}, {ACTIVATION_RELU}};
-    gate_function function = d->functions[which];
-    if (function.kind <= GATE_RELU)
-        d->call->kernels->elementwise->activate(&common[function.kind], x, x, count);
-    for (int64_t i = 0; function.kind > GATE_RELU && i < count; i++)
-        x[i] = rare_function(function, x[i]);
+    d->call->kernels->elementwise->activate(&d->functions[which], x, x, count);
 }
 
 static void open_gates(const direction *d, int which, float *x, int64_t count)

@@ -14,9 +14,7 @@ enum { VECTOR_COST = 12, INTEGER_COST = 60, REAL_COST = 400 };
 static void vector_loop(const kernel_call *call, const broadcast_tile *tile)
 {
     const unary_function *function = call->row_data;
-    activation parameters = function->parameterized ? *(const activation *)call->attrs : (activation){0};
-    call->kernels->elementwise->unary(function->vector, parameters.alpha, parameters.beta, tile->inputs[0].data,
-                                      tile->output, tile->columns);
+    call->kernels->elementwise->unary(function->vector, tile->inputs[0].data, tile->output, tile->columns);
 }
 
 static void real_loop(const kernel_call *call, const broadcast_tile *row)

@@ -8,7 +8,6 @@ typedef struct unary_function {
     double (*real)(double x);
     unary_kind vector;                                 /* for f32 */
     uint64_t (*integer)(uint64_t bits, bool negative); /* on integers widened to 64 bits */
-    /* With a vector form too, the attributes are an `activation`, whose alpha and beta that form gets. */
     double (*parameterized)(double x, const void *attrs);
 } unary_function;
 

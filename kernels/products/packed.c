@@ -13,9 +13,7 @@ enum {
     /* Weights up to this size stay in L2 from one block of rows to the next. Then it is a that needs prefetching. */
     CACHED_WEIGHT_BYTES = 384 << 10,
     CACHED_WEIGHT_BLOCK_ROWS = 48,
-    /* Up to here, each tile widens stored weights in registers. More rows share a copy in scratch. */
-    MAX_WIDENING_ROWS = 4 * TILE_ROWS,
-    /* Scratch holds a block of a in bf16, or of widened weights, and then the table of rows. */
+    /* Scratch holds a block of narrowed a, or of widened weights, and then the table of rows. */
     BLOCK_BYTES = 320 << 10,
     TABLE_BYTES = PACKED_SCRATCH_BYTES - BLOCK_BYTES,
 };
@@ -36,7 +34,6 @@ static void pack_f32(const gemm_kernels *kernels, matrix weights, int64_t k, int
 void pack_weight_panel(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth, int64_t columns,
                        int64_t first_column, void *packed)
 {
-    enum { STAGED_ROWS = 16 };
     float *panel = (float *)packed + first_column * packed_depth(format, depth);
     int64_t count = min_i64(kernels->gemm->panel_width, columns - first_column);
     if (format == WEIGHTS_F32) {
@@ -44,15 +41,11 @@ void pack_weight_panel(const kernel_set *kernels, weight_format format, matrix w
         return;
     }
     int64_t width = round_up(count, PANEL_ALIGNMENT);
-    _Alignas(BUFFER_ALIGNMENT) float staged[STAGED_ROWS * MAX_PANEL_WIDTH];
-    for (int64_t k = 0; k < depth; k += STAGED_ROWS) {
-        int64_t rows = min_i64(STAGED_ROWS, depth - k);
+    _Alignas(BUFFER_ALIGNMENT) float staged[MAX_GROUP_DEPTH * MAX_PANEL_WIDTH];
+    for (int64_t k = 0; k < depth; k += MAX_GROUP_DEPTH) {
+        int64_t rows = min_i64(MAX_GROUP_DEPTH, depth - k);
         pack_f32(kernels->gemm, weights, k, first_column, rows, count, staged);
-        float *to = panel + k / 2 * width;
-        if (format == WEIGHTS_BF16)
-            kernels->bf16_gemm->pair_rows(staged, rows, width, to);
-        else
-            kernels->stored_gemm->narrow(format, staged, rows * width, (uint16_t *)to);
+        kernels->weights[format]->pack(format, staged, rows, width, panel + packed_depth(format, k) * width);
     }
 }
 
@@ -62,25 +55,32 @@ void pack_weight_panel(const kernel_set *kernels, weight_format format, matrix w
 typedef struct blocking {
     const kernel_set *kernels;
     const packed_product *product;
+    const weight_layout *layout;
+    const weight_kernels *format;
     int64_t taps;
-    int64_t steps;     /* of a whole sum; in WEIGHTS_BF16, each has two terms */
-    int64_t tap_steps; /* no block starts inside a tap and ends in another */
+    int64_t steps;        /* of a whole sum */
+    int64_t tap_steps;    /* no block starts inside a tap and ends in another */
+    int64_t column_units; /* of the weights */
     int64_t block_depth, block_rows;
 } blocking;
 
 static blocking choose_blocking(const kernel_set *kernels, const packed_product *p)
 {
-    blocking plan = {kernels, p, .taps = p->locate_rows ? p->taps : 1};
-    plan.steps = p->format == WEIGHTS_BF16 ? ceil_div(plan.taps * p->depth, 2) : plan.taps * p->depth;
-    plan.tap_steps = p->format == WEIGHTS_BF16 ? plan.steps : p->depth;
-    if (plan.tap_steps > MAX_BLOCK_DEPTH || plan.tap_steps == plan.steps)
-        plan.block_depth = even_part(plan.tap_steps, MAX_BLOCK_DEPTH, NIBBLE_GROUP);
+    const weight_layout *layout = layout_of_weights(p->format);
+    blocking plan = {kernels, p, layout, kernels->weights[p->format], .taps = p->locate_rows ? p->taps : 1};
+    plan.steps = ceil_div(plan.taps * p->depth, layout->step_depth);
+    plan.tap_steps = plan.format->narrow_row ? plan.steps : p->depth;
+    plan.column_units = packed_depth(p->format, plan.taps * p->depth);
+    int64_t max_steps = MAX_BLOCK_DEPTH / layout->step_units / MAX_GROUP_DEPTH * MAX_GROUP_DEPTH;
+    if (plan.tap_steps > max_steps || plan.tap_steps == plan.steps)
+        plan.block_depth = even_part(plan.tap_steps, max_steps, MAX_GROUP_DEPTH);
     else
-        plan.block_depth = even_part(plan.taps, MAX_BLOCK_DEPTH / plan.tap_steps, 1) * plan.tap_steps;
+        plan.block_depth = even_part(plan.taps, max_steps / plan.tap_steps, 1) * plan.tap_steps;
 
-    int64_t rows = min_i64(MAX_BLOCK_ROWS, MAX_BLOCK_FLOATS * plan.taps / max_i64(plan.block_depth, 1) + TILE_ROWS - 1);
-    if (p->format == WEIGHTS_BF16)
-        rows = min_i64(rows, BLOCK_BYTES / (int64_t)sizeof(float) / max_i64(plan.block_depth, 1));
+    int64_t row_units = max_i64(plan.block_depth * layout->step_units, 1);
+    int64_t rows = min_i64(MAX_BLOCK_ROWS, MAX_BLOCK_FLOATS * plan.taps / row_units + TILE_ROWS - 1);
+    if (plan.format->narrow_row)
+        rows = min_i64(rows, BLOCK_BYTES / (int64_t)sizeof(float) / row_units);
     rows = min_i64(rows, TABLE_BYTES / (int64_t)sizeof(float *) / plan.taps);
     plan.block_rows = rows / TILE_ROWS * TILE_ROWS;
     return plan;
@@ -94,21 +94,31 @@ static index_range depth_block_at(const blocking *plan, int64_t begin)
     return (index_range){begin, min_i64(begin + plan->block_depth, limit)};
 }
 
-/* Rounds a block of a to dense rows of bf16 pairs. */
-static void narrow_block(const blocking *plan, index_range rows, index_range depth, const void *const *table,
-                         uint16_t *to)
+/* Divides by a depth of a weight_layout. Those are powers of two, and a real division would show in small products. */
+static int64_t per_terms(int64_t amount, int64_t depth)
+{
+    return amount >> __builtin_ctzll((uint64_t)depth);
+}
+
+/* Narrows a block of a to dense rows of steps. A format whose steps share a scale needs taps of whole steps. */
+static void narrow_block(const blocking *plan, index_range rows, index_range depth, const void *const *table, char *to)
 {
     const packed_product *p = plan->product;
-    int64_t begin = 2 * depth.begin;
-    int64_t end = min_i64(2 * depth.end, plan->taps * p->depth);
-    int64_t length = 2 * (depth.end - depth.begin);
+    int64_t step_depth = plan->layout->step_depth;
+    int64_t step_bytes = plan->layout->step_units * (int64_t)sizeof(float);
+    int64_t begin = depth.begin * step_depth;
+    int64_t end = min_i64(depth.end * step_depth, plan->taps * p->depth);
+    int64_t row_bytes = (depth.end - depth.begin) * step_bytes;
     int64_t first_tap = begin / p->depth;
-    for (int64_t row = rows.begin; row < rows.end; row++, to += length) {
-        to[length - 1] = 0;
+    bool ends_inside_step = end % step_depth != 0;
+    for (int64_t row = rows.begin; row < rows.end; row++, to += row_bytes) {
+        if (ends_inside_step)
+            memset(to + row_bytes - step_bytes, 0, (size_t)step_bytes);
         for (int64_t k = begin, tap = first_tap; k < end; tap++) {
             const float *run = table ? table[(row - rows.begin) * plan->taps + tap] : p->a + row * p->a_stride;
             int64_t count = min_i64(end, (tap + 1) * p->depth) - k;
-            plan->kernels->bf16_gemm->narrow_row(run + (k - tap * p->depth), count, to + (k - begin));
+            plan->format->narrow_row(run + (k - tap * p->depth), count,
+                                     to + per_terms((k - begin) * step_bytes, step_depth));
             k += count;
         }
     }
@@ -122,10 +132,10 @@ static panel_product supply_rows(const blocking *plan, index_range rows, index_r
     panel_product panel = {.rows = rows.end - rows.begin, .depth = depth.end - depth.begin, .a_step = 1};
     if (panel.depth == 0) {
         panel.a = p->c;
-    } else if (p->format == WEIGHTS_BF16) {
+    } else if (plan->format->narrow_row) {
         narrow_block(plan, rows, depth, table, scratch);
         panel.a = scratch;
-        panel.a_stride = panel.depth;
+        panel.a_stride = panel.depth * plan->layout->step_units;
     } else if (table) {
         panel.a_table = table + depth.begin / p->depth;
         panel.a_stride = plan->taps;
@@ -139,31 +149,27 @@ static panel_product supply_rows(const blocking *plan, index_range rows, index_r
     return panel;
 }
 
-static bool is_stored(weight_format format)
-{
-    return format == WEIGHTS_STORED_F16 || format == WEIGHTS_STORED_BF16;
-}
-
-/* In 32-bit units. */
 static int64_t panel_stride(const blocking *plan, int64_t column)
 {
-    const packed_product *p = plan->product;
-    int64_t width = min_i64(plan->kernels->gemm->panel_width, round_up(p->columns - column, PANEL_ALIGNMENT));
-    return is_stored(p->format) ? width / 2 : width;
+    return min_i64(plan->kernels->gemm->panel_width, round_up(plan->product->columns - column, PANEL_ALIGNMENT));
 }
 
-/* The 32-bit units of a panel that lie above this step. */
+/* The 32-bit units that hold so many steps of so many columns. */
+static int64_t weight_units(const blocking *plan, int64_t steps, int64_t columns)
+{
+    const weight_layout *layout = plan->layout;
+    return per_terms(steps * layout->step_depth * columns * layout->group_units, layout->group_depth);
+}
+
+/* Those of a panel that lie above this step. */
 static int64_t units_before(const blocking *plan, int64_t column, int64_t step)
 {
-    weight_format format = plan->product->format;
-    return (holds_nibbles(format) ? packed_depth(format, step) : step) * panel_stride(plan, column);
+    return weight_units(plan, step, panel_stride(plan, column));
 }
 
 static const float *weights_at(const blocking *plan, int64_t column, int64_t step)
 {
-    const packed_product *p = plan->product;
-    const float *panel = (const float *)p->weights + column * packed_depth(p->format, plan->taps * p->depth);
-    return panel + units_before(plan, column, step);
+    return (const float *)plan->product->weights + column * plan->column_units + units_before(plan, column, step);
 }
 
 /* Names the block of weights that is needed after this one. */
@@ -210,26 +216,15 @@ static bool is_streaming(const blocking *plan, int64_t rows)
     return rows * (MAX_PANEL_WIDTH / plan->kernels->gemm->panel_width) <= TILE_ROWS;
 }
 
-static void multiply_panel(const kernel_set *kernels, panel_product *panel, int64_t steps, float *scratch)
+static void multiply_panel(const blocking *plan, panel_product *panel, float *scratch)
 {
-    if (panel->b_format == WEIGHTS_F32) {
-        kernels->gemm->multiply_panel(panel);
-    } else if (panel->b_format == WEIGHTS_BF16) {
-        kernels->bf16_gemm->multiply_panel(panel);
-    } else if (holds_nibbles(panel->b_format) && panel->rows <= MAX_NIBBLE_ROWS) {
-        kernels->nibble_gemm->multiply_panel(panel);
-    } else if (holds_nibbles(panel->b_format)) {
-        kernels->nibble_gemm->widen(panel, scratch);
-        panel->b = scratch;
-        kernels->gemm->multiply_panel(panel);
-    } else if (panel->rows <= MAX_WIDENING_ROWS) {
-        kernels->stored_gemm->multiply_panel(panel);
-    } else {
-        panel->b_stride *= 2;
-        kernels->stored_gemm->widen(panel->b_format, panel->b, steps * panel->b_stride, scratch);
-        panel->b = scratch;
-        kernels->gemm->multiply_panel(panel);
+    if (!plan->format->widen || panel->rows <= plan->format->max_rows) {
+        plan->format->multiply_panel(panel);
+        return;
     }
+    plan->format->widen(panel, scratch);
+    panel->b = scratch;
+    plan->kernels->gemm->multiply_panel(panel);
 }
 
 /* Prefetches next_rows of a if there are any, and otherwise the weights. */
@@ -262,7 +257,7 @@ static void multiply_row_block(const blocking *plan, index_range rows, index_ran
                 look_ahead_in_rows(p, next_rows, columns, column, &panel);
             else if (!is_streaming(plan, panel.rows))
                 look_ahead_in_weights(plan, columns, depth, column, &panel);
-            multiply_panel(kernels, &panel, depth.end - depth.begin, scratch);
+            multiply_panel(plan, &panel, scratch);
         }
     } while (depth.end < plan->steps);
 }
@@ -270,9 +265,8 @@ static void multiply_row_block(const blocking *plan, index_range rows, index_ran
 static bool keeps_weights_cached(const blocking *plan, index_range columns)
 {
     const packed_product *p = plan->product;
-    int64_t bytes = plan->steps * (columns.end - columns.begin) * (int64_t)sizeof(float);
-    bool widens = is_stored(p->format) || holds_nibbles(p->format);
-    return !widens && !p->locate_rows && p->a_stride == p->depth && plan->block_depth == plan->steps &&
+    int64_t bytes = weight_units(plan, plan->steps, columns.end - columns.begin) * (int64_t)sizeof(float);
+    return !plan->format->widen && !p->locate_rows && p->a_stride == p->depth && plan->block_depth == plan->steps &&
            bytes <= CACHED_WEIGHT_BYTES;
 }
 

@@ -2,8 +2,7 @@
  *
  * Packed weights are a depth x columns matrix cut into panels of gemm_kernels.panel_width columns. Panels follow one
  * another, and each is dense and row-major. The last may be narrower: it is padded with zeros to a multiple of
- * PANEL_ALIGNMENT. In WEIGHTS_BF16, two neighbouring rows share one row of 32-bit pairs. The stored formats have plain
- * 16-bit rows, padded to an even number. Graphs pack with clika.PackWeights.
+ * PANEL_ALIGNMENT. Its depth is padded to whole groups of its weight_layout. Graphs pack with clika.PackWeights.
  */
 #pragma once
 

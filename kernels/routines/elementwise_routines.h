@@ -10,17 +10,14 @@ typedef enum unary_kind {
     UNARY_ABS,
     UNARY_CEIL,
     UNARY_COS,
-    UNARY_ELU, /* beta * (x < 0 ? alpha * (e^x - 1) : x) */
     UNARY_ERF,
     UNARY_EXP,
     UNARY_FLOOR,
     UNARY_LOG,
-    UNARY_MISH,
     UNARY_NEG,
     UNARY_RECIPROCAL,
     UNARY_ROUND,
     UNARY_SIN,
-    UNARY_SOFTPLUS,
     UNARY_SQRT,
 } unary_kind;
 
@@ -37,7 +34,8 @@ typedef enum binary_kind {
 
 typedef struct elementwise_routines {
     void (*activate)(const activation *function, const float *x, float *y, int64_t count);
-    void (*unary)(unary_kind kind, float alpha, float beta, const float *x, float *y, int64_t count);
+    void (*activate_f64)(const activation *function, const double *x, double *y, int64_t count);
+    void (*unary)(unary_kind kind, const float *x, float *y, int64_t count);
     /* At least one of the tile's two inputs has a step of 1. */
     void (*binary)(binary_kind kind, const broadcast_tile *tile);
     void (*from_f16)(const uint16_t *x, float *y, int64_t count);

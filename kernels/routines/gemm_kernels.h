@@ -31,7 +31,7 @@ static inline epilogue epilogue_at(const epilogue *whole, int64_t row, int64_t c
 enum { TILE_ROWS = 6, MAX_PANEL_WIDTH = 64 };
 
 /* c = epilogue(a b), or epilogue(c + a b), for one panel of b. Each output is one chain of fused multiply-adds, in
- * order of tap and depth. Strides and depth count 32-bit units: a float, or a pair of bf16. */
+ * order of tap and depth. Strides count 32-bit units, and depth counts the steps of b's weight_layout. */
 typedef struct panel_product {
     int64_t rows;    /* 1 or more; they are taken up to TILE_ROWS at a time */
     int64_t columns; /* 1 to panel_width */
@@ -42,10 +42,10 @@ typedef struct panel_product {
     const void *const *a_table; /* if set, row i of tap t starts at a_table[i * a_stride + t] + a_offset instead */
     int64_t taps, a_offset;     /* with a table */
 
-    const void *b; /* a row for each tap and step, read in whole vectors: up to PANEL_ALIGNMENT - 1 past columns */
-    int64_t b_stride;
-    weight_format b_format; /* for stored_kernels, whose strides are half the width */
-    const void *upcoming;   /* to bring into cache meanwhile, at an even pace */
+    const void *b;    /* it is read in whole vectors: up to PANEL_ALIGNMENT - 1 past columns */
+    int64_t b_stride; /* of packed weights, the panel's padded width */
+    weight_format b_format;
+    const void *upcoming; /* to bring into cache meanwhile, at an even pace */
     int64_t upcoming_bytes;
 
     float *c;
@@ -67,25 +67,22 @@ typedef struct gemm_kernels {
     void (*dot_rows)(const float *x, const float *rows, int64_t stride, int64_t count, int64_t depth, float *sums);
 } gemm_kernels;
 
-/* For WEIGHTS_BF16, with the same panel width. Narrowing rounds to the nearest, and takes subnormals to 0. */
-typedef struct bf16_kernels {
-    void (*multiply_panel)(const panel_product *product);
+struct integer_panel;
+
+/* How one instruction set packs and multiplies a weight_format, in panels as wide as gemm_kernels has them. */
+typedef struct weight_kernels {
+    /* Turns rows of an f32 panel into whole groups, of which the last may lack rows. NULL for f32 itself, and where
+     * a file's own codes are packed, by an operator of their own. */
+    void (*pack)(weight_format format, const float *rows, int64_t depth, int64_t width, void *to);
+    /* Turns floats of a into the steps that multiply_panel reads, as they come. NULL where it reads f32. */
     void (*narrow_row)(const float *from, int64_t count, void *to);
-    /* Turns rows of an f32 panel into half as many rows of pairs. */
-    void (*pair_rows)(const float *panel, int64_t depth, int64_t width, float *pairs);
-} bf16_kernels;
-
-/* For the stored formats, with the same panel width. Counts are multiples of PANEL_ALIGNMENT. */
-typedef struct stored_kernels {
     void (*multiply_panel)(const panel_product *product);
-    void (*narrow)(weight_format format, const float *from, int64_t count, uint16_t *to);
-    void (*widen)(weight_format format, const uint16_t *from, int64_t count, float *to);
-} stored_kernels;
 
-enum { MAX_NIBBLE_ROWS = 4 };
-
-/* For the 4-bit formats, with the same panel width. Both ways give the same bits. */
-typedef struct nibble_kernels {
-    void (*multiply_panel)(const panel_product *product); /* of up to MAX_NIBBLE_ROWS rows, with no table */
+    /* If set, a product of more than max_rows rows has b written out as f32, which gives the same bits, and then the
+     * rows share that copy. It uses the scratch that narrow_row would. */
     void (*widen)(const panel_product *product, float *to);
-} nibble_kernels;
+    int64_t max_rows;
+
+    /* In place of all those, where a holds codes too. */
+    void (*multiply_codes)(const struct integer_panel *panel);
+} weight_kernels;

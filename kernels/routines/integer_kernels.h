@@ -1,4 +1,4 @@
-/* The micro-kernel of clika.IntegerProduct, as each tuned instruction set supplies it. */
+/* What the micro-kernel of clika.IntegerProduct, weight_kernels.multiply_codes, is given. */
 #pragma once
 
 #include "kernels/routines/gemm_kernels.h"
@@ -22,7 +22,3 @@ typedef struct integer_panel {
     const void *operand;  /* or NULL; it and the output are at the first row and column */
     void *output;
 } integer_panel;
-
-typedef struct integer_kernels {
-    void (*multiply_panel)(const integer_panel *panel);
-} integer_kernels;

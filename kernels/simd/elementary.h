@@ -1,4 +1,4 @@
-/* The functions of vectors that only their own operators need. As in math.h, errors are a few 1e-7. */
+/* The rarer functions of vectors. As in math.h, errors are a few 1e-7. */
 #pragma once
 
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "kernels/routines/elementwise_routines.h"
-#include "kernels/simd/elementary.h"
+#include "kernels/simd/activate.h"
 
 /* ---- One operand ---- */
 
@@ -13,13 +13,10 @@ SIMD_INLINE void activate_as(activation_kind kind, const activation *given, cons
         vec_store_partial(y + i, vec_activate(vec_load_partial(x + i, count - i), function), count - i);
 }
 
-/* Naming each kind gives it a loop of its own. */
+/* Naming a kind gives it a loop of its own, which the cheap and the common ones gain by. */
 static void activate(const activation *function, const float *x, float *y, int64_t count)
 {
     switch (function->kind) {
-    case ACTIVATION_NONE:
-        activate_as(ACTIVATION_NONE, function, x, y, count);
-        break;
     case ACTIVATION_RELU:
         activate_as(ACTIVATION_RELU, function, x, y, count);
         break;
@@ -50,10 +47,19 @@ static void activate(const activation *function, const float *x, float *y, int64
     case ACTIVATION_HARD_SIGMOID:
         activate_as(ACTIVATION_HARD_SIGMOID, function, x, y, count);
         break;
+    default:
+        activate_as(function->kind, function, x, y, count);
+        break;
     }
 }
 
-SIMD_INLINE vec apply_unary(unary_kind kind, float alpha, float beta, vec x)
+static void activate_f64(const activation *function, const double *x, double *y, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        y[i] = real_activate(x[i], *function);
+}
+
+SIMD_INLINE vec apply_unary(unary_kind kind, vec x)
 {
     switch (kind) {
     case UNARY_NONE:
@@ -64,8 +70,6 @@ SIMD_INLINE vec apply_unary(unary_kind kind, float alpha, float beta, vec x)
         return vec_ceil(x);
     case UNARY_COS:
         return vec_cos(x);
-    case UNARY_ELU:
-        return beta * vec_elu(x, alpha);
     case UNARY_ERF:
         return vec_erf(x);
     case UNARY_EXP:
@@ -74,8 +78,6 @@ SIMD_INLINE vec apply_unary(unary_kind kind, float alpha, float beta, vec x)
         return vec_floor(x);
     case UNARY_LOG:
         return vec_log(x);
-    case UNARY_MISH:
-        return vec_mish(x);
     case UNARY_NEG:
         return -x;
     case UNARY_RECIPROCAL:
@@ -84,21 +86,19 @@ SIMD_INLINE vec apply_unary(unary_kind kind, float alpha, float beta, vec x)
         return vec_round(x);
     case UNARY_SIN:
         return vec_sin(x);
-    case UNARY_SOFTPLUS:
-        return vec_softplus(x);
     case UNARY_SQRT:
         return vec_sqrt(x);
     }
     return x;
 }
 
-static void unary(unary_kind kind, float alpha, float beta, const float *x, float *y, int64_t count)
+static void unary(unary_kind kind, const float *x, float *y, int64_t count)
 {
     int64_t i = 0;
     for (; i + VEC_LANES <= count; i += VEC_LANES)
-        vec_store(y + i, apply_unary(kind, alpha, beta, vec_load(x + i)));
+        vec_store(y + i, apply_unary(kind, vec_load(x + i)));
     if (i < count)
-        vec_store_partial(y + i, apply_unary(kind, alpha, beta, vec_load_partial(x + i, count - i)), count - i);
+        vec_store_partial(y + i, apply_unary(kind, vec_load_partial(x + i, count - i)), count - i);
 }
 
 /* ---- Two operands ---- */
@@ -209,6 +209,7 @@ static void to_f16(const float *x, uint16_t *y, int64_t count)
 
 const elementwise_routines SIMD_NAME(elementwise) = {
     .activate = activate,
+    .activate_f64 = activate_f64,
     .unary = unary,
     .binary = binary,
     .from_f16 = from_f16,

@@ -4,7 +4,6 @@
 
 #include "kernels/simd/vector.h"
 #include "spec/base/integers.h"
-#include "spec/lowering/activation.h"
 
 #define LOG2_E 1.44269504F
 /* Adding this rounds a small float to a whole number, which lands in the sum's lowest bits. */
@@ -139,35 +138,4 @@ SIMD_INLINE vec vec_hard_sigmoid(vec x, float alpha, float beta)
 SIMD_INLINE vec vec_hard_swish(vec x)
 {
     return x * vec_hard_sigmoid(x, 1.0F / 6, 0.5F);
-}
-
-/* The switch folds away where the kind is a constant. For a tile in memory, kernel_set.elementwise->activate has a
- * loop for each kind. */
-SIMD_INLINE vec vec_activate(vec x, activation function)
-{
-    switch (function.kind) {
-    case ACTIVATION_NONE:
-        return x;
-    case ACTIVATION_RELU:
-        return vec_relu(x);
-    case ACTIVATION_CLIP:
-        return vec_clamp(x, vec_splat(function.alpha), vec_splat(function.beta));
-    case ACTIVATION_LEAKY_RELU:
-        return vec_leaky_relu(x, vec_splat(function.alpha));
-    case ACTIVATION_SIGMOID:
-        return vec_sigmoid(x);
-    case ACTIVATION_TANH:
-        return vec_tanh(x);
-    case ACTIVATION_SILU:
-        return vec_swish(x, function.alpha);
-    case ACTIVATION_GELU:
-        return vec_gelu(x);
-    case ACTIVATION_GELU_TANH:
-        return vec_gelu_tanh(x);
-    case ACTIVATION_HARD_SWISH:
-        return vec_hard_swish(x);
-    case ACTIVATION_HARD_SIGMOID:
-        return vec_hard_sigmoid(x, function.alpha, function.beta);
-    }
-    return x;
 }

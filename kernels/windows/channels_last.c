@@ -135,15 +135,15 @@ clika_status tuned_conv_run(kernel_call *call)
 {
     static const char *const methods[] = {"indirect", "depthwise", "winograd 2x2", "winograd 4x4"};
     const tuned_conv_attrs *attrs = call->attrs;
-    const tensor *input = call->inputs[CONV_INPUT];
+    const tensor *input = call->inputs[PRODUCT_INPUT];
     const void *zeros = memset(call->scratch, 0, (size_t)zero_bytes(attrs));
     tuned_conv conv = {call,
                        attrs,
                        input->shape[0],
                        picture_of(&attrs->conv.window, input, call->outputs[0], zeros),
-                       .weights = kernel_floats(call, CONV_WEIGHTS),
-                       .bias = kernel_floats(call, CONV_BIAS),
-                       .operand = kernel_floats(call, CONV_OPERAND),
+                       .weights = kernel_floats(call, PRODUCT_WEIGHTS),
+                       .bias = kernel_floats(call, PRODUCT_BIAS),
+                       .operand = kernel_floats(call, PRODUCT_OPERAND),
                        .output = call->outputs[0]->data};
     int64_t terms = kernel_taps(&attrs->conv.window) * (attrs->input_channels / attrs->conv.groups);
     if (attrs->method == CONV_INDIRECT)

@@ -1,45 +1,58 @@
-/* What graphs and kernels must agree on about packed weights. kernels/products/packed.h has the layout. */
+/* The formats of packed weights: what graphs and kernels must agree on. kernels/products/packed.h has their panels, and
+ * kernel_set.weights the kernels of each format. */
 #pragma once
-
-#include <stdbool.h>
 
 #include "spec/base/integers.h"
 
 typedef enum weight_format {
     WEIGHTS_F32,
-    WEIGHTS_BF16, /* the other factor is rounded to bf16 too, and sums are f32 */
-    /* These two halve the memory and its traffic. They are widened for use, and give the bits that f32 would. */
+    WEIGHTS_BF16, /* pairs of rows; the other factor is rounded to bf16 too, and sums are f32 */
+    /* Plain rows of 16 bits, which halve the memory and its traffic. Widened for use, they give the bits of f32. */
     WEIGHTS_STORED_F16,
     WEIGHTS_STORED_BF16,
-    /* Groups of NIBBLE_GROUP rows: a row of scales, in the second a row of offsets, and then signed 4-bit codes, eight
-     * rows to a unit. A weight is code * scale + offset. */
+    /* Each group has a row of scales, in the second a row of offsets, and then signed 4-bit codes, eight rows to a
+     * unit. A weight is code * scale + offset. */
     WEIGHTS_NIBBLES,
     WEIGHTS_OFFSET_NIBBLES,
+    WEIGHTS_BYTES, /* quads of i8, and below them the sum of each column; the other factor is u8, and sums are i32 */
+    WEIGHT_FORMAT_COUNT
 } weight_format;
 
-/* Columns are padded to a multiple of this, on every instruction set. */
-enum { PANEL_ALIGNMENT = 16 };
+enum {
+    PANEL_ALIGNMENT = 16, /* columns are padded to a multiple of this, on every instruction set */
+    MAX_TAPS = 1024,      /* in the window of a convolution with packed weights */
+    MAX_GROUP_DEPTH = 32, /* a multiple of every format's group_depth */
+    QUAD = 4,             /* bytes that one lane multiplies and sums at once */
+    NIBBLE_GROUP = 32,
+    NIBBLES_PER_UNIT = 8,
+    NIBBLE_CODE_UNITS = NIBBLE_GROUP / NIBBLES_PER_UNIT,
+};
 
-/* The most taps in the window of a convolution with packed weights. */
-enum { MAX_TAPS = 1024 };
+/* Sizes are in units of 32 bits, and depths are powers of two. */
+typedef struct weight_layout {
+    const char *name;                 /* as profiles show it */
+    int64_t group_depth, group_units; /* each group of so many weights of a column takes so many units */
+    int64_t step_depth, step_units;   /* likewise for a row of the other factor, as the micro-kernel reads it */
+    int64_t footer_units;             /* below a column's last group */
+} weight_layout;
 
-enum { NIBBLE_GROUP = 32, NIBBLES_PER_UNIT = 8 };
-
-static inline bool holds_nibbles(weight_format format)
+static inline const weight_layout *layout_of_weights(weight_format format)
 {
-    return format == WEIGHTS_NIBBLES || format == WEIGHTS_OFFSET_NIBBLES;
+    static const weight_layout layouts[WEIGHT_FORMAT_COUNT] = {
+        [WEIGHTS_F32] = {"packed", 1, 1, 1, 1},
+        [WEIGHTS_BF16] = {"bf16 dot", 2, 1, 2, 1},
+        [WEIGHTS_STORED_F16] = {"f16 weights", 2, 1, 1, 1},
+        [WEIGHTS_STORED_BF16] = {"bf16 weights", 2, 1, 1, 1},
+        [WEIGHTS_NIBBLES] = {"4-bit weights", NIBBLE_GROUP, 1 + NIBBLE_CODE_UNITS, 1, 1},
+        [WEIGHTS_OFFSET_NIBBLES] = {"4-bit weights", NIBBLE_GROUP, 2 + NIBBLE_CODE_UNITS, 1, 1},
+        [WEIGHTS_BYTES] = {"8-bit", QUAD, 1, QUAD, 1, .footer_units = 1},
+    };
+    return &layouts[format];
 }
 
-/* The rows of a group that come before its codes. */
-static inline int64_t nibble_header_rows(weight_format format)
-{
-    return format == WEIGHTS_OFFSET_NIBBLES ? 2 : 1;
-}
-
-/* How many rows of 32-bit units hold this many rows of weights. */
+/* How many units hold a column of this many weights. */
 static inline int64_t packed_depth(weight_format format, int64_t depth)
 {
-    if (holds_nibbles(format))
-        return depth / NIBBLE_GROUP * (nibble_header_rows(format) + NIBBLE_GROUP / NIBBLES_PER_UNIT);
-    return format == WEIGHTS_F32 ? depth : ceil_div(depth, 2);
+    const weight_layout *layout = layout_of_weights(format);
+    return ceil_div(depth, layout->group_depth) * layout->group_units + layout->footer_units;
 }

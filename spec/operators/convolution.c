@@ -66,7 +66,14 @@ static clika_status channels_last_output(shape_context *cx, const window_attrs *
 static clika_status tuned_conv_shape(shape_context *cx)
 {
     const tuned_conv_attrs *attrs = cx->attrs;
-    return channels_last_output(cx, &attrs->conv.window, attrs->input_channels, attrs->output_channels, CONV_OPERAND);
+    return channels_last_output(cx, &attrs->conv.window, attrs->input_channels, attrs->output_channels,
+                                PRODUCT_OPERAND);
+}
+
+static epilogue_room tuned_conv_epilogue(void *attrs)
+{
+    tuned_conv_attrs *conv = attrs;
+    return (epilogue_room){&conv->epilogue, conv->method == CONV_DEPTHWISE ? 0 : ALL_JOINS};
 }
 
 static clika_status separable_shape(shape_context *cx)
@@ -104,7 +111,8 @@ const op_schema convolution_schemas[] = {
     {"Conv", "T, T, T? -> T", TYPES_FLOAT, ATTRS(conv_attrs, conv_read), .shape = conv_shape, .widen = WIDEN_HALVES},
     {"ConvTranspose", "T, T, T? -> T", TYPES_FLOAT, ATTRS(conv_attrs, conv_transpose_read), .shape = conv_shape,
      .widen = WIDEN_HALVES},
-    {"clika.Conv", "f32, f32, f32?, f32? -> f32", .attrs_size = sizeof(tuned_conv_attrs), .shape = tuned_conv_shape},
+    {"clika.Conv", "f32, f32, f32?, f32?, f32? -> f32", .attrs_size = sizeof(tuned_conv_attrs),
+     .shape = tuned_conv_shape, .epilogue = tuned_conv_epilogue},
     {"clika.OverlapAdd", "f32, f32? -> f32", .attrs_size = sizeof(window_attrs), .shape = overlap_add_shape},
     {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(pack_winograd_attrs), .shape = pack_winograd_shape,
      .unaligned = INPUT(0), .flags = OP_PACKS},

@@ -30,7 +30,7 @@ typedef enum conv_method {
     CONV_WINOGRAD_4,
 } conv_method;
 
-/* clika.Conv(x, weights, bias?, operand?) is the epilogue of a channels-last convolution over one or two axes. */
+/* clika.Conv(x, weights, bias?, _, operand?) is the epilogue of a channels-last convolution over one or two axes. */
 typedef struct tuned_conv_attrs {
     conv_attrs conv;
     int64_t input_channels, output_channels;
@@ -38,8 +38,6 @@ typedef struct tuned_conv_attrs {
     weight_format format;
     epilogue_attrs epilogue;
 } tuned_conv_attrs;
-
-enum { CONV_INPUT, CONV_WEIGHTS, CONV_BIAS, CONV_OPERAND, CONV_INPUT_COUNT };
 
 /* clika.Separable is a depthwise clika.Conv over two axes, with a clika.Dense before it, after it or both. They take
  * turns on each row of the picture, so the wide tensors between them never leave the cache. A product that is absent

@@ -6,7 +6,7 @@ static clika_status pack_bytes_shape(shape_context *cx)
 {
     const pack_weights_attrs *attrs = cx->attrs;
     const extent *weights = input_type(cx, 0)->shape;
-    extent packed[] = {extent_plus(extent_floor_div(weights[attrs->transposed], extent_of(QUAD)), 1),
+    extent packed[] = {extent_of(packed_depth(WEIGHTS_BYTES, weights[attrs->transposed].constant)),
                        extent_round_up(weights[!attrs->transposed], PANEL_ALIGNMENT)};
     return set_output(cx, 0, 2, packed);
 }
@@ -24,14 +24,14 @@ static clika_status integer_product_shape(shape_context *cx)
 {
     const integer_product_attrs *attrs = cx->attrs;
     bool slides = attrs->window.kernel.count > 0;
-    TRY(require_rank(cx, INTEGER_INPUT, slides ? 3 : 1, slides ? 4 : CLIKA_MAX_RANK));
-    tensor_type result = *input_type(cx, INTEGER_INPUT);
+    TRY(require_rank(cx, PRODUCT_INPUT, slides ? 3 : 1, slides ? 4 : CLIKA_MAX_RANK));
+    tensor_type result = *input_type(cx, PRODUCT_INPUT);
     extent *last = &result.shape[result.rank - 1];
     int64_t taken = slides ? attrs->depth / kernel_taps(&attrs->window) : attrs->depth;
     TRY(require_equal(cx, *last, extent_of(taken), "inner dimensions"));
     *last = extent_of(attrs->columns);
     TRY(slides ? window_output(cx, &attrs->window, NULL, *last) : set_output(cx, 0, result.rank, result.shape));
-    return require_shape(cx, INTEGER_OPERAND, cx->outputs[0].rank, cx->outputs[0].shape);
+    return require_shape(cx, PRODUCT_OPERAND, cx->outputs[0].rank, cx->outputs[0].shape);
 }
 
 static clika_dtype integer_product_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)
@@ -40,10 +40,16 @@ static clika_dtype integer_product_dtype(const void *attrs, const clika_dtype *i
     return ((const integer_product_attrs *)attrs)->output;
 }
 
+static epilogue_room integer_product_epilogue(void *attrs)
+{
+    integer_product_attrs *product = attrs;
+    return (epilogue_room){&product->epilogue, JOINS(JOIN_ADD_BEFORE), COLUMNS_SCALE_THEN_BIAS, product->columns};
+}
+
 const op_schema integer_product_schemas[] = {
-    {"clika.IntegerProduct", "u8, i32, u8?, i8?, f32?, f32?, T? -> *", TYPE(U8) | TYPE(F32),
-     .output_dtype = integer_product_dtype, .attrs_size = sizeof(integer_product_attrs),
-     .shape = integer_product_shape},
+    {"clika.IntegerProduct", "u8, i32, f32?, f32?, T?, u8?, i8? -> *", TYPE(U8) | TYPE(F32),
+     .output_dtype = integer_product_dtype, .attrs_size = sizeof(integer_product_attrs), .shape = integer_product_shape,
+     .epilogue = integer_product_epilogue},
     {"clika.PackBytes", "i8 -> i32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_bytes_shape,
      .flags = OP_PACKS},
     {"clika.PackNibbles", "u8, f32, f32? -> f32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_nibbles_shape,

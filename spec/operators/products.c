@@ -77,18 +77,13 @@ static void fused_matmul_read(attribute_reader *reader, void *attrs)
 
 /* ---- Packed weights ---- */
 
-static extent packed_depth_extent(weight_format format, extent depth)
-{
-    return format == WEIGHTS_F32 ? depth : extent_ceil_div(depth, extent_of(2));
-}
-
 static clika_status pack_weights_shape(shape_context *cx)
 {
     const pack_weights_attrs *attrs = cx->attrs;
     TRY(require_rank(cx, 0, 2, CLIKA_MAX_RANK));
     tensor_type packed = with_last_axes_swapped(input_type(cx, 0), attrs->transposed);
     extent *last = &packed.shape[packed.rank - 2];
-    last[0] = packed_depth_extent(attrs->format, last[0]);
+    last[0] = extent_of(packed_depth(attrs->format, last[0].constant));
     last[1] = extent_round_up(last[1], PANEL_ALIGNMENT);
     return set_output(cx, 0, packed.rank, packed.shape);
 }
@@ -98,16 +93,22 @@ static clika_status dense_shape(shape_context *cx)
     const dense_attrs *attrs = cx->attrs;
     extent columns = extent_of(attrs->columns);
     extent packed[] = {extent_of(packed_depth(attrs->format, attrs->depth)), extent_round_up(columns, PANEL_ALIGNMENT)};
-    TRY(require_rank(cx, DENSE_INPUT, 1, CLIKA_MAX_RANK));
-    TRY(require_shape(cx, DENSE_WEIGHTS, 2, packed));
-    TRY(require_shape(cx, DENSE_BIAS, 1, &columns));
-    TRY(require_shape(cx, DENSE_SCALE, 1, &columns));
+    TRY(require_rank(cx, PRODUCT_INPUT, 1, CLIKA_MAX_RANK));
+    TRY(require_shape(cx, PRODUCT_WEIGHTS, 2, packed));
+    TRY(require_shape(cx, PRODUCT_BIAS, 1, &columns));
+    TRY(require_shape(cx, PRODUCT_SCALE, 1, &columns));
 
-    tensor_type result = *input_type(cx, DENSE_INPUT);
+    tensor_type result = *input_type(cx, PRODUCT_INPUT);
     TRY(require_equal(cx, result.shape[result.rank - 1], extent_of(attrs->depth), "inner dimensions"));
     result.shape[result.rank - 1] = columns;
-    TRY(require_shape(cx, DENSE_OPERAND, result.rank, result.shape));
+    TRY(require_shape(cx, PRODUCT_OPERAND, result.rank, result.shape));
     return set_output(cx, 0, result.rank, result.shape);
+}
+
+static epilogue_room dense_epilogue(void *attrs)
+{
+    dense_attrs *dense = attrs;
+    return (epilogue_room){&dense->epilogue, ALL_JOINS, COLUMNS_BIAS_THEN_SCALE, dense->columns};
 }
 
 #define TYPES_PRODUCT (TYPES_FLOAT | TYPE(I32) | TYPE(I64) | TYPE(U32) | TYPE(U64))
@@ -116,7 +117,8 @@ const op_schema product_schemas[] = {
     {"Gemm", "T, T, T? -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, gemm_read), .shape = gemm_shape,
      .widen = WIDEN_HALVES | WIDEN_INTEGERS},
     {"MatMul", "T, T -> T", TYPES_PRODUCT, .shape = matmul_shape, .widen = WIDEN_HALVES | WIDEN_INTEGERS},
-    {"clika.Dense", "f32, f32, f32?, f32?, f32? -> f32", .attrs_size = sizeof(dense_attrs), .shape = dense_shape},
+    {"clika.Dense", "f32, f32, f32?, f32?, f32? -> f32", .attrs_size = sizeof(dense_attrs), .shape = dense_shape,
+     .epilogue = dense_epilogue},
     {"clika.MatMul", "T, T -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, gemm_read), .shape = transposing_matmul_shape,
      .widen = WIDEN_HALVES | WIDEN_INTEGERS},
     {"clika.PackWeights", "f32 -> f32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_weights_shape,

@@ -31,7 +31,5 @@ typedef struct dense_attrs {
     epilogue_attrs epilogue;
 } dense_attrs;
 
-enum { DENSE_INPUT, DENSE_WEIGHTS, DENSE_BIAS, DENSE_SCALE, DENSE_OPERAND, DENSE_INPUT_COUNT };
-
 /* Sets output 0 to the shape that MatMul gives for two of the inputs. */
 clika_status matmul_output(shape_context *cx, int32_t a, int32_t b);

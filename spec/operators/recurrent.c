@@ -4,23 +4,22 @@
 
 #include "spec/base/integers.h"
 
-/* In the order of gate_function_kind. */
 static const struct {
     const char *name;
+    activation with_defaults;
     int parameters;
-    float alpha, beta;
 } gate_functions[] = {
-    {"Sigmoid"},
-    {"Tanh"},
-    {"Relu"},
-    {"Softsign"},
-    {"Softplus"},
-    {"LeakyRelu", 1, 0.01F},
-    {"ThresholdedRelu", 1, 1},
-    {"Elu", 1, 1},
-    {"Affine", 2, 1, 0},
-    {"ScaledTanh", 2, 1, 1},
-    {"HardSigmoid", 2, 0.2F, 0.5F},
+    {"Sigmoid", {ACTIVATION_SIGMOID}},
+    {"Tanh", {ACTIVATION_TANH}},
+    {"Relu", {ACTIVATION_RELU}},
+    {"Softsign", {ACTIVATION_SOFTSIGN}},
+    {"Softplus", {ACTIVATION_SOFTPLUS}},
+    {"LeakyRelu", {ACTIVATION_LEAKY_RELU, 0.01F}, 1},
+    {"ThresholdedRelu", {ACTIVATION_THRESHOLDED_RELU, 1}, 1},
+    {"Elu", {ACTIVATION_ELU, 1, 1}, 1},
+    {"Affine", {ACTIVATION_AFFINE, 1, 0}, 2},
+    {"ScaledTanh", {ACTIVATION_SCALED_TANH, 1, 1}, 2},
+    {"HardSigmoid", {ACTIVATION_HARD_SIGMOID, 0.2F, 0.5F}, 2},
 };
 
 /* The parameters go, in order, to the functions that take them. */
@@ -35,21 +34,21 @@ static float take_parameter(parameter_list *list, float fallback)
     return left ? (float)tensor_number(&list->given->value, list->taken++) : fallback;
 }
 
-static gate_function read_function(attribute_reader *reader, const char *name, parameter_list *alphas,
-                                   parameter_list *betas)
+static activation read_function(attribute_reader *reader, const char *name, parameter_list *alphas,
+                                parameter_list *betas)
 {
     for (size_t i = 0; i < COUNT_OF(gate_functions); i++) {
         if (strcasecmp(name, gate_functions[i].name) != 0)
             continue;
-        gate_function function = {(gate_function_kind)i};
+        activation function = gate_functions[i].with_defaults;
         if (gate_functions[i].parameters > 0)
-            function.alpha = take_parameter(alphas, gate_functions[i].alpha);
+            function.alpha = take_parameter(alphas, function.alpha);
         if (gate_functions[i].parameters > 1)
-            function.beta = take_parameter(betas, gate_functions[i].beta);
+            function.beta = take_parameter(betas, function.beta);
         return function;
     }
     reject_attributes(reader, CLIKA_INVALID_MODEL, "there is no activation \"%s\"", name);
-    return (gate_function){0};
+    return (activation){0};
 }
 
 static void read_functions(attribute_reader *reader, recurrent_attrs *attrs)

@@ -5,33 +5,14 @@
 
 typedef enum cell_kind { CELL_RNN, CELL_GRU, CELL_LSTM } cell_kind;
 
-typedef enum gate_function_kind {
-    GATE_SIGMOID,
-    GATE_TANH,
-    GATE_RELU,
-    GATE_SOFTSIGN,
-    GATE_SOFTPLUS,
-    GATE_LEAKY_RELU,
-    GATE_THRESHOLDED_RELU,
-    GATE_ELU,
-    GATE_AFFINE,
-    GATE_SCALED_TANH,
-    GATE_HARD_SIGMOID,
-} gate_function_kind;
-
-typedef struct gate_function {
-    gate_function_kind kind;
-    float alpha, beta;
-} gate_function;
-
 typedef struct recurrent_attrs {
     cell_kind cell;
     int32_t gates, directions;
     int32_t reversed; /* its only direction */
     int32_t batch_first;
     int32_t linear_before_reset, couples_gates;
-    float clip;                    /* 0: none */
-    gate_function functions[2][3]; /* for each direction: what the spec calls f, g and h */
+    float clip;                 /* 0: none */
+    activation functions[2][3]; /* for each direction: what the spec calls f, g and h */
 } recurrent_attrs;
 
 enum {

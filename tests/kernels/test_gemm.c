@@ -225,7 +225,7 @@ static void check_packed_everywhere(packed_case size)
         check_packed(kernels, WEIGHTS_F32, size);
         check_packed(kernels, WEIGHTS_STORED_F16, size);
         check_packed(kernels, WEIGHTS_STORED_BF16, size);
-        if (kernels->bf16_gemm)
+        if (kernels->weights[WEIGHTS_BF16])
             check_packed(kernels, WEIGHTS_BF16, size);
     }
 }
@@ -274,7 +274,7 @@ static void packing_reads_weights_at_any_byte_address(void **state)
 static void bf16_rounds_both_factors_to_the_nearest(void **state)
 {
     const kernel_set *kernels = kernel_set_at(0);
-    if (!kernels->bf16_gemm)
+    if (!kernels->weights[WEIGHTS_BF16])
         skip();
     const float a = 1.006F;
     const float weight = 3.014F;

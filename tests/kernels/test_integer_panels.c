@@ -3,12 +3,9 @@
 #include "kernels/routines/integer_kernels.h"
 #include "tests/support/testing.h"
 
-extern const integer_kernels integer_gemm_avx512 __attribute__((weak)), integer_gemm_avx2 __attribute__((weak)),
-    integer_gemm_neon __attribute__((weak));
-
 enum { MAX_ROWS = 13, QUADS = 9 };
 
-static void check_panel(const integer_kernels *kernels, int64_t rows, int64_t columns)
+static void check_panel(const weight_kernels *kernels, int64_t rows, int64_t columns)
 {
     int64_t width = round_up(columns, PANEL_ALIGNMENT);
     const uint8_t *x = tensor_from_text(text("u8[%d,%d]{random}", MAX_ROWS, QUADS * QUAD))->data;
@@ -18,7 +15,7 @@ static void check_panel(const integer_kernels *kernels, int64_t rows, int64_t co
         table[row] = x + row * QUADS * QUAD;
     int32_t sums[MAX_ROWS * MAX_PANEL_WIDTH];
     integer_product_attrs attrs = {.columns = columns, .output = CLIKA_I32};
-    kernels->multiply_panel(&(integer_panel){.attrs = &attrs,
+    kernels->multiply_codes(&(integer_panel){.attrs = &attrs,
                                              .rows = rows,
                                              .columns = columns,
                                              .table = table,
@@ -37,15 +34,11 @@ static void check_panel(const integer_kernels *kernels, int64_t rows, int64_t co
 
 static void sums_without_vnni_are_exact(void **state)
 {
-    const char *const names[] = {"avx512", "avx2", "neon"};
-    const integer_kernels *const plain[] = {&integer_gemm_avx512, &integer_gemm_avx2, &integer_gemm_neon};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const kernel_set *set;
-        if (find_kernel_set(names[i], &set, NULL) != CLIKA_OK)
-            continue;
+    for (size_t i = 0; kernel_set_at(i)->traits.tuned; i++) {
+        const kernel_set *set = kernel_set_at(i)->plain;
         for (int64_t rows = 1; rows <= MAX_ROWS; rows++) {
             for (int64_t columns = set->gemm->panel_width; columns > 0; columns -= 11)
-                check_panel(plain[i], rows, columns);
+                check_panel(set->weights[WEIGHTS_BYTES], rows, columns);
         }
     }
 }

@@ -62,9 +62,9 @@ static const function functions[] = {
     {"log", log, FLT_MIN, .unary = UNARY_LOG},
     {"sin", sin, 1e-4, .unary = UNARY_SIN},
     {"cos", cos, 1e-4, .unary = UNARY_COS},
-    {"softplus", softplus, 1e-30, .unary = UNARY_SOFTPLUS},
-    {"mish", mish, 1e-2, .unary = UNARY_MISH},
-    {"elu", elu, FLT_MIN, .unary = UNARY_ELU},
+    {"softplus", softplus, 1e-30, ACTIVATION_SOFTPLUS},
+    {"mish", mish, 1e-2, ACTIVATION_MISH},
+    {"elu", elu, FLT_MIN, ACTIVATION_ELU},
     {"round", rint, 1, .unary = UNARY_ROUND},
     {"floor", floor, 1, .unary = UNARY_FLOOR},
     {"ceil", ceil, 1, .unary = UNARY_CEIL},
@@ -80,9 +80,9 @@ static const elementwise_routines *routines_at(size_t index)
 static void apply(const elementwise_routines *routines, const function *f, const float *x, float *y, int64_t count)
 {
     if (f->unary != UNARY_NONE)
-        routines->unary(f->unary, 1, 1, x, y, count);
+        routines->unary(f->unary, x, y, count);
     else
-        routines->activate(&(activation){f->activation, 1}, x, y, count);
+        routines->activate(&(activation){f->activation, 1, 1}, x, y, count);
 }
 
 static void assert_accurate(const function *f, float x, float got)

@@ -1,4 +1,5 @@
-/* Products of bf16 pairs, for AVX512-BF16. */
+/* Products of bf16 pairs, for AVX512-BF16. Narrowing rounds to the nearest, and takes subnormals to 0. */
+#include "kernels/kernel_set.h"
 #include "kernels/simd/tuned/panel.h"
 
 SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector)
@@ -31,8 +32,10 @@ SIMD_INLINE vec_u32 narrow_in_lanes(vec v)
     return (vec_u32)_mm512_cvtepu16_epi32((__m256i)_mm512_cvtneps_pbh(v));
 }
 
-static void pair_rows(const float *panel, int64_t depth, int64_t width, float *pairs)
+static void pair_rows(weight_format format, const float *panel, int64_t depth, int64_t width, void *to)
 {
+    (void)format;
+    float *pairs = to;
     for (int64_t k = 0; k < depth; k += 2) {
         for (int64_t j = 0; j < width; j += VEC_LANES) {
             vec even = vec_load(panel + k * width + j);
@@ -42,4 +45,12 @@ static void pair_rows(const float *panel, int64_t depth, int64_t width, float *p
     }
 }
 
-const bf16_kernels SIMD_NAME(bf16_gemm) = {multiply_panel, narrow_row, pair_rows};
+void SIMD_NAME(install_bf16)(kernel_set *set);
+
+void SIMD_NAME(install_bf16)(kernel_set *set)
+{
+    static const weight_kernels pairs = {pair_rows, narrow_row, multiply_panel};
+    set->weights[WEIGHTS_BF16] = &pairs;
+    /* Products of bf16 pairs run at twice the speed of f32 on Zen 5, but at half of it on Emerald Rapids. */
+    set->traits.fast_bf16 = __builtin_cpu_is("amd");
+}

@@ -1,5 +1,5 @@
 /* The part of a tile's epilogue that is done in memory. */
-#include "kernels/simd/math.h"
+#include "kernels/simd/activate.h"
 #include "kernels/simd/tuned/tile.h"
 
 /* An activation is one long chain of steps, so several rows go side by side. Those past the last repeat it. */

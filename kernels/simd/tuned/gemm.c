@@ -99,3 +99,4 @@ static void dot_rows(const float *x, const float *rows, int64_t stride, int64_t 
 }
 
 const gemm_kernels SIMD_NAME(gemm) = {PANEL_WIDTH, multiply_panel, pack_panel, pack_transposed_panel, dot_rows};
+const weight_kernels SIMD_NAME(f32_weights) = {.multiply_panel = multiply_panel};

@@ -1,9 +1,9 @@
-/* integer_kernels.multiply_panel. The including file defines INTEGER_TILE_ROWS first, and then add_quads. */
+/* weight_kernels.multiply_codes. The including file defines INTEGER_TILE_ROWS first, and then add_quads. */
 #pragma once
 
 #include "kernels/routines/integer_kernels.h"
+#include "kernels/simd/activate.h"
 #include "kernels/simd/bytes.h"
-#include "kernels/simd/math.h"
 #include "kernels/simd/tuned/tile.h"
 
 /* sums plus vec_dot_quads(u, s) */
@@ -52,7 +52,8 @@ SIMD_INLINE finish_steps steps_of(const integer_panel *p)
 {
     const integer_product_attrs *attrs = p->attrs;
     clika_dtype operand = attrs->operand.scale != 0 ? CLIKA_U8 : CLIKA_F32;
-    return (finish_steps){attrs->output, p->operand ? operand : 0, attrs->rounding.scale != 0, attrs->activation};
+    return (finish_steps){attrs->output, p->operand ? operand : 0, attrs->rounding.scale != 0,
+                          attrs->epilogue.activation};
 }
 
 SIMD_INLINE void plan_finish(const integer_panel *p, finish_steps steps, finish_plan *plan)
@@ -64,7 +65,7 @@ SIMD_INLINE void plan_finish(const integer_panel *p, finish_steps steps, finish_
         plan->biases[j] = vec_load(p->biases + j * VEC_LANES) / (steps.rounds ? attrs->rounding.scale : unit);
     }
     plan->rounding = limits_of(attrs->rounding, (activation){ACTIVATION_NONE});
-    plan->result = limits_of((byte_coding){unit, attrs->result.zero}, attrs->activation);
+    plan->result = limits_of((byte_coding){unit, attrs->result.zero}, attrs->epilogue.activation);
     plan->rounded_factor = attrs->rounding.scale / unit;
     plan->operand_factor = (steps.operand == CLIKA_U8 ? attrs->operand.scale : 1) / unit;
     plan->operand_zero = attrs->operand.zero;

@@ -1,7 +1,13 @@
 /* f32 products with weights that are stored in 4 bits. */
 #include "kernels/simd/tuned/tile.h"
 
-enum { UNITS_PER_GROUP = NIBBLE_GROUP / NIBBLES_PER_UNIT, PREFETCH_DISTANCE = 2048 };
+enum { PREFETCH_DISTANCE = 2048 };
+
+/* The rows of a group that come before its codes. */
+SIMD_INLINE int64_t header_rows(const panel_product *p)
+{
+    return p->b_format == WEIGHTS_OFFSET_NIBBLES ? 2 : 1;
+}
 
 typedef struct group_header {
     vec scale, offset;
@@ -46,9 +52,9 @@ SIMD_INLINE void multiply_tile(const panel_product *p, int64_t row, int rows, in
             prefetch_to_l1((uintptr_t)(b + j * VEC_LANES) + PREFETCH_DISTANCE);
             headers[j] = load_header(p, b + j * VEC_LANES);
         }
-        b += nibble_header_rows(p->b_format) * p->b_stride;
+        b += header_rows(p) * p->b_stride;
 #pragma GCC unroll 1
-        for (int unit = 0; unit < UNITS_PER_GROUP; unit++, a += NIBBLES_PER_UNIT, b += p->b_stride)
+        for (int unit = 0; unit < NIBBLE_CODE_UNITS; unit++, a += NIBBLES_PER_UNIT, b += p->b_stride)
             add_unit(&t, a, p->a_stride, b, headers);
     }
     tile_finish(&t, p, row);
@@ -84,8 +90,8 @@ static void widen(const panel_product *p, float *to)
 {
     int64_t width = p->b_stride;
     for (int64_t k = 0; k < p->depth; k += NIBBLE_GROUP) {
-        const float *group = (const float *)p->b + packed_depth(p->b_format, k) * width;
-        const float *codes = group + nibble_header_rows(p->b_format) * width;
+        const float *group = (const float *)p->b + k / NIBBLE_GROUP * (header_rows(p) + NIBBLE_CODE_UNITS) * width;
+        const float *codes = group + header_rows(p) * width;
         for (int64_t j = 0; j < width; j += VEC_LANES) {
             group_header header = load_header(p, group + j);
             UNROLLED
@@ -97,4 +103,5 @@ static void widen(const panel_product *p, float *to)
     }
 }
 
-const nibble_kernels SIMD_NAME(nibble_gemm) = {multiply_panel, widen};
+/* Neither function takes a table of rows. */
+const weight_kernels SIMD_NAME(nibble_weights) = {.multiply_panel = multiply_panel, .widen = widen, .max_rows = 4};

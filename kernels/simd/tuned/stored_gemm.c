@@ -17,21 +17,33 @@ SIMD_INLINE vec multiply_add(vec a, vec b, vec sum)
     return vec_fma(a, b, sum);
 }
 
-static void narrow(weight_format format, const float *from, int64_t count, uint16_t *to)
+static void pack(weight_format format, const float *rows, int64_t depth, int64_t width, void *to)
 {
+    uint16_t *halves = to;
     if (format == WEIGHTS_STORED_F16) {
-        for (int64_t i = 0; i < count; i += VEC_LANES)
-            vec_store_f16(to + i, vec_load(from + i));
+        for (int64_t i = 0; i < depth * width; i += VEC_LANES)
+            vec_store_f16(halves + i, vec_load(rows + i));
     } else {
-        for (int64_t i = 0; i < count; i++)
-            to[i] = bf16_from_float(from[i]);
+        for (int64_t i = 0; i < depth * width; i++)
+            halves[i] = bf16_from_float(rows[i]);
     }
 }
 
-static void widen(weight_format format, const uint16_t *from, int64_t count, float *to)
+/* Each tile widens the weights in its registers. */
+static void multiply_halves(const panel_product *p)
 {
+    panel_product in_units = *p;
+    in_units.b_stride /= 2;
+    multiply_panel(&in_units);
+}
+
+static void widen(const panel_product *p, float *to)
+{
+    weight_format format = p->b_format;
+    const uint16_t *from = p->b;
+    int64_t count = (p->a_table ? p->taps : 1) * p->depth * p->b_stride;
     for (int64_t i = 0; i < count; i += VEC_LANES)
         vec_store(to + i, load_halves(format, from + i));
 }
 
-const stored_kernels SIMD_NAME(stored_gemm) = {multiply_panel, narrow, widen};
+const weight_kernels SIMD_NAME(stored_weights) = {pack, NULL, multiply_halves, widen, .max_rows = 4 * TILE_ROWS};

@@ -1,5 +1,5 @@
 #include "kernels/routines/window_routines.h"
-#include "kernels/simd/math.h"
+#include "kernels/simd/activate.h"
 
 /* ---- Depthwise convolution ---- */
 

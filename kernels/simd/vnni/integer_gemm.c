@@ -1,4 +1,5 @@
 /* Products of bytes, for AVX512-VNNI and AVX-VNNI. */
+#include "kernels/kernel_set.h"
 #include "kernels/simd/tuned/tile.h"
 
 enum { INTEGER_TILE_ROWS = TILE_ROWS };
@@ -18,4 +19,10 @@ SIMD_INLINE vec_u32 add_quads(vec_u32 sums, vec u, vec s)
     return sums;
 }
 
-const integer_kernels SIMD_NAME(vnni_gemm) = {multiply_panel};
+void SIMD_NAME(install_vnni)(kernel_set *set);
+
+void SIMD_NAME(install_vnni)(kernel_set *set)
+{
+    static const weight_kernels bytes = {.multiply_codes = multiply_panel};
+    set->weights[WEIGHTS_BYTES] = &bytes;
+}
