@@ -1,5 +1,7 @@
 clika_add_layer(kernels . elements movement products windows operators)
-target_link_libraries(clika_kernels PUBLIC clika_spec PRIVATE PkgConfig::OPENBLAS)
+target_link_libraries(clika_kernels PUBLIC clika_spec)
+# Only its header: products/openblas.c loads the library.
+target_include_directories(clika_kernels SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIRS})
 
 # Makes clika_simd_<name> from the sources in some folders, over simd/isa/<isa>.h. Only these objects get the flags.
 function(clika_add_simd name isa flags)

@@ -59,6 +59,8 @@ typedef struct op_kernel {
     clika_status (*run)(kernel_call *call);
     scratch_need (*scratch)(const kernel_site *site);
     const void *data; /* for a run function that serves several rows */
+    /* Called at compile, for a kernel that needs a library. dtype is that of the first input. */
+    clika_status (*load)(const kernel_set *kernels, clika_dtype dtype, clika_error *error);
 } op_kernel;
 
 /* NULL when there is none. */

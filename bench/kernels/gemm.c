@@ -159,7 +159,8 @@ int main(int argc, char **argv)
     bench state = {.scratch = scratch};
     clika_error error;
     if (find_kernel_set(argc > 1 ? argv[1] : NULL, &state.kernels, &error) != CLIKA_OK ||
-        find_kernel_set("openblas", &state.openblas, &error) != CLIKA_OK)
+        find_kernel_set("openblas", &state.openblas, &error) != CLIKA_OK ||
+        gemm_load(state.openblas, CLIKA_F32, &error) != CLIKA_OK)
         return usage_error(error.message);
     if (!state.kernels->traits.tuned)
         return usage_error("there are no tuned kernels to time");

@@ -181,7 +181,10 @@ static scratch_need dense_scratch(const kernel_site *site)
 }
 
 const op_kernel product_kernels[] = {
-    {"Gemm", gemm_run, gemm_scratch},          {"MatMul", matmul_run, gemm_scratch},
-    {"clika.Dense", dense_run, dense_scratch}, {"clika.MatMul", gemm_run, gemm_scratch},
-    {"clika.PackWeights", pack_weights_run},   {0},
+    {"Gemm", gemm_run, gemm_scratch, .load = gemm_load},
+    {"MatMul", matmul_run, gemm_scratch, .load = gemm_load},
+    {"clika.Dense", dense_run, dense_scratch},
+    {"clika.MatMul", gemm_run, gemm_scratch, .load = gemm_load},
+    {"clika.PackWeights", pack_weights_run},
+    {0},
 };

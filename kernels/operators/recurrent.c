@@ -250,8 +250,8 @@ static clika_status recurrent_run(kernel_call *call)
 }
 
 const op_kernel recurrent_kernels[] = {
-    {"GRU", recurrent_run, recurrent_scratch},
-    {"LSTM", recurrent_run, recurrent_scratch},
-    {"RNN", recurrent_run, recurrent_scratch},
+    {"GRU", recurrent_run, recurrent_scratch, .load = gemm_load},
+    {"LSTM", recurrent_run, recurrent_scratch, .load = gemm_load},
+    {"RNN", recurrent_run, recurrent_scratch, .load = gemm_load},
     {0},
 };

@@ -265,7 +265,7 @@ static scratch_need deform_conv_scratch(const kernel_site *site)
 
 const op_kernel sampling_kernels[] = {
     {"AffineGrid", affine_grid_run},
-    {"DeformConv", deform_conv_run, deform_conv_scratch},
+    {"DeformConv", deform_conv_run, deform_conv_scratch, .load = gemm_load},
     {"GridSample", grid_sample_run, grid_sample_scratch},
     {0},
 };

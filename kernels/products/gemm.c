@@ -3,6 +3,7 @@
 #include "kernels/elements/reals.h"
 #include "kernels/kernel_set.h"
 #include "kernels/products/blas.h"
+#include "kernels/products/openblas.h"
 #include "kernels/routines/gemm_kernels.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     BLOCK_ROWS = 192,
     FEW_ROWS = 4 * TILE_ROWS, /* too few to repay packing */
     DOT_BATCH = 256,
+    PLAIN_COLUMNS = 64,
     TUNED_TASK_COLUMNS = 64,
     BLAS_TASK_COLUMNS = 256,
 };
@@ -41,16 +43,33 @@ static void plain_integer_row(const gemm_problem *p, int64_t row)
     }
 }
 
+/* Adds one step of the depth to the sums of count columns. */
+static void add_plain_terms(const gemm_problem *p, double a, int64_t b_start, int64_t count, double *sums)
+{
+    int64_t step = p->b.column_stride;
+    if (p->dtype == CLIKA_F64) {
+        for (int64_t i = 0; i < count; i++)
+            sums[i] += a * ((const double *)p->b.data)[b_start + i * step];
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            sums[i] += a * ((const float *)p->b.data)[b_start + i * step];
+    }
+}
+
 static void plain_float_row(const gemm_problem *p, int64_t row)
 {
-    for (int64_t column = 0; column < p->columns; column++) {
-        double sum = 0;
-        for (int64_t k = 0; k < p->depth; k++)
-            sum += load_real(p->dtype, p->a.data, row * p->a.row_stride + k * p->a.column_stride) *
-                   load_real(p->dtype, p->b.data, k * p->b.row_stride + column * p->b.column_stride);
-        int64_t at = row * p->c_stride + column;
-        sum = p->alpha * sum + (p->beta == 0 ? 0 : p->beta * load_real(p->dtype, p->c, at));
-        store_real(p->dtype, p->c, at, sum);
+    for (int64_t first = 0; first < p->columns; first += PLAIN_COLUMNS) {
+        int64_t count = min_i64(PLAIN_COLUMNS, p->columns - first);
+        double sums[PLAIN_COLUMNS] = {0};
+        for (int64_t k = 0; k < p->depth; k++) {
+            double a = load_real(p->dtype, p->a.data, row * p->a.row_stride + k * p->a.column_stride);
+            add_plain_terms(p, a, k * p->b.row_stride + first * p->b.column_stride, count, sums);
+        }
+        for (int64_t i = 0; i < count; i++) {
+            int64_t at = row * p->c_stride + first + i;
+            double before = p->beta == 0 ? 0 : p->beta * load_real(p->dtype, p->c, at);
+            store_real(p->dtype, p->c, at, p->alpha * sums[i] + before);
+        }
     }
 }
 
@@ -140,6 +159,12 @@ static void tuned_gemm(const gemm_kernels *kernels, const gemm_problem *p, float
 static bool is_tuned(const kernel_set *kernels, const gemm_problem *problem)
 {
     return kernels->gemm && problem->dtype == CLIKA_F32 && problem->depth > 0;
+}
+
+clika_status gemm_load(const kernel_set *kernels, clika_dtype dtype, clika_error *error)
+{
+    bool needs_openblas = dtype == CLIKA_F64 || (dtype == CLIKA_F32 && !kernels->gemm);
+    return needs_openblas ? openblas_load(error) : CLIKA_OK;
 }
 
 void gemm_serial(const kernel_set *kernels, const gemm_problem *problem, void *scratch)

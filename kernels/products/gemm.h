@@ -35,6 +35,9 @@ typedef struct gemm_problem {
 /* What a product of any size needs. A multiple of BUFFER_ALIGNMENT. */
 enum { GEMM_SCRATCH_BYTES = 64 << 10 };
 
+/* The load function of a kernel that takes these products. Without it, those meant for OpenBLAS get plain loops. */
+clika_status gemm_load(const kernel_set *kernels, clika_dtype dtype, clika_error *error);
+
 /* Runs on the calling thread, so a parallel task may call it. scratch is aligned to BUFFER_ALIGNMENT. */
 void gemm_serial(const kernel_set *kernels, const gemm_problem *problem, void *scratch);
 

@@ -21,6 +21,8 @@ static clika_status evaluate(evaluator *base, const node *op, const tensor *cons
     const op_kernel *kernel = find_kernel(op->schema->name);
     if (!kernel)
         return error_set(error, CLIKA_INTERNAL, "%s has no kernel", op->schema->name);
+    if (kernel->load)
+        TRY(kernel->load(self->kernels, inputs[0]->dtype, error));
 
     int32_t operand_count = (int32_t)max_i64(op->input_count, op->output_count);
     void *room = arena_alloc_buffer(self->owner->memory, real_types_bytes(operand_count));

@@ -125,10 +125,13 @@ static clika_status choose_kernel(flattener *state, const node *op, step *curren
         error_set(state->error, CLIKA_UNSUPPORTED, "there is no kernel for this form of %s", op->schema->name);
         return blame_node(state->error, CLIKA_UNSUPPORTED, op->name, op->source_op);
     }
+    const clika_graph *compiled = state->work->compiled;
+    if (current->kernel->load &&
+        current->kernel->load(compiled->kernels, op->inputs[0]->type.dtype, state->error) != CLIKA_OK)
+        return blame_node(state->error, CLIKA_UNSUPPORTED, op->name, op->source_op);
     if (!current->kernel->scratch)
         return CLIKA_OK;
     bool sized = ranks_are_known(op->inputs, op->input_count) && ranks_are_known(op->outputs, 1);
-    const clika_graph *compiled = state->work->compiled;
     scratch_need need = {0};
     if (sized) {
         shape_context cx = node_shape_context(state->source, op, NULL);

@@ -1,6 +1,7 @@
 /* The product drivers and their micro-kernels. Factors are small integers, so every order of summing is exact. */
 #include "tests/support/testing.h"
 
+#include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,6 +116,25 @@ static void general_products_are_exact_across_blocks_and_when_empty(void **state
         for (size_t i = 0; i < COUNT_OF(sizes); i++) {
             for (int variant = 0; variant < 24; variant++)
                 check_gemm(kernel_set_at(set), sizes[i][0], sizes[i][1], sizes[i][2], variant);
+        }
+    }
+}
+
+/* Until here, the set that has no tuned kernels took plain loops. */
+static void openblas_is_exact_with_its_own_thread_count_and_a_hosts(void **state)
+{
+    static const int64_t sizes[][3] = {{1, 1, 1}, {1, 70, 5}, {70, 1, 5}, {67, 66, 70}};
+    const kernel_set *kernels;
+    assert_int_equal(find_kernel_set("openblas", &kernels, NULL), CLIKA_OK);
+    assert_int_equal(gemm_load(kernels, CLIKA_F32, NULL), CLIKA_OK);
+    void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_NOLOAD);
+    assert_non_null(library);
+    void (*set_thread_count)(int) = dlsym(library, "openblas_set_num_threads");
+    for (int count = 1; count <= 2; count++) {
+        set_thread_count(count);
+        for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+            for (int variant = 0; variant < 12; variant++)
+                check_gemm(kernels, sizes[i][0], sizes[i][1], sizes[i][2], variant);
         }
     }
 }
@@ -290,6 +310,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(general_products_are_exact_at_every_tile_edge),
         cmocka_unit_test(general_products_are_exact_across_blocks_and_when_empty),
+        cmocka_unit_test(openblas_is_exact_with_its_own_thread_count_and_a_hosts),
         cmocka_unit_test(rows_of_a_factor_may_overlap),
         cmocka_unit_test(packed_products_are_exact_at_every_tile_edge_with_every_epilogue),
         cmocka_unit_test(packed_products_are_exact_across_blocks),

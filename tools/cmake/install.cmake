@@ -33,7 +33,9 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-    # Only the static archive needs these.
-    set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenblas-dev, libprotobuf-c-dev")
+    # It is loaded at run time, where the search for dependencies cannot see it.
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0)
+    # Only the static archive needs this.
+    set(CPACK_DEBIAN_PACKAGE_SUGGESTS libprotobuf-c-dev)
     include(CPack)
 endif()

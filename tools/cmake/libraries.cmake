@@ -2,9 +2,9 @@
 
 get_property(layers GLOBAL PROPERTY CLIKA_LAYERS)
 list(TRANSFORM layers REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
-set(dependencies PkgConfig::OPENBLAS PkgConfig::PROTOBUF_C Threads::Threads m)
+set(dependencies PkgConfig::PROTOBUF_C Threads::Threads ${CMAKE_DL_LIBS} m)
 # The same for a host that links the installed archive, on a machine whose paths may differ.
-set(dependency_names openblas protobuf-c pthread m)
+set(dependency_names protobuf-c pthread ${CMAKE_DL_LIBS} m)
 
 # Everything, internal symbols included, for the tools and the tests.
 add_library(clika_internal STATIC EXCLUDE_FROM_ALL ${objects})
