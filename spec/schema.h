@@ -18,15 +18,16 @@ typedef enum widening {
 } widening;
 
 typedef enum operator_flag {
-    OP_VIEW = 1,          /* the output is the first input's data under another shape; there is no kernel */
-    OP_COMMUTATIVE = 2,   /* patterns match its two inputs in either order */
-    OP_ELEMENTWISE = 4,   /* each output element needs only the same position of the broadcast inputs */
-    OP_RANDOM = 8,        /* never folded or merged */
-    OP_FOLDS_LATE = 16,   /* folded only after fusion has had its look, as DequantizeLinear is */
-    OP_PACKS = 32,        /* lays weights out for a kernel: always folded, whatever the size */
-    OP_ALLOCATES = 64,    /* its kernel uses kernel_call.heap, so a graph with it is not bounded */
-    OP_SHAPE_ONLY = 128,  /* reads its inputs' shapes and not their values */
-    OP_CONTROL_FLOW = 256 /* see spec/operators/control_flow.h */
+    OP_VIEW = 1,           /* the output is the first input's data under another shape; there is no kernel */
+    OP_COMMUTATIVE = 2,    /* patterns match its two inputs in either order */
+    OP_ELEMENTWISE = 4,    /* each output element needs only the same position of the broadcast inputs */
+    OP_RANDOM = 8,         /* never folded or merged */
+    OP_FOLDS_LATE = 16,    /* folded only after fusion has had its look, as DequantizeLinear is */
+    OP_PACKS = 32,         /* lays weights out for a kernel: always folded, whatever the size */
+    OP_ALLOCATES = 64,     /* its kernel uses kernel_call.heap, so a graph with it is not bounded */
+    OP_SHAPE_ONLY = 128,   /* reads its inputs' shapes and not their values */
+    OP_CONTROL_FLOW = 256, /* see spec/operators/control_flow.h */
+    OP_ANY_RANK = 512,     /* its shape rule also takes inputs whose rank is unknown */
 } operator_flag;
 
 typedef struct op_schema {

@@ -8,6 +8,7 @@
 #include "graph/model/order.h"
 #include "spec/base/integers.h"
 #include "spec/extents/expression.h"
+#include "spec/operators/transformer.h"
 
 typedef struct scope {
     map names;
@@ -208,6 +209,24 @@ static value **construct_control_flow(builder *b, const scope *names, const mode
     return outputs;
 }
 
+/* Its expansion inlines the subgraphs, which see the names around the node. */
+static value **construct_flex_attention(builder *b, const scope *names, const op_schema *schema,
+                                        flex_attention_attrs attrs, value **inputs, int32_t input_count)
+{
+    subgraph inner[MODIFIER_COUNT];
+    body bodies[MODIFIER_COUNT];
+    for (int i = 0; i < MODIFIER_COUNT; i++) {
+        if (!attrs.graphs[i])
+            continue;
+        inner[i] = (subgraph){attrs.graphs[i], names};
+        bodies[i] = body_of(&inner[i]);
+        attrs.modifiers[i] = &bodies[i];
+    }
+    value **outputs = value_array(b, 1);
+    build_operator(b, schema, &attrs, inputs, input_count, outputs, 1);
+    return outputs;
+}
+
 static value **inline_function(builder *b, const scope *caller, const model_function *function, const model_node *call,
                                value *const *inputs)
 {
@@ -260,6 +279,8 @@ static value **construct_operator(builder *b, const scope *names, const model_no
         return NULL;
     if (schema->flags & OP_CONTROL_FLOW)
         return construct_control_flow(b, names, source, attrs, inputs, input_count);
+    if (strcmp(source->op, "ai.onnx.preview.FlexAttention") == 0 && source->output_count == 1)
+        return construct_flex_attention(b, names, schema, *(const flex_attention_attrs *)attrs, inputs, input_count);
 
     /* A kernel always gets the outputs that are not optional. */
     int32_t output_count = source->output_count;

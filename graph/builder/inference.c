@@ -63,7 +63,7 @@ void infer_shapes(builder *b, node *op)
         if (!op->inputs[i])
             continue;
         op->deferred |= !type_is_plannable(&op->inputs[i]->type);
-        if (op->inputs[i]->type.rank == RANK_UNKNOWN)
+        if (op->inputs[i]->type.rank == RANK_UNKNOWN && !(op->schema->flags & OP_ANY_RANK))
             return;
     }
 

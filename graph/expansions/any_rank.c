@@ -27,7 +27,7 @@ value *build_with_rank(builder *b, value *x, int32_t rank)
 {
     if (x->type.rank != RANK_UNKNOWN)
         return x;
-    return build_reshape(b, x, build_reshape(b, BUILD(b, "Shape", x), BUILD_INTS(b, rank)));
+    return BUILD_WITH(b, "clika.WithRank", &(with_rank_attrs){rank}, x);
 }
 
 value *build_split_axis(builder *b, value *x, int32_t axis, value *shape)

@@ -146,6 +146,12 @@ static value *look_up(builder *b, value *table, value *ids)
     return widened(b, BUILD(b, "Gather", table, ids));
 }
 
+static value *count_ones(builder *b, value *mask)
+{
+    value *ones = build_cast(b, BUILD(b, "Equal", mask, build_scalar_like(b, mask, 1)), CLIKA_I32);
+    return BUILD_WITH(b, "ReduceSum", &(reduce_attrs){0}, ones, BUILD_INTS(b, 1));
+}
+
 static void expand_embed_layer_norm(builder *b, const expansion_call *call)
 {
     enum { IDS, SEGMENT_IDS, WORDS, POSITIONS, SEGMENTS, SCALE, BIAS, MASK, POSITION_IDS };
@@ -161,7 +167,7 @@ static void expand_embed_layer_norm(builder *b, const expansion_call *call)
         BUILD_WITH(b, "LayerNormalization", call->attrs, sum, widened(b, inputs[SCALE]), widened(b, inputs[BIAS]));
     call->outputs[0] = build_cast(b, normalized, dtype);
     call->outputs[1] = inputs[MASK]
-                           ? BUILD_WITH(b, "ReduceSum", &(reduce_attrs){0}, inputs[MASK], BUILD_INTS(b, 1))
+                           ? count_ones(b, inputs[MASK])
                            : BUILD(b, "Expand", build_scalar(b, CLIKA_I32, 0), build_dimension(b, inputs[IDS], 0));
     call->outputs[2] = build_cast(b, sum, dtype);
 }

@@ -144,7 +144,7 @@ static value *append_to_stored(builder *b, const node *append, value *stored, co
         return BUILD_WITH(b, "Concat", &(concat_attrs){.axis = 0}, stored,
                           BUILD_WITH(b, "Transpose", to_stored, inputs[1]));
     return BUILD_WITH(b, "clika.WriteCache", &(write_cache_attrs){.tokens_first = true}, stored, inputs[CACHE_ADDED],
-                      inputs[CACHE_STARTS], inputs[CACHE_LENGTH]);
+                      inputs[CACHE_STARTS], inputs[CACHE_LENGTH], inputs[CACHE_ENDS]);
 }
 
 /* Between a cache's declared order of axes and the one that it is stored in. */

@@ -20,7 +20,9 @@ typedef struct scores {
     const node *product;
     double scale, softcap;
     value *mask;
-    const tensor_type *masked; /* the shape to which the mask broadcasts */
+    value *hidden;             /* where a Where replaces the score, so that the mask is all that is left of it */
+    bool hiding_flag;          /* the element of hidden that says so */
+    const tensor_type *masked; /* the shape to which those two broadcast */
 } scores;
 
 static bool same_matrices(const tensor_type *a, const tensor_type *b)
@@ -79,11 +81,25 @@ static value *mask_after(builder *b, const node *op, int32_t from, value *mask)
     return build_like(b, op, inputs);
 }
 
+static void note_hidden(builder *b, value *condition, bool hiding_flag, scores *found)
+{
+    if (!found->hidden) {
+        found->hidden = condition;
+        found->hiding_flag = hiding_flag;
+        return;
+    }
+    if (hiding_flag != found->hiding_flag)
+        condition = BUILD(b, "Not", condition);
+    found->hidden = BUILD(b, found->hiding_flag ? "Or" : "And", found->hidden, condition);
+}
+
 /* Writes the mask out in full, so that it can take other leading axes. Windowed attention needs this. */
 static bool restack_mask(builder *b, scores *found, const tensor_type *wanted)
 {
     value *full_shape = build_extents(b, found->masked->shape, found->masked->rank);
     found->mask = full_shape ? reshaped(b, BUILD(b, "Expand", found->mask, full_shape), wanted) : NULL;
+    if (found->mask && found->hidden)
+        found->hidden = reshaped(b, BUILD(b, "Expand", found->hidden, full_shape), wanted);
     found->masked = wanted;
     return found->mask != NULL;
 }
@@ -106,6 +122,8 @@ static bool apply_step(builder *b, const node *op, int32_t from, scores *found)
         return false;
     found->mask = mask_after(b, op, from, found->mask);
     found->masked = result;
+    if (found->mask && node_is(op, "Where"))
+        note_hidden(b, op->inputs[0], from == 2, found);
     return found->mask != NULL;
 }
 
@@ -271,8 +289,10 @@ static value *build_fused(builder *b, const node *mixing, scores *found, zeroed_
                              .output = HEADS_FIRST,
                              .scale = (float)found->scale,
                              .softcap = (float)found->softcap,
+                             .hiding_flag = found->hiding_flag,
                              .zeroed = zeroed};
-    return reshaped(b, BUILD_WITH(b, "clika.Attention", &attrs, queries, keys, values, found->mask), result);
+    value *inputs[ATTENTION_INPUT_COUNT] = {queries, keys, values, found->mask, [ATTENTION_HIDDEN] = found->hidden};
+    return reshaped(b, build_value(b, "clika.Attention", &attrs, inputs, ATTENTION_INPUT_COUNT), result);
 }
 
 static value *fuse_attention(builder *b, const match *m)

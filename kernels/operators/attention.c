@@ -1,6 +1,7 @@
 #include "spec/operators/attention.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "kernels/kernel_set.h"
@@ -29,17 +30,23 @@ typedef struct heads {
     int64_t size;
 } heads;
 
+typedef struct broadcast_input {
+    const void *data; /* NULL: absent */
+    int64_t stride[HEADS_RANK];
+} broadcast_input;
+
 typedef struct attention_job {
     const kernel_call *call;
     const attention_routines *routines;
     heads queries, keys, values, outputs;
-    const tensor *mask, *ends, *sinks;
-    int64_t mask_stride[HEADS_RANK], end_stride[2];
+    broadcast_input mask, hidden, begins, ends;
+    const tensor *sinks;
     int64_t group; /* query heads for each key head */
     int64_t rows;  /* for each key head: the group's first queries, then its second ones, and so on */
     int64_t block_heads, head_blocks, row_blocks;
     int64_t stretches; /* of keys, for each block */
     float scale;
+    atomic_bool met_extremes; /* some operand is not moderate */
 } attention_job;
 
 static heads find_heads(const tensor *operand, const head_layout *layout)
@@ -63,22 +70,40 @@ static int64_t offset_of(const int64_t *stride, int64_t batch, int64_t head, int
     return batch * stride[ROLE_BATCH] + head * stride[ROLE_HEAD] + token * stride[ROLE_TOKEN];
 }
 
+static broadcast_input find_broadcast_input(const kernel_call *call, int32_t index, int32_t rank)
+{
+    const tensor *input = kernel_input(call, index);
+    broadcast_input found = {input ? input->data : NULL};
+    if (input)
+        find_broadcast_strides(input, rank, found.stride);
+    return found;
+}
+
+static int64_t limit_at(const broadcast_input *limits, int64_t batch, int64_t token)
+{
+    return ((const int64_t *)limits->data)[batch * limits->stride[0] + token * limits->stride[1]];
+}
+
+static index_range find_visible(const attention_job *job, int64_t batch, int64_t token)
+{
+    index_range visible = {0, job->keys.count[ROLE_TOKEN]};
+    if (job->ends.data)
+        visible.end = clamp_i64(limit_at(&job->ends, batch, token), 0, visible.end);
+    if (job->begins.data)
+        visible.begin = clamp_i64(limit_at(&job->begins, batch, token), 0, visible.end);
+    return visible;
+}
+
 static attention_row find_row(const attention_job *job, int64_t batch, int64_t head, int64_t token)
 {
-    const attention_attrs *attrs = job->call->attrs;
-    const int64_t keys = job->keys.count[ROLE_TOKEN];
     attention_row row = {.query = job->queries.data + offset_of(job->queries.stride, batch, head, token),
                          .output = job->outputs.data + offset_of(job->outputs.stride, batch, head, token),
-                         .visible = {0, keys},
+                         .visible = find_visible(job, batch, token),
                          .sink = job->sinks ? ((const float *)job->sinks->data)[head] : -INFINITY};
-    if (job->mask)
-        row.mask = (const float *)job->mask->data + offset_of(job->mask_stride, batch, head, token);
-    if (job->ends) {
-        int64_t end = ((const int64_t *)job->ends->data)[batch * job->end_stride[0] + token * job->end_stride[1]];
-        row.visible.end = clamp_i64(end, 0, keys);
-        if (attrs->window)
-            row.visible.begin = clamp_i64(saturating_add(end, -attrs->window), 0, keys);
-    }
+    if (job->mask.data)
+        row.mask = (const float *)job->mask.data + offset_of(job->mask.stride, batch, head, token);
+    if (job->mask.data && job->hidden.data)
+        row.hidden = (const bool *)job->hidden.data + offset_of(job->hidden.stride, batch, head, token);
     return row;
 }
 
@@ -95,15 +120,22 @@ static void find_key_ranges(const attention_job *job, attention_block *block)
         block->open.begin = max_i64(block->open.begin, row->visible.begin);
         block->open.end = min_i64(block->open.end, row->visible.end);
         index_range weighty = row->mask ? job->routines->trim_masked(row->mask, row->visible) : row->visible;
+        if (weighty.begin == weighty.end)
+            continue;
         block->needed.begin = min_i64(block->needed.begin, weighty.begin);
         block->needed.end = max_i64(block->needed.end, weighty.end);
     }
 }
 
+static int64_t batch_of(const attention_job *job, int64_t index)
+{
+    return index / job->row_blocks / job->head_blocks;
+}
+
 static void find_block(const attention_job *job, int64_t index, attention_block *block)
 {
     const attention_attrs *attrs = job->call->attrs;
-    const int64_t batch = index / job->row_blocks / job->head_blocks;
+    const int64_t batch = batch_of(job, index);
     const int64_t first_head = index / job->row_blocks % job->head_blocks * job->block_heads;
     /* Under a causal mask the last queries cost the most, and starting with them evens out the threads. */
     const int64_t first_row = (job->row_blocks - 1 - index % job->row_blocks) * job->routines->block_rows;
@@ -118,6 +150,8 @@ static void find_block(const attention_job *job, int64_t index, attention_block 
     block->key_count = job->keys.count[ROLE_TOKEN];
     block->key_size = job->keys.size;
     block->value_size = job->values.size;
+    block->hidden_stride = job->hidden.stride[HEADS_RANK - 1];
+    block->hiding_flag = attrs->hiding_flag;
     block->scale = job->scale;
     block->softcap = attrs->softcap;
     block->zeroed = attrs->zeroed;
@@ -137,20 +171,70 @@ static void find_block(const attention_job *job, int64_t index, attention_block 
     find_key_ranges(job, block);
 }
 
+/* From the first key that any query of a block's sequence sees, to the last. */
+static index_range find_reach(const attention_job *job, int64_t index)
+{
+    index_range reach = {job->keys.count[ROLE_TOKEN], 0};
+    for (int64_t token = 0; token < job->queries.count[ROLE_TOKEN]; token++) {
+        index_range visible = find_visible(job, batch_of(job, index), token);
+        if (visible.begin < visible.end)
+            reach = (index_range){min_i64(reach.begin, visible.begin), max_i64(reach.end, visible.end)};
+    }
+    return reach;
+}
+
+static bool is_moderate(const attention_job *job, const attention_block *block, index_range reach)
+{
+    return job->routines->has_moderate_queries(block) && job->routines->has_moderate_keys(block, reach);
+}
+
+/* An extreme key or value shows in the results of a block that reads it. The block of the last queries, which skips
+ * the fewest under a causal mask, looks at those that it skipped. */
+static void look_for_extremes(attention_job *job, int64_t index, const attention_block *block, bool looks_ordinary)
+{
+    bool moderate = true;
+    if (!looks_ordinary) {
+        moderate = is_moderate(job, block, find_reach(job, index));
+    } else if (job->mask.data && index % job->row_blocks == 0) {
+        const index_range reach = find_reach(job, index);
+        moderate =
+            job->routines->has_moderate_keys(block,
+                                             (index_range){reach.begin, min_i64(block->needed.begin, reach.end)}) &&
+            job->routines->has_moderate_keys(block, (index_range){max_i64(block->needed.end, reach.begin), reach.end});
+    }
+    if (!moderate)
+        job->met_extremes = true;
+}
+
+static void redo_extreme_blocks(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const attention_job *job = context;
+    attention_block block;
+    for (int64_t index = begin; index < end; index++) {
+        find_block(job, index, &block);
+        const index_range reach = find_reach(job, index);
+        if (!is_moderate(job, &block, reach))
+            job->routines->attend_exactly(&block, reach);
+    }
+}
+
 static void attend_blocks(void *context, int64_t begin, int64_t end, int32_t worker)
 {
-    const attention_job *job = context;
+    attention_job *job = context;
     float *scratch = worker_scratch(job->call, worker);
     float *partials = scratch + (int64_t)KEY_TILE * MAX_BLOCK_ROWS;
     attention_block block;
     for (int64_t index = begin; index < end; index++) {
         find_block(job, index, &block);
+        bool looks_ordinary;
         if (block.row_count > block.head_count * job->routines->streamed_rows) {
-            job->routines->attend(&block, scratch);
+            looks_ordinary = job->routines->attend(&block, scratch);
         } else {
             job->routines->stream_keys(&block, partials, scratch);
-            job->routines->join_partials(&block, partials, 1);
+            looks_ordinary = job->routines->join_partials(&block, partials, 1);
         }
+        look_for_extremes(job, index, &block, looks_ordinary);
     }
 }
 
@@ -204,6 +288,16 @@ static void plan_blocks(attention_job *job)
     job->head_blocks = ceil_div(job->keys.count[ROLE_HEAD], job->block_heads);
 }
 
+static void join_stretches(attention_job *job, int64_t blocks)
+{
+    attention_block block;
+    for (int64_t index = 0; index < blocks; index++) {
+        find_block(job, index, &block);
+        bool looks_ordinary = job->routines->join_partials(&block, shared_partials(job, index), job->stretches);
+        look_for_extremes(job, index, &block, looks_ordinary);
+    }
+}
+
 static void run_blocks(attention_job *job, int64_t row_products)
 {
     const int64_t blocks = job->keys.count[ROLE_BATCH] * job->head_blocks * job->row_blocks;
@@ -211,14 +305,12 @@ static void run_blocks(attention_job *job, int64_t row_products)
     const int64_t cost = saturating_mul(row_products, paid_rows) / 16;
     if (job->stretches == 1) {
         parallel_for(job->call, blocks, cost, attend_blocks, job);
-        return;
+    } else {
+        parallel_for(job->call, blocks * job->stretches, cost / job->stretches, stream_stretches, job);
+        join_stretches(job, blocks);
     }
-    parallel_for(job->call, blocks * job->stretches, cost / job->stretches, stream_stretches, job);
-    attention_block block;
-    for (int64_t index = 0; index < blocks; index++) {
-        find_block(job, index, &block);
-        job->routines->join_partials(&block, shared_partials(job, index), job->stretches);
-    }
+    if (job->met_extremes)
+        parallel_for(job->call, blocks, cost, redo_extreme_blocks, job);
 }
 
 static clika_status attention_run(kernel_call *call)
@@ -230,17 +322,15 @@ static clika_status attention_run(kernel_call *call)
                          .keys = find_heads(call->inputs[ATTENTION_KEY], &attrs->operands[ATTENTION_KEY]),
                          .values = find_heads(call->inputs[ATTENTION_VALUE], &attrs->operands[ATTENTION_VALUE]),
                          .outputs = find_heads(call->outputs[0], &attrs->output),
-                         .mask = kernel_input(call, ATTENTION_MASK),
-                         .ends = kernel_input(call, ATTENTION_ENDS),
+                         .mask = find_broadcast_input(call, ATTENTION_MASK, HEADS_RANK),
+                         .hidden = find_broadcast_input(call, ATTENTION_HIDDEN, HEADS_RANK),
+                         .begins = find_broadcast_input(call, ATTENTION_BEGINS, 2),
+                         .ends = find_broadcast_input(call, ATTENTION_ENDS, 2),
                          .sinks = kernel_input(call, ATTENTION_SINKS)};
     if (job.keys.count[ROLE_TOKEN] == 0) {
         memset(call->outputs[0]->data, 0, tensor_bytes(call->outputs[0]));
         return CLIKA_OK;
     }
-    if (job.mask)
-        find_broadcast_strides(job.mask, HEADS_RANK, job.mask_stride);
-    if (job.ends)
-        find_broadcast_strides(job.ends, 2, job.end_stride);
     job.scale = attrs->default_scale ? (float)(1 / sqrt((double)max_i64(job.keys.size, 1))) : attrs->scale;
 
     const int64_t row_products = job.keys.count[ROLE_TOKEN] * (job.keys.size + job.values.size);
@@ -312,15 +402,21 @@ static clika_status write_cache_run(kernel_call *call)
         if (start < 0 || start > last_start)
             return kernel_error(call, "sequence %lld claims %lld past tokens, but the cache allows 0..%lld",
                                 (long long)batch, (long long)start, (long long)last_start);
+        int64_t end = tensor_integer(call->inputs[CACHE_ENDS], batch);
+        if (end < start || end - start > count)
+            return kernel_error(call, "sequence %lld cannot grow from %lld to %lld tokens with %lld new ones",
+                                (long long)batch, (long long)start, (long long)end, (long long)count);
     }
 
     /* In place, the padding that a shorter sequence already has stays as it is: attention never looks there. */
     const bool in_place = past && past->data == cache->data;
     for (int64_t batch = 0; batch < added->shape[0]; batch++) {
         const int64_t start = tensor_integer(call->inputs[CACHE_STARTS], batch);
-        const int64_t first_zero = in_place ? clamp_i64(past_length, start + count, length) : start + count;
+        const int64_t end = tensor_integer(call->inputs[CACHE_ENDS], batch);
+        const int64_t first_zero = in_place ? clamp_i64(past_length, end, length) : end;
         copy_tokens(call, batch, (token_span){cache, layout}, (token_span){past, layout}, in_place ? 0 : start);
-        copy_tokens(call, batch, (token_span){cache, layout, start}, (token_span){added, {.axis = {0, 2, 1}}}, count);
+        copy_tokens(call, batch, (token_span){cache, layout, start}, (token_span){added, {.axis = {0, 2, 1}}},
+                    end - start);
         copy_tokens(call, batch, (token_span){cache, layout, first_zero}, (token_span){0}, length - first_zero);
     }
     return CLIKA_OK;

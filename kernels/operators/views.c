@@ -18,8 +18,15 @@ static clika_status size_run(kernel_call *call)
     return CLIKA_OK;
 }
 
+static clika_status with_rank_run(kernel_call *call)
+{
+    memcpy(call->outputs[0]->data, call->inputs[0]->data, tensor_bytes(call->outputs[0]));
+    return CLIKA_OK;
+}
+
 const op_kernel view_kernels[] = {
     {"Shape", shape_run},
     {"Size", size_run},
+    {"clika.WithRank", with_rank_run},
     {0},
 };

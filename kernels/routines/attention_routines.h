@@ -13,7 +13,8 @@ enum { MAX_BLOCK_ROWS = 64, KEY_TILE = 64 };
 /* One query of one head. */
 typedef struct attention_row {
     const float *query;
-    const float *mask; /* NULL for all rows or for none */
+    const float *mask;  /* NULL for all rows or for none */
+    const bool *hidden; /* likewise */
     float *output;
     index_range visible;
     float sink; /* minus infinity: none */
@@ -27,9 +28,11 @@ typedef struct attention_block {
     int64_t key_stride, value_stride; /* from one token to the next */
     int64_t key_head_stride, value_head_stride;
     int64_t key_count, key_size, value_size;
-    index_range needed; /* no other key has any weight for any row */
-    index_range open;   /* visible to all rows */
-    bool one_mask;      /* all rows share it */
+    index_range needed;    /* no other key has any weight for any row */
+    index_range open;      /* visible to all rows */
+    bool one_mask;         /* all rows share it */
+    int64_t hidden_stride; /* from one key to the next */
+    bool hiding_flag;
     float scale, softcap;
     zeroed_rows zeroed;
 } attention_block;
@@ -48,17 +51,25 @@ static inline int64_t partial_floats(int64_t value_size)
     return round_up(value_size, PARTIAL_EXTRA_FLOATS) + PARTIAL_EXTRA_FLOATS;
 }
 
+/* The fast routines skip keys that have no weight, and add masks that should replace. That is exact only for moderate
+ * numbers: finite, and so small that their scores vanish beside a mask that rules a key out. attend and join_partials
+ * return false if a row's result gives reason to look for others. */
 typedef struct attention_routines {
     int64_t block_rows;
     int64_t streamed_rows; /* streaming beats attend up to this many for each head */
-    void (*attend)(const attention_block *block, float *scratch);
+    bool (*attend)(const attention_block *block, float *scratch);
     /* Gives each row's partial for the needed keys. Of the scratch it uses only KEY_TILE lines. */
     void (*stream_keys)(const attention_block *block, float *partials, float *scratch);
     /* Writes the rows' outputs, from count results of stream_keys that lie one after another. */
-    void (*join_partials)(const attention_block *block, const float *partials, int64_t count);
+    bool (*join_partials)(const attention_block *block, const float *partials, int64_t count);
     /* Leaves out the keys at either end whose mask is so low that no score could give them weight beside the others.
      * If all are that low, it leaves them all in. */
     index_range (*trim_masked)(const float *mask, index_range keys);
+    bool (*has_moderate_queries)(const attention_block *block);
+    /* Whether these keys and their values are. */
+    bool (*has_moderate_keys)(const attention_block *block, index_range keys);
+    /* Slow, but exact for any numbers. It mixes in all the values within reach. */
+    void (*attend_exactly)(const attention_block *block, index_range reach);
     /* One head of clika.Rotary, as far as its tables reach. */
     void (*rotate)(const float *x, const float *cosines, const float *sines, float *y, int64_t width, bool interleaved);
 } attention_routines;

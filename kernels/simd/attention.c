@@ -115,26 +115,32 @@ static void load_queries(lane_state *state)
     }
 }
 
-static void store_outputs(const lane_state *state)
+static bool store_outputs(const lane_state *state)
 {
     const attention_block *block = state->block;
+    vec alarm = vec_zero();
     for (int64_t v = 0; v < state->vectors; v++) {
         const vec sums = state->sums[v];
         const vec inverses = 1.0F / sums;
+        alarm = watch_softmax(alarm, state->maxima[v], sums);
         for (int64_t at = 0; at < block->value_size; at += VEC_LANES) {
             int64_t count = min_i64(block->value_size - at, VEC_LANES);
+            vec all = vec_zero();
             vec square[VEC_LANES];
             UNROLLED
             for (int64_t i = 0; i < VEC_LANES; i++) {
                 vec totals = vec_load(state->totals + (at + min_i64(i, count - 1)) * LINE + v * VEC_LANES);
                 square[i] = divide_by_sums(block->zeroed, totals, sums, inverses);
+                all += totals;
             }
+            alarm = watch(alarm, all);
             vec_transpose(square);
             UNROLLED
             for (int64_t lane = 0; lane < VEC_LANES; lane++)
                 vec_store_partial(lane_row(block, v, lane)->output + at, square[lane], count);
         }
     }
+    return is_quiet(alarm);
 }
 
 static void add_row_masks(const lane_state *state, int64_t v, int64_t first_key, int64_t keys)
@@ -256,7 +262,7 @@ static void gather_values(const lane_state *state, int64_t first_key, int64_t ke
     }
 }
 
-static void attend(const attention_block *block, float *scratch)
+static bool attend(const attention_block *block, float *scratch)
 {
     lane_state state = {.block = block, .vectors = ceil_div(block->row_count, VEC_LANES)};
     state.scores = scratch;
@@ -289,7 +295,7 @@ static void attend(const attention_block *block, float *scratch)
                                .decay = key == block->needed.begin ? NULL : state.decay};
         multiply_lines(&mixing, state.vectors);
     }
-    store_outputs(&state);
+    return store_outputs(&state);
 }
 
 /* ---- Masks ---- */
@@ -342,4 +348,14 @@ static void rotate(const float *x, const float *cosines, const float *sines, flo
 }
 
 const attention_routines SIMD_NAME(attention) = {
-    LINE, VEC_LANES / 2, attend, SIMD_NAME(stream_keys), SIMD_NAME(join_partials), trim_masked, rotate};
+    .block_rows = LINE,
+    .streamed_rows = VEC_LANES / 2,
+    .attend = attend,
+    .stream_keys = SIMD_NAME(stream_keys),
+    .join_partials = SIMD_NAME(join_partials),
+    .trim_masked = trim_masked,
+    .has_moderate_queries = SIMD_NAME(has_moderate_queries),
+    .has_moderate_keys = SIMD_NAME(has_moderate_keys),
+    .attend_exactly = SIMD_NAME(attend_exactly),
+    .rotate = rotate,
+};

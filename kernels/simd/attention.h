@@ -8,11 +8,42 @@
 #include "kernels/simd/math.h"
 
 void SIMD_NAME(stream_keys)(const attention_block *block, float *partials, float *scratch);
-void SIMD_NAME(join_partials)(const attention_block *block, const float *partials, int64_t count);
+bool SIMD_NAME(join_partials)(const attention_block *block, const float *partials, int64_t count);
+bool SIMD_NAME(has_moderate_queries)(const attention_block *block);
+bool SIMD_NAME(has_moderate_keys)(const attention_block *block, index_range keys);
+void SIMD_NAME(attend_exactly)(const attention_block *block, index_range reach);
+
+/* An alarm is 0 until it is shown NaN or infinity, and NaN from then on. */
+SIMD_INLINE vec watch(vec alarm, vec numbers)
+{
+    return vec_fma(numbers, vec_zero(), alarm);
+}
+
+/* The same for numbers whose magnitude is past the limit. */
+SIMD_INLINE vec watch_limit(vec alarm, vec numbers, float limit)
+{
+    return watch(alarm, numbers * (FLT_MAX / limit));
+}
+
+SIMD_INLINE bool is_quiet(vec alarm)
+{
+    return vec_reduce_sum(alarm) == 0;
+}
+
+/* A row whose largest score is past the limit has met an extreme key, or only keys that are ruled out. */
+SIMD_INLINE vec watch_softmax(vec alarm, vec maxima, vec sums)
+{
+    return watch(watch_limit(alarm, maxima, 1e20F), sums);
+}
 
 SIMD_INLINE vec apply_softcap(vec scores, float cap)
 {
     return vec_tanh(scores * (1 / cap)) * cap;
+}
+
+SIMD_INLINE float weight_of(float score, float maximum)
+{
+    return vec_exp_no_overflow(vec_splat(score - maximum))[0];
 }
 
 /* The running maximum starts finite, so that scores of minus infinity get a weight of 0 and not NaN. */

@@ -95,11 +95,6 @@ static float adjust_scores(const attention_block *block, const attention_row *ro
     return vec_reduce_max(maxima);
 }
 
-static float weight_of(float score, float maximum)
-{
-    return vec_exp_no_overflow(vec_splat(score - maximum))[0];
-}
-
 static void weigh_row(const attention_block *block, const attention_row *row, index_range tile, float *scores,
                       float *partial)
 {
@@ -164,7 +159,8 @@ void SIMD_NAME(stream_keys)(const attention_block *block, float *partials, float
     }
 }
 
-static void join_row(const attention_block *block, const attention_row *row, const float *partials, int64_t count)
+/* Returns an alarm. */
+static vec join_row(const attention_block *block, const attention_row *row, const float *partials, int64_t count)
 {
     const int64_t stride = block->row_count * partial_floats(block->value_size);
     const float *states = partials + totals_length(block);
@@ -177,17 +173,22 @@ static void join_row(const attention_block *block, const attention_row *row, con
         decays[i] = weight_of(states[i * stride + PARTIAL_MAXIMUM], maximum);
         sum += decays[i] * states[i * stride + PARTIAL_SUM];
     }
+    vec alarm = watch_softmax(vec_zero(), vec_splat(maximum), vec_splat(sum));
     for (int64_t at = 0; at < block->value_size; at += VEC_LANES) {
         vec totals = vec_zero();
         for (int64_t i = 0; i < count; i++)
             totals = vec_fma(vec_splat(decays[i]), vec_load(partials + i * stride + at), totals);
         vec_store_partial(row->output + at, divide_by_sums(block->zeroed, totals, vec_splat(sum), vec_splat(1 / sum)),
                           min_i64(block->value_size - at, VEC_LANES));
+        alarm = watch(alarm, totals);
     }
+    return alarm;
 }
 
-void SIMD_NAME(join_partials)(const attention_block *block, const float *partials, int64_t count)
+bool SIMD_NAME(join_partials)(const attention_block *block, const float *partials, int64_t count)
 {
+    vec alarm = vec_zero();
     for (int64_t row = 0; row < block->row_count; row++)
-        join_row(block, &block->rows[row], partials + row * partial_floats(block->value_size), count);
+        alarm += join_row(block, &block->rows[row], partials + row * partial_floats(block->value_size), count);
+    return is_quiet(alarm);
 }

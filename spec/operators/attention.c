@@ -24,13 +24,16 @@ static clika_status operand_extents(shape_context *cx, int32_t input, extent ext
 static clika_status check_score_inputs(shape_context *cx, const extent *query, extent keys)
 {
     const tensor_type *mask = input_type(cx, ATTENTION_MASK);
+    const extent scores[] = {query[ROLE_BATCH], query[ROLE_HEAD], query[ROLE_TOKEN], keys};
+    const extent rows[] = {query[ROLE_BATCH], query[ROLE_TOKEN]};
     if (mask) {
-        extent scores[] = {query[ROLE_BATCH], query[ROLE_HEAD], query[ROLE_TOKEN], keys};
         TRY(require_rank(cx, ATTENTION_MASK, 1, HEADS_RANK));
         TRY(require_equal(cx, mask->shape[mask->rank - 1], keys, "the lengths of the mask and the keys"));
         TRY(require_broadcasts_to(cx, ATTENTION_MASK, HEADS_RANK, scores));
     }
-    TRY(require_broadcasts_to(cx, ATTENTION_ENDS, 2, (extent[]){query[ROLE_BATCH], query[ROLE_TOKEN]}));
+    TRY(require_broadcasts_to(cx, ATTENTION_HIDDEN, HEADS_RANK, scores));
+    TRY(require_broadcasts_to(cx, ATTENTION_BEGINS, 2, rows));
+    TRY(require_broadcasts_to(cx, ATTENTION_ENDS, 2, rows));
     return require_shape(cx, ATTENTION_SINKS, 1, &query[ROLE_HEAD]);
 }
 
@@ -75,6 +78,7 @@ static clika_status write_cache_shape(shape_context *cx)
     shape[layout.axis[ROLE_HEAD]] = added[2];
     shape[HEAD_SIZE_AXIS] = added[HEAD_SIZE_AXIS];
     TRY(require_shape(cx, CACHE_STARTS, 1, added));
+    TRY(require_shape(cx, CACHE_ENDS, 1, added));
     if (input_type(cx, CACHE_PAST)) {
         TRY(require_rank(cx, CACHE_PAST, HEADS_RANK, HEADS_RANK));
         shape[layout.axis[ROLE_TOKEN]] = input_type(cx, CACHE_PAST)->shape[layout.axis[ROLE_TOKEN]];
@@ -104,11 +108,11 @@ static clika_status rotary_shape(shape_context *cx)
 }
 
 const op_schema attention_schemas[] = {
-    {"clika.Attention", "T, T, T, T?, i64?, T? -> T", .t = TYPE(F32) | TYPES_HALF,
+    {"clika.Attention", "T, T, T, T?, i64?, T?, i64?, bool? -> T", .t = TYPE(F32) | TYPES_HALF,
      .attrs_size = sizeof(attention_attrs), .shape = attention_shape, .widen = WIDEN_HALVES},
     {"clika.Rotary", "T, T, T -> T", .t = TYPE(F32) | TYPES_HALF, .attrs_size = sizeof(rotary_attrs),
      .shape = rotary_shape, .widen = WIDEN_HALVES},
-    {"clika.WriteCache", "T?, T, i64, i64 -> T", .t = TYPES_FLOAT, .attrs_size = sizeof(write_cache_attrs),
-     .shape = write_cache_shape},
+    {"clika.WriteCache", "T?, T, i64, i64, i64 -> T", .t = TYPES_FLOAT | TYPE(I8) | TYPE(U8),
+     .attrs_size = sizeof(write_cache_attrs), .shape = write_cache_shape},
     {0},
 };

@@ -23,7 +23,12 @@ typedef enum zeroed_rows { ZERO_NO_ROWS, ZERO_MASKED_ROWS, ZERO_NAN_ROWS } zeroe
 /* The inputs of clika.Attention. Each key head serves a group of neighbouring query heads.
  *   mask    is added to the scores [batch, heads, queries, keys]; all but its last axis may broadcast
  *   ends    broadcasts to [batch, queries]; a query sees only the keys below its end
- *   sinks   [heads]; one more score for each query, which has no value */
+ *   sinks   [heads]; one more score for each query, which has no value
+ *   begins  is like ends; a query sees no key below its begin
+ *   hidden  broadcasts to the scores, and flags those that the mask replaces instead of being added to
+ *
+ * NaN and infinity spread as they do through the plain products: a value reaches even the queries that give it no
+ * weight. Only the keys and values outside what all of a sequence's queries see are never read. */
 enum {
     ATTENTION_QUERY,
     ATTENTION_KEY,
@@ -31,23 +36,26 @@ enum {
     ATTENTION_MASK,
     ATTENTION_ENDS,
     ATTENTION_SINKS,
+    ATTENTION_BEGINS,
+    ATTENTION_HIDDEN,
     ATTENTION_INPUT_COUNT
 };
 
 typedef struct attention_attrs {
     head_layout operands[ATTENTION_VALUE + 1], output;
-    int64_t window; /* a query sees only this many keys below its end; 0: all */
     float scale;
     float softcap;      /* unless it is 0, scores become softcap * tanh(score / softcap) ahead of the mask */
     bool default_scale; /* one over the root of the head size, in place of scale */
+    bool hiding_flag;   /* the element of hidden that hides a score */
     zeroed_rows zeroed;
 } attention_attrs;
 
 /* ---- clika.WriteCache ---- */
 
-/* clika.WriteCache(past?, added, starts, length) is a cache [batch, heads, length, size] whose sequences differ in
- * length. Each holds its past up to its own start, then the added tokens [batch, tokens, heads, size], then zeros. */
-enum { CACHE_PAST, CACHE_ADDED, CACHE_STARTS, CACHE_LENGTH };
+/* clika.WriteCache(past?, added, starts, length, ends) is a cache [batch, heads, length, size] whose sequences differ
+ * in length. Each holds its past up to its own start, then the added tokens [batch, tokens, heads, size] up to its own
+ * end, then zeros. */
+enum { CACHE_PAST, CACHE_ADDED, CACHE_STARTS, CACHE_LENGTH, CACHE_ENDS };
 
 typedef struct write_cache_attrs {
     bool tokens_first; /* both caches are [length, batch, heads, size], and the result may start where the past does */

@@ -224,6 +224,21 @@ static bool size_carry(shape_context *cx, extent *elements)
     return true;
 }
 
+/* ---- clika.WithRank ---- */
+
+static clika_status with_rank_shape(shape_context *cx)
+{
+    const int32_t rank = ((const with_rank_attrs *)cx->attrs)->rank;
+    if (input_type(cx, 0)->rank != RANK_UNKNOWN) {
+        TRY(require_rank(cx, 0, rank, rank));
+        return output_like_input(cx, 0, 0);
+    }
+    extent shape[CLIKA_MAX_RANK];
+    for (int32_t axis = 0; axis < CLIKA_MAX_RANK; axis++)
+        shape[axis] = axis < rank ? extent_from_data(cx, 0, MAX_TENSOR_BYTES) : extent_of(0);
+    return set_output(cx, 0, rank, shape);
+}
+
 const op_schema view_schemas[] = {
     {"Flatten", "T -> T", ATTRS(flatten_attrs, flatten_read), .shape = flatten_shape, .flags = OP_VIEW},
     {"Identity", "any -> any", .shape = same_shape_rule, .flags = OP_VIEW},
@@ -233,5 +248,7 @@ const op_schema view_schemas[] = {
     {"Size", "T -> i64", .shape = size_shape, .carry = size_carry, .unaligned = ALL_INPUTS, .flags = OP_SHAPE_ONLY},
     {"Squeeze", "T, i64? -> T", .read = axes_read, .shape = squeeze_shape, .flags = OP_VIEW},
     {"Unsqueeze", "T, i64 -> T", .read = axes_read, .shape = unsqueeze_shape, .flags = OP_VIEW},
+    {"clika.WithRank", "T -> T", TYPES_NUMBER | TYPE(BOOL), .attrs_size = sizeof(with_rank_attrs),
+     .shape = with_rank_shape, .flags = OP_ANY_RANK},
     {0},
 };

@@ -15,5 +15,10 @@ typedef struct shape_attrs {
     int64_t start, end;
 } shape_attrs;
 
+/* clika.WithRank is a copy whose rank is known before the run, which refuses any other. */
+typedef struct with_rank_attrs {
+    int32_t rank;
+} with_rank_attrs;
+
 /* The first axis that Shape reports. */
 int32_t shape_first_axis(const shape_attrs *attrs, int32_t rank);
