@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "spec/base/integers.h"
+#include "spec/extents/expression.h"
 #include "spec/operators/attention.h"
 #include "spec/operators/movement.h"
 
@@ -23,6 +24,11 @@ static const char *cache_suffix(const char *name, const char *stem)
             return name + length + 1;
     }
     return NULL;
+}
+
+bool is_past_name(const char *name)
+{
+    return cache_suffix(name, "past") != NULL;
 }
 
 static const value *without_identities(const value *result)
@@ -61,7 +67,7 @@ static int32_t only_changed_axis(const tensor_type *present, const tensor_type *
 {
     int32_t found = NO_AXIS;
     for (int32_t axis = 0; present->rank == past->rank && axis < past->rank; axis++) {
-        if (extent_same(present->shape[axis], past->shape[axis]))
+        if (extent_same(extent_simplify(present->shape[axis]), extent_simplify(past->shape[axis])))
             continue;
         if (found != NO_AXIS)
             return NO_AXIS;
@@ -71,7 +77,7 @@ static int32_t only_changed_axis(const tensor_type *present, const tensor_type *
 }
 
 /* Where the graph does not show it, the token axis is the dynamic one that is not the batch. */
-static int32_t only_later_dynamic_axis(const clika_port *declared)
+static int32_t only_later_dynamic_axis(const clika_port *declared, const tensor_type *past)
 {
     int32_t dynamic[CLIKA_MAX_RANK];
     int32_t count = 0;
@@ -79,6 +85,9 @@ static int32_t only_later_dynamic_axis(const clika_port *declared)
         if (declared->dims[axis].kind != CLIKA_DIM_FIXED)
             dynamic[count++] = axis;
     }
+    /* The size of a head may be a symbol too. */
+    if (count == 3 && dynamic[2] == past->rank - 1 && extent_is_constant(extent_simplify(past->shape[dynamic[2]])))
+        count--;
     return count == 2 || (count == 1 && dynamic[0] > 0) ? dynamic[count - 1] : NO_AXIS;
 }
 
@@ -98,7 +107,7 @@ static int32_t token_axis(const graph *source, const linked_state *cache, const 
     if (axis == NO_AXIS && cache->kind == STATE_CACHE)
         axis = only_changed_axis(&present->type, &past->type);
     if (axis == NO_AXIS)
-        axis = only_later_dynamic_axis(declared_input(source->model, name));
+        axis = only_later_dynamic_axis(declared_input(source->model, name), &past->type);
     /* An encoder with a fixed length leaves its caches no axis to find, and they need none. */
     return axis == NO_AXIS && cache->kind == STATE_CROSS_CACHE && past->type.rank > 0 ? 0 : axis;
 }

@@ -9,5 +9,8 @@
 clika_status find_caches(const graph *source, const admission *rules, linked_state **caches, size_t *count,
                          clika_error *error);
 
+/* Whether an input is named as a cache is. */
+bool is_past_name(const char *name);
+
 /* The Concat or clika.WriteCache that gives present by appending to past, if that is how it is made; otherwise NULL. */
 node *appending_node(const value *present, const value *past);

@@ -6,6 +6,7 @@
 #include "graph/passes/batches.h"
 #include "graph/passes/links.h"
 #include "graph/passes/optimize.h"
+#include "graph/passes/state_extents.h"
 #include "runtime/compile/bound.h"
 #include "runtime/compile/evaluator.h"
 #include "runtime/compile/flatten.h"
@@ -91,10 +92,23 @@ static clika_status check_every_opt(clika_graph *compiled, const graph *general,
     return CLIKA_OK;
 }
 
+/* The graph that this constructs is only for its shapes. Any fault in it comes up again in the real one. */
+static void infer_state_extents(compilation *job)
+{
+    clika_graph *compiled = job->compiled;
+    if (!state_may_hide_extents(&compiled->rules, job->specs))
+        return;
+    graph *shaped = graph_for_kernels(&job->temporary, NULL, compiled->model, compiled->kernels, job->workers);
+    if (graph_construct(shaped, &compiled->rules, NULL, NULL) == CLIKA_OK)
+        fix_state_extents(shaped, &compiled->rules, job->specs);
+    arena_clear(&job->temporary);
+}
+
 static clika_status construct(compilation *job, graph **general)
 {
     clika_graph *compiled = job->compiled;
     TRY(admit(job, job->specs, &compiled->rules));
+    infer_state_extents(job);
     graph *built = *general = empty_graph(job);
     built->observer = job->observer;
     built->precision = job->options.precision;

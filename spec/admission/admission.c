@@ -41,6 +41,19 @@ clika_range admission_range(const admission *rules, size_t profile, input_axis w
     return *range_at(rules, profile, where);
 }
 
+void admission_fix_axis(admission *rules, input_axis where, int64_t size)
+{
+    for (size_t profile = 0; profile < rules->profile_count; profile++) {
+        const clika_range range = admission_range(rules, profile, where);
+        if (size < 0 || (!same_range(range, unstated) && (size < range.min || size > range.max)))
+            return;
+    }
+    for (size_t profile = 0; profile < rules->profile_count; profile++)
+        *range_at(rules, profile, where) = (clika_range){size, size, size};
+    clika_dim_domain *domain = (clika_dim_domain *)&rules->inputs[where.input].port.dims[where.axis];
+    *domain = (clika_dim_domain){CLIKA_DIM_FIXED, size, size, size, domain->name};
+}
+
 int32_t admission_find_input(const admission *rules, const char *name)
 {
     for (size_t i = 0; i < rules->input_count; i++) {

@@ -39,6 +39,9 @@ clika_status admission_build(arena *memory, const clika_port *declared, size_t d
 /* What one profile admits on one axis; all -1 when it is free. */
 clika_range admission_range(const admission *rules, size_t profile, input_axis where);
 
+/* Admits only this extent on the axis, if every profile admits it now. */
+void admission_fix_axis(admission *rules, input_axis where, int64_t size);
+
 /* -1 when there is none. */
 int32_t admission_find_input(const admission *rules, const char *name);
 /* Puts the input, and the axis unless that is -1, before an error's message and in its fields. */
