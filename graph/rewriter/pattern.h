@@ -11,8 +11,9 @@ typedef struct pattern {
     bool optional;    /* ? and _ */
     double number;
 
-    const op_schema **schemas; /* none: any operator */
+    const op_schema **schemas; /* none: any operator with the trait */
     size_t schema_count;
+    uint32_t trait; /* @: an operator_flag */
     struct pattern **operands;
     size_t operand_count;
     bool shared; /* & */

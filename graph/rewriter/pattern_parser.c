@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/rewriter/pattern.h"
+#include "spec/base/integers.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
@@ -39,20 +40,38 @@ static bool parse_number(parser *input, pattern *result)
     return true;
 }
 
+static bool parse_trait(parser *input, pattern *result)
+{
+    static const struct {
+        const char *name;
+        operator_flag flag;
+    } traits[] = {{"elementwise", OP_ELEMENTWISE}, {"view", OP_VIEW}};
+    const char *name = take_name(input);
+    for (size_t i = 0; i < COUNT_OF(traits); i++) {
+        if (strcmp(name, traits[i].name) == 0)
+            result->trait = traits[i].flag;
+    }
+    return result->trait != 0;
+}
+
+static bool parse_names(parser *input, pattern *result)
+{
+    do {
+        const op_schema *schema = find_schema(take_name(input));
+        if (!schema)
+            return false;
+        ARENA_APPEND(input->memory, result->schemas, result->schema_count, schema);
+    } while (take(input, "|"));
+    return true;
+}
+
 static pattern *parse_pattern(parser *input);
 
 static bool parse_operator(parser *input, pattern *result)
 {
     result->kind = PATTERN_OPERATOR;
-    if (!take(input, "*")) {
-        do {
-            const op_schema *schema = find_schema(take_name(input));
-            if (!schema)
-                return false;
-            ARENA_APPEND(input->memory, result->schemas, result->schema_count, schema);
-        } while (take(input, "|"));
-    }
-    if (!take(input, "("))
+    bool known = take(input, "@") ? parse_trait(input, result) : take(input, "*") || parse_names(input, result);
+    if (!known || !take(input, "("))
         return false;
     do {
         result->open = take(input, "...");
@@ -75,7 +94,7 @@ static pattern *parse_pattern(parser *input)
         return parse_number(input, result) ? result : NULL;
 
     char after_name = input->at[strspn(input->at, NAME_CHARACTERS)];
-    if (after_name == '(' || after_name == '|' || after_name == '*')
+    if (after_name == '(' || after_name == '|' || after_name == '*' || after_name == '@')
         return parse_operator(input, result) ? result : NULL;
     result->name = take_name(input);
     if (take(input, ":")) {

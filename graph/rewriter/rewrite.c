@@ -39,12 +39,27 @@ static void sweep_back(graph *target, block *owner, node *before, const node *st
     }
 }
 
-static bool can_stand_for(const value *result, const value *original)
+static bool can_stand_for(const match *m, const value *result, const value *original)
 {
     const tensor_type *given = &result->type;
     const tensor_type *wanted = &original->type;
-    return result != original && given->dtype == wanted->dtype && given->rank == wanted->rank &&
-           (type_is_plannable(given) || !type_is_plannable(wanted));
+    if (result == original || given->dtype != wanted->dtype || given->rank != wanted->rank)
+        return decline(m, "the result would have another type or rank");
+    if (!type_is_plannable(given) && type_is_plannable(wanted))
+        return decline(m, "the result's shape would be known only during the run");
+    return true;
+}
+
+static bool stand_for_outputs(const match *m, value *const *results)
+{
+    for (int32_t i = 0; i < m->root->output_count; i++) {
+        const value *original = m->root->outputs[i];
+        if (!results[i] && original->uses > 0)
+            return decline(m, "another output of the node is in use");
+        if (results[i] && !can_stand_for(m, results[i], original))
+            return false;
+    }
+    return true;
 }
 
 static bool build_results(rewriter *state, builder *b, const match *m)
@@ -58,13 +73,11 @@ static bool build_results(rewriter *state, builder *b, const match *m)
     value **results = memset(state->results, 0, (size_t)root->output_count * sizeof(value *));
     if (!rule->build_all)
         results[0] = rule->build ? rule->build(b, m) : pattern_build(b, state->current->replacement, m);
-    else if (!rule->build_all(b, m, results))
+    if (rule->build_all ? !rule->build_all(b, m, results) : !results[0])
         return false;
-    for (int32_t i = 0; i < root->output_count; i++) {
-        if (results[i] ? !can_stand_for(results[i], root->outputs[i]) : root->outputs[i]->uses > 0)
-            return false;
-    }
-    return b->status == CLIKA_OK;
+    if (b->status != CLIKA_OK)
+        return decline(m, "the new nodes refuse their operands");
+    return stand_for_outputs(m, results);
 }
 
 static bool try_build(const match *m, void *context)

@@ -6,37 +6,32 @@
 
 /* ---- Arithmetic ---- */
 
-/* Whether c is exactly this number, and the result has the shape of x. A pattern's own numbers are approximate. */
-static bool operand_is(const match *m, double wanted)
-{
-    double number;
-    return constant_scalar(matched(m, "c"), &number) && number == wanted && !signbit(number) == !signbit(wanted) &&
-           type_same_shape(&matched(m, "x")->type, &match_root(m)->outputs[0]->type);
-}
-
-static value *without_one(builder *b, const match *m)
+static bool keeps_shape(const builder *b, const match *m)
 {
     (void)b;
-    return operand_is(m, 1) ? matched(m, "x") : NULL;
+    if (!type_same_shape(&matched(m, "x")->type, &match_root(m)->outputs[0]->type))
+        return decline(m, "the constant may change the shape");
+    return true;
 }
 
-/* Adding a float 0 stays, since it turns -0 into 0. */
 static value *without_zero(builder *b, const match *m)
 {
     (void)b;
+    const node *root = match_root(m);
     value *x = matched(m, "x");
-    bool adds_float = node_is(match_root(m), "Add") && dtype_in(x->type.dtype, TYPES_FLOAT);
-    return operand_is(m, adds_float ? -0.0 : 0.0) ? x : NULL;
+    double zero = 0;
+    constant_scalar(root->inputs[root->inputs[0] == x], &zero);
+    bool adds_negative_zero = node_is(root, "Add") == (signbit(zero) != 0);
+    if (dtype_in(x->type.dtype, TYPES_FLOAT) && !adds_negative_zero)
+        return decline(m, "a zero of this sign turns -0 into 0");
+    return x;
 }
 
-static value *power_as_product(builder *b, const match *m)
+static bool raises_floats(const builder *b, const match *m)
 {
-    value *x = matched(m, "x");
-    if (!dtype_in(x->type.dtype, TYPES_FLOAT))
-        return NULL;
-    if (operand_is(m, 2))
-        return BUILD(b, "Mul", x, x);
-    return operand_is(m, 3) ? BUILD(b, "Mul", BUILD(b, "Mul", x, x), x) : NULL;
+    if (!dtype_in(matched(m, "x")->type.dtype, TYPES_FLOAT))
+        return decline(m, "the base is an integer");
+    return keeps_shape(b, m);
 }
 
 /* ---- Casts ---- */
@@ -46,7 +41,9 @@ static value *without_idle_cast(builder *b, const match *m)
     (void)b;
     const cast_attrs *attrs = match_root(m)->attrs;
     value *x = matched(m, "x");
-    return attrs->to == x->type.dtype ? x : NULL;
+    if (attrs->to != x->type.dtype)
+        return decline(m, "the Cast changes the type");
+    return x;
 }
 
 /* Between two widened operators, a number need not be rounded to the model's narrow float and back. */
@@ -56,8 +53,15 @@ static value *without_widening_pair(builder *b, const match *m)
     const cast_attrs *narrowing = matched_node(m, "middle")->attrs;
     const cast_attrs *widened = match_root(m)->attrs;
     value *x = matched(m, "x");
-    bool both_inserted = narrowing->widening && widened->widening;
-    return both_inserted && dtype_in(narrowing->to, TYPES_FLOAT) && widened->to == x->type.dtype ? x : NULL;
+    if (!narrowing->widening)
+        return decline(m, "the model itself narrows");
+    if (!widened->widening)
+        return decline(m, "the model itself widens");
+    if (!dtype_in(narrowing->to, TYPES_FLOAT))
+        return decline(m, "narrowing an integer wraps it");
+    if (widened->to != x->type.dtype)
+        return decline(m, "the second Cast does not lead back");
+    return x;
 }
 
 static bool holds_every_value(clika_dtype wide, clika_dtype narrow)
@@ -75,14 +79,15 @@ static value *without_exact_cast(builder *b, const match *m)
 {
     value *x = matched(m, "x");
     if (!holds_every_value(matched(m, "middle")->type.dtype, x->type.dtype))
-        return NULL;
+        return decline(m, "the first Cast may change a value");
     return build_like(b, match_root(m), &x);
 }
 
 const rewrite_rule arithmetic_rules[] = {
-    {"times-one", "Mul|Div|Pow(x, #c)", .build = without_one},
-    {"plus-zero", "Add|Sub(x, #c)", .build = without_zero},
-    {"small-power", "Pow(x, #c)", .build = power_as_product},
+    {"times-one", "Mul|Div|Pow(x, 1)", .becomes = "x", .applies = keeps_shape},
+    {"plus-zero", "Add|Sub(x, 0)", .build = without_zero, .applies = keeps_shape},
+    {"square", "Pow(x, 2)", .becomes = "Mul(x, x)", .applies = raises_floats},
+    {"cube", "Pow(x, 3)", .becomes = "Mul(Mul(x, x), x)", .applies = raises_floats},
     {"neg-neg", "Neg(&Neg(x))", .becomes = "x"},
     {"not-not", "Not(&Not(x))", .becomes = "x"},
     {"idle-cast", "Cast(x)", .build = without_idle_cast},

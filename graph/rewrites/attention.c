@@ -37,7 +37,15 @@ static bool restacks(const node *op)
     return op && op->schema->flags & OP_VIEW && same_matrices(&op->inputs[0]->type, &op->outputs[0]->type);
 }
 
-static value *reshaped(builder *b, value *x, const tensor_type *wanted)
+static value *build_shape(builder *b, const match *m, const tensor_type *type)
+{
+    value *shape = build_extents(b, type->shape, type->rank);
+    if (!shape)
+        return decline(m, "the stack of matrices is known only during the run");
+    return shape;
+}
+
+static value *reshaped(builder *b, const match *m, value *x, const tensor_type *wanted)
 {
     for (value *source = x;; source = source->producer->inputs[0]) {
         if (type_same_shape(&source->type, wanted))
@@ -45,36 +53,63 @@ static value *reshaped(builder *b, value *x, const tensor_type *wanted)
         if (!restacks(source->producer))
             break;
     }
-    return build_reshape(b, x, build_extents(b, wanted->shape, wanted->rank));
+    return build_reshape(b, x, build_shape(b, m, wanted));
 }
 
-static bool is_absorbing(const value *fill)
+static bool is_absorbing(const match *m, const value *fill)
 {
     double number;
-    return constant_scalar(fill, &number) && number <= ABSORBING_FILL;
+    if (!constant_scalar(fill, &number))
+        return decline(m, "masked scores are not set to a single number");
+    if (!(number <= ABSORBING_FILL))
+        return decline(m, "masked scores are not set low enough");
+    return true;
 }
 
 /* ---- From the product to the softmax ---- */
 
-static bool apply_factor(const node *op, int32_t from, scores *found)
+static bool apply_factor(const match *m, const node *op, int32_t from, scores *found)
 {
     double factor;
-    if (!constant_scalar(op->inputs[1 - from], &factor) || !isnormal(factor) || found->mask)
-        return false;
+    if (!constant_scalar(op->inputs[1 - from], &factor))
+        return decline(m, "the scores are not scaled by a single number");
+    if (!isnormal(factor))
+        return decline(m, "the scores are scaled by 0, or by no finite number");
+    if (found->mask)
+        return decline(m, "the scores are scaled after a mask");
     factor = node_is(op, "Div") ? 1 / factor : factor;
     found->scale *= factor;
     found->softcap *= factor;
     return true;
 }
 
-/* The mask after a node that adds to the scores or replaces some. NULL for any other node. */
-static value *mask_after(builder *b, const node *op, int32_t from, value *mask)
+static bool apply_cap(const match *m, scores *found)
+{
+    if (found->mask)
+        return decline(m, "the scores are capped after a mask");
+    if (found->softcap != 0)
+        return decline(m, "the scores are capped twice");
+    found->softcap = 1;
+    return true;
+}
+
+static value *mask_with_floor(builder *b, const match *m, value *mask, value *floor)
+{
+    if (!mask)
+        return decline(m, "the scores are raised to a floor without a mask");
+    return is_absorbing(m, floor) ? BUILD(b, "Max", mask, floor) : NULL;
+}
+
+/* The mask after a node that adds to the scores or replaces some. */
+static value *mask_after(builder *b, const match *m, const node *op, int32_t from, value *mask)
 {
     if (node_is(op, "Add"))
         return mask ? BUILD(b, "Add", mask, op->inputs[1 - from]) : op->inputs[1 - from];
-    if (node_is(op, "Max") && op->input_count == 2 && mask && is_absorbing(op->inputs[1 - from]))
-        return BUILD(b, "Max", mask, op->inputs[1 - from]);
-    if (!node_is(op, "Where") || from == 0 || !is_absorbing(op->inputs[3 - from]))
+    if (node_is(op, "Max"))
+        return mask_with_floor(b, m, mask, op->inputs[1 - from]);
+    if (!node_is(op, "Where"))
+        return decline(m, "a step before the softmax is no scale, cap or mask");
+    if (!is_absorbing(m, op->inputs[3 - from]))
         return NULL;
     value *inputs[] = {op->inputs[0], op->inputs[1], op->inputs[2]};
     inputs[from] = mask ? mask : build_scalar(b, CLIKA_F32, 0);
@@ -94,88 +129,101 @@ static void note_hidden(builder *b, value *condition, bool hiding_flag, scores *
 }
 
 /* Writes the mask out in full, so that it can take other leading axes. Windowed attention needs this. */
-static bool restack_mask(builder *b, scores *found, const tensor_type *wanted)
+static bool restack_mask(builder *b, const match *m, scores *found, const tensor_type *wanted)
 {
-    value *full_shape = build_extents(b, found->masked->shape, found->masked->rank);
-    found->mask = full_shape ? reshaped(b, BUILD(b, "Expand", found->mask, full_shape), wanted) : NULL;
+    value *full_shape = build_shape(b, m, found->masked);
+    found->mask = full_shape ? reshaped(b, m, BUILD(b, "Expand", found->mask, full_shape), wanted) : NULL;
     if (found->mask && found->hidden)
-        found->hidden = reshaped(b, BUILD(b, "Expand", found->hidden, full_shape), wanted);
+        found->hidden = reshaped(b, m, BUILD(b, "Expand", found->hidden, full_shape), wanted);
     found->masked = wanted;
     return found->mask != NULL;
 }
 
 /* Takes found, which describes one of the node's inputs, to its output. */
-static bool apply_step(builder *b, const node *op, int32_t from, scores *found)
+static bool apply_step(builder *b, const match *m, const node *op, int32_t from, scores *found)
 {
     const tensor_type *result = &op->outputs[0]->type;
     if (restacks(op))
-        return from == 0;
-    if (!type_same_shape(&op->inputs[from]->type, result))
-        return false;
-    if (node_is(op, "Mul") || (node_is(op, "Div") && from == 0))
-        return apply_factor(op, from, found);
-    if (node_is(op, "Tanh") && !found->mask && found->softcap == 0) {
-        found->softcap = 1;
         return true;
-    }
-    if (found->masked && !type_same_shape(found->masked, result) && !restack_mask(b, found, result))
+    if (!type_same_shape(&op->inputs[from]->type, result))
+        return decline(m, "a step may enlarge the scores");
+    if (node_is(op, "Mul") || (node_is(op, "Div") && from == 0))
+        return apply_factor(m, op, from, found);
+    if (node_is(op, "Tanh"))
+        return apply_cap(m, found);
+    if (found->masked && !type_same_shape(found->masked, result) && !restack_mask(b, m, found, result))
         return false;
-    found->mask = mask_after(b, op, from, found->mask);
+    found->mask = mask_after(b, m, op, from, found->mask);
     found->masked = result;
     if (found->mask && node_is(op, "Where"))
         note_hidden(b, op->inputs[0], from == 2, found);
     return found->mask != NULL;
 }
 
-static bool trace_scores(builder *b, const value *result, int32_t steps_left, scores *found)
+static bool start_at_product(const match *m, const node *product, scores *found)
+{
+    if (product->outputs[0]->type.dtype != CLIKA_F32)
+        return decline(m, "the scores are not f32");
+    if (product_attrs(product).transpose_a)
+        return decline(m, "the queries are transposed");
+    *found = (scores){.product = product, .scale = product_attrs(product).alpha};
+    return true;
+}
+
+static bool trace_scores(builder *b, const match *m, const value *result, int32_t steps_left, scores *found)
 {
     const node *op = result->producer;
-    if (!op || result->uses != 1 || result->type.dtype != CLIKA_F32)
-        return false;
-    if (node_is(op, "MatMul") || node_is(op, "clika.MatMul")) {
-        *found = (scores){.product = op, .scale = product_attrs(op).alpha};
-        return !product_attrs(op).transpose_a;
+    bool traced = (node_is(op, "MatMul") || node_is(op, "clika.MatMul")) && start_at_product(m, op, found);
+    bool may_be_step = op && steps_left > 0 && op->schema->flags & (OP_ELEMENTWISE | OP_VIEW);
+    for (int32_t from = 0; may_be_step && !traced && from < op->input_count; from++) {
+        traced = op->inputs[from] && trace_scores(b, m, op->inputs[from], steps_left - 1, found) &&
+                 apply_step(b, m, op, from, found);
     }
-    if (steps_left == 0 || !(op->schema->flags & (OP_ELEMENTWISE | OP_VIEW)))
-        return false;
-    for (int32_t from = 0; from < op->input_count; from++) {
-        if (op->inputs[from] && trace_scores(b, op->inputs[from], steps_left - 1, found) &&
-            apply_step(b, op, from, found))
-            return true;
-    }
-    return false;
+    if (traced && result->uses != 1)
+        return decline(m, "the scores have other users");
+    return traced;
 }
 
 /* ---- From the softmax to the product with the values ---- */
 
-/* The input of a Where that replaces its NaNs by 0, or NULL. */
-static const value *without_nan_guard(const value *weights)
+/* Whether a Where only replaces the NaNs of its last input by 0. */
+static bool zeroes_nans(const match *m, const node *where)
 {
-    const node *where = produced_by(weights, "Where");
-    const node *test = where ? produced_by(where->inputs[0], "IsNaN") : NULL;
+    const node *test = produced_by(where->inputs[0], "IsNaN");
     double fill;
-    if (!test || test->inputs[0] != where->inputs[2] || test->outputs[0]->uses != 1 ||
-        !constant_scalar(where->inputs[1], &fill) || fill != 0)
-        return NULL;
-    return where->inputs[2];
+    if (!test || test->inputs[0] != where->inputs[2])
+        return decline(m, "the weights are selected by more than their own NaNs");
+    if (test->outputs[0]->uses != 1)
+        return decline(m, "the test for NaN weights has other users");
+    if (!constant_scalar(where->inputs[1], &fill) || fill != 0)
+        return decline(m, "NaN weights are not replaced by 0");
+    return true;
 }
 
 /* The input of the softmax over the last axis that gives these weights, or NULL. */
-static const value *softmax_input(const value *weights, zeroed_rows *zeroed)
+static const value *softmax_input(const match *m, const value *weights, zeroed_rows *zeroed)
 {
-    while (weights->uses == 1 && restacks(weights->producer))
+    bool shared = weights->uses != 1;
+    while (restacks(weights->producer)) {
         weights = weights->producer->inputs[0];
-    if (weights->uses != 1)
-        return NULL;
-    const value *guarded = without_nan_guard(weights);
-    if (guarded && guarded->uses == 2) {
-        weights = guarded;
+        shared |= weights->uses != 1;
+    }
+    const node *where = produced_by(weights, "Where");
+    if (where) {
+        weights = where->inputs[2];
+        shared |= weights->uses > 2;
         *zeroed = ZERO_NAN_ROWS;
     }
     const node *softmax = produced_by(weights, "Softmax");
-    const int32_t rank = weights->type.rank;
-    if (!softmax || rank < 2 || wrap_axis(((const softmax_attrs *)softmax->attrs)->axis, rank) != rank - 1)
+    if (!softmax || (where && !zeroes_nans(m, where)))
         return NULL;
+    const int32_t rank = weights->type.rank;
+    if (shared)
+        return decline(m, "the weights have other users");
+    if (rank < 2)
+        return decline(m, "the weights are not known to be matrices");
+    if (wrap_axis(((const softmax_attrs *)softmax->attrs)->axis, rank) != rank - 1)
+        return decline(m, "the softmax is not over the keys");
     return softmax->inputs[0];
 }
 
@@ -204,12 +252,12 @@ static bool has_one_head(const value *operand, const tensor_type *product, const
 }
 
 /* The same matrices as [batch, heads, rows, columns], or NULL. */
-static value *stacked(builder *b, value *x, const extent *stack, bool one_head)
+static value *stacked(builder *b, const match *m, value *x, const extent *stack, bool one_head)
 {
     const extent *matrix = x->type.shape + x->type.rank - 2;
     tensor_type wanted = {.rank = HEADS_RANK,
                           .shape = {stack[0], one_head ? extent_of(1) : stack[1], matrix[0], matrix[1]}};
-    return reshaped(b, x, &wanted);
+    return reshaped(b, m, x, &wanted);
 }
 
 /* Takes the keys back from the right operand of their product, and moves a factor on them into scale. */
@@ -242,7 +290,7 @@ static value *untransposed(builder *b, value *keys, double *scale)
 }
 
 /* How the matrices divide into batches and heads: as the mask sees them, or else as the queries came. */
-static bool find_stack(const scores *found, extent stack[2])
+static bool find_stack(const match *m, const scores *found, extent stack[2])
 {
     const value *queries = found->product->inputs[0];
     if (queries->type.rank != HEADS_RANK && restacks(queries->producer) &&
@@ -250,7 +298,7 @@ static bool find_stack(const scores *found, extent stack[2])
         queries = queries->producer->inputs[0];
     const tensor_type *type = found->masked ? found->masked : &queries->type;
     if (type->rank < 2 || type->rank > HEADS_RANK)
-        return false;
+        return decline(m, "the scores have fewer than two axes or more than four");
     stack[ROLE_BATCH] = type->rank > 3 ? type->shape[0] : extent_of(1);
     stack[ROLE_HEAD] = type->rank > 2 ? type->shape[type->rank - 3] : extent_of(1);
     return true;
@@ -262,27 +310,34 @@ static bool covers_keys(const scores *found)
     return mask->rank > 0 && extent_same(mask->shape[mask->rank - 1], found->masked->shape[found->masked->rank - 1]);
 }
 
-static value *build_fused(builder *b, const node *mixing, scores *found, zeroed_rows zeroed)
+static value *build_fused(builder *b, const match *m, scores *found, zeroed_rows zeroed)
 {
+    const node *mixing = match_root(m);
     const tensor_type *product = &found->product->outputs[0]->type;
     const tensor_type *result = &mixing->outputs[0]->type;
     value *queries = found->product->inputs[0];
     value *keys = found->product->inputs[1];
     value *values = mixing->inputs[1];
     extent stack[2];
-    if (!find_stack(found, stack) || !fills_stack(queries, product) || !fills_stack(mixing->inputs[0], result))
+    if (!find_stack(m, found, stack))
         return NULL;
+    if (!fills_stack(queries, product))
+        return decline(m, "the queries are broadcast");
+    if (!fills_stack(mixing->inputs[0], result))
+        return decline(m, "the weights are broadcast");
     bool one_head = has_one_head(keys, product, stack) && has_one_head(values, result, stack);
-    if (!one_head && !(fills_stack(keys, product) && fills_stack(values, result)))
-        return NULL;
+    if (!one_head && !fills_stack(keys, product))
+        return decline(m, "the keys are broadcast");
+    if (!one_head && !fills_stack(values, result))
+        return decline(m, "the values are broadcast");
 
     if (!product_attrs(found->product).transpose_b)
         keys = untransposed(b, keys, &found->scale);
-    if (b->status != CLIKA_OK || !isnormal((float)found->scale))
-        return NULL;
-    queries = stacked(b, queries, stack, false);
-    keys = stacked(b, keys, stack, one_head);
-    values = stacked(b, values, stack, one_head);
+    if (!isnormal((float)found->scale))
+        return decline(m, "the factors of the scores multiply beyond the range of f32");
+    queries = stacked(b, m, queries, stack, false);
+    keys = stacked(b, m, keys, stack, one_head);
+    values = stacked(b, m, values, stack, one_head);
     if (!queries || !keys || !values)
         return NULL;
     attention_attrs attrs = {.operands = {HEADS_FIRST, HEADS_FIRST, HEADS_FIRST},
@@ -292,23 +347,33 @@ static value *build_fused(builder *b, const node *mixing, scores *found, zeroed_
                              .hiding_flag = found->hiding_flag,
                              .zeroed = zeroed};
     value *inputs[ATTENTION_INPUT_COUNT] = {queries, keys, values, found->mask, [ATTENTION_HIDDEN] = found->hidden};
-    return reshaped(b, build_value(b, "clika.Attention", &attrs, inputs, ATTENTION_INPUT_COUNT), result);
+    return reshaped(b, m, build_value(b, "clika.Attention", &attrs, inputs, ATTENTION_INPUT_COUNT), result);
 }
 
 static value *fuse_attention(builder *b, const match *m)
 {
     const node *mixing = match_root(m);
     const gemm_attrs attrs = product_attrs(mixing);
-    if (!b->graph->target.tuned || attrs.alpha != 1 || attrs.transpose_a || attrs.transpose_b)
-        return NULL;
     zeroed_rows zeroed = ZERO_NO_ROWS;
-    const value *input = softmax_input(mixing->inputs[0], &zeroed);
+    const value *input = softmax_input(m, mixing->inputs[0], &zeroed);
+    if (!input)
+        return NULL;
+    if (!b->graph->target.tuned)
+        return decline(m, "these kernels have no fused attention");
+    if (attrs.alpha != 1)
+        return decline(m, "the product with the values is scaled");
+    if (attrs.transpose_a)
+        return decline(m, "the weights are transposed");
+    if (attrs.transpose_b)
+        return decline(m, "the values are transposed");
     scores found;
-    if (!input || !trace_scores(b, input, MAX_SCORE_STEPS, &found) || (found.mask && !covers_keys(&found)))
+    if (!trace_scores(b, m, input, MAX_SCORE_STEPS, &found))
+        return decline(m, "the scores do not lead back to a product of queries and keys");
+    if (found.mask && !covers_keys(&found))
+        return decline(m, "the mask may broadcast along the keys");
+    if (found.mask && found.masked->rank > HEADS_RANK && !restack_mask(b, m, &found, &found.product->outputs[0]->type))
         return NULL;
-    if (found.mask && found.masked->rank > HEADS_RANK && !restack_mask(b, &found, &found.product->outputs[0]->type))
-        return NULL;
-    return build_fused(b, mixing, &found, zeroed);
+    return build_fused(b, m, &found, zeroed);
 }
 
 const rewrite_rule attention_rules[] = {

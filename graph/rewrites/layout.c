@@ -77,7 +77,12 @@ static value *channels_last_source(const value *candidate)
 static value *sinking_input(const match *m)
 {
     const node *root = match_root(m);
-    return root->outputs[0]->type.rank == RANK_UNKNOWN ? NULL : channels_last_source(root->inputs[0]);
+    value *source = channels_last_source(root->inputs[0]);
+    if (!source)
+        return decline(m, "the Transpose is not from channels last");
+    if (root->outputs[0]->type.rank == RANK_UNKNOWN)
+        return decline(m, "the result's rank is unknown");
+    return source;
 }
 
 /* ---- Operators with several tensors ---- */
@@ -95,11 +100,16 @@ static bool is_thin(const tensor_type *type, int32_t rank)
     return true;
 }
 
+static bool was_channels_last(const value *operand, int32_t rank)
+{
+    return operand && operand->type.rank == rank && channels_last_source(operand);
+}
+
 static value *build_operand(builder *b, value *operand, int32_t rank)
 {
     if (!operand || operand->type.rank == 0)
         return operand;
-    if (operand->type.rank == rank && channels_last_source(operand))
+    if (was_channels_last(operand, rank))
         return channels_last_source(operand);
     static const int64_t first_axes[] = {0, 1, 2};
     if (operand->type.rank < rank)
@@ -107,20 +117,29 @@ static value *build_operand(builder *b, value *operand, int32_t rank)
     return build_channels_last(b, operand);
 }
 
-/* The root's inputs as channels last, if some were that and the others cost nothing to move; otherwise NULL. */
-static value **build_operands(builder *b, const node *root)
+static bool has_channels_last_input(const node *op)
 {
+    for (int32_t i = 0; i < op->input_count; i++) {
+        if (was_channels_last(op->inputs[i], op->outputs[0]->type.rank))
+            return true;
+    }
+    return false;
+}
+
+/* The root's inputs as channels last, if some were that and the others cost nothing to move; otherwise NULL. */
+static value **build_operands(builder *b, const match *m)
+{
+    const node *root = match_root(m);
     int32_t rank = root->outputs[0]->type.rank;
-    bool gains = false;
+    if (!has_channels_last_input(root))
+        return NULL;
     for (int32_t i = 0; i < root->input_count; i++) {
         const value *operand = root->inputs[i];
-        if (operand && operand->type.rank == rank && channels_last_source(operand))
-            gains = true;
-        else if (operand && (operand->type.rank > rank || !(is_constant(operand) || is_thin(&operand->type, rank))))
-            return NULL;
+        if (!operand || was_channels_last(operand, rank))
+            continue;
+        if (!is_constant(operand) && !is_thin(&operand->type, rank))
+            return decline(m, "another operand would have to be transposed");
     }
-    if (!gains)
-        return NULL;
     value **operands = value_array(b, root->input_count);
     for (int32_t i = 0; i < root->input_count; i++)
         operands[i] = build_operand(b, root->inputs[i], rank);
@@ -130,14 +149,14 @@ static value **build_operands(builder *b, const node *root)
 static value *sink_elementwise(builder *b, const match *m)
 {
     const node *root = match_root(m);
-    value **operands = root->schema->flags & OP_ELEMENTWISE ? build_operands(b, root) : NULL;
+    value **operands = build_operands(b, m);
     return operands ? build_channels_first(b, build_like(b, root, operands)) : NULL;
 }
 
 static value *sink_concat(builder *b, const match *m)
 {
     const node *root = match_root(m);
-    value **parts = build_operands(b, root);
+    value **parts = build_operands(b, m);
     if (!parts)
         return NULL;
     concat_attrs attrs = {moved_axis(((const concat_attrs *)root->attrs)->axis, root->outputs[0]->type.rank)};
@@ -160,11 +179,14 @@ static bool sink_split(builder *b, const match *m, value **parts)
 /* ---- Operators that name axes ---- */
 
 /* Moves a list of axes, which if absent is the first count. NULL unless they are constant. */
-static value *build_moved_axes(builder *b, const value *axes, extent count, int32_t rank, uint32_t *mask)
+static value *build_moved_axes(builder *b, const match *m, const value *axes, extent count, int32_t rank,
+                               uint32_t *mask)
 {
     int_list list = {count.constant, {0, 1, 2, 3}};
-    if (axes ? !constant_ints(axes, &list) : !extent_is_constant(count) || count.constant > rank)
-        return NULL;
+    if (axes && !constant_ints(axes, &list))
+        return decline(m, "the axes are not constant");
+    if (!axes && !extent_is_constant(count))
+        return decline(m, "the number of axes is not fixed");
     for (int64_t i = 0; i < list.count; i++) {
         *mask |= 1U << wrap_axis(list.at[i], rank);
         list.at[i] = moved_axis(list.at[i], rank);
@@ -182,7 +204,7 @@ static value *sink_slice_or_pad(builder *b, const match *m)
     int32_t rank = inputs[0]->type.rank;
     extent count = node_is(root, "Pad") ? extent_of(rank) : type_count(&inputs[1]->type);
     uint32_t mask = 0;
-    inputs[AXES] = build_moved_axes(b, root->inputs[AXES], count, rank, &mask);
+    inputs[AXES] = build_moved_axes(b, m, root->inputs[AXES], count, rank, &mask);
     if (!inputs[AXES])
         return NULL;
     inputs[AXES] = build_cast(b, inputs[AXES], inputs[1]->type.dtype);
@@ -194,15 +216,19 @@ static value *sink_reduction(builder *b, const match *m)
     const node *root = match_root(m);
     value *x = sinking_input(m);
     uint32_t mask = 0;
-    value *axes = x ? build_moved_axes(b, matched(m, "axes"), extent_of(0), x->type.rank, &mask) : NULL;
-    if (!axes || mask == 0)
+    value *axes = x ? build_moved_axes(b, m, matched(m, "axes"), extent_of(0), x->type.rank, &mask) : NULL;
+    if (!axes)
         return NULL;
+    if (mask == 0)
+        return decline(m, "the reduction lists no axis");
     value *reduced = build_like(b, root, (value *[]){x, axes});
     if (((const reduce_attrs *)root->attrs)->keep_dims)
         return build_channels_first(b, reduced);
     /* What is left is in the same order either way, if the channels go or nothing else stays after them. */
     uint32_t spatial = (1U << x->type.rank) - 4;
-    return mask & 2 || (mask & spatial) == spatial ? reduced : NULL;
+    if (!(mask & 2) && (mask & spatial) != spatial)
+        return decline(m, "the axes that are left would be in another order");
+    return reduced;
 }
 
 static value *sink_resize(builder *b, const match *m)
@@ -224,15 +250,20 @@ static value *sink_view(builder *b, const match *m)
 {
     const tensor_type *result = &match_root(m)->outputs[0]->type;
     value *x = sinking_input(m);
-    if (!x || match_root(m)->deferred || result->rank < 3 || result->rank > 4 ||
-        !extent_same(result->shape[0], x->type.shape[0]) ||
-        !extent_same(result->shape[1], x->type.shape[x->type.rank - 1]))
+    if (!x)
         return NULL;
+    if (match_root(m)->deferred)
+        return decline(m, "the view's shape is known only during the run");
+    if (result->rank < 3 || result->rank > 4)
+        return decline(m, "the view has neither one nor two axes of positions");
+    if (!extent_same(result->shape[0], x->type.shape[0]))
+        return decline(m, "the view regroups the items");
+    if (!extent_same(result->shape[1], x->type.shape[x->type.rank - 1]))
+        return decline(m, "the view regroups the channels");
     extent moved[CLIKA_MAX_RANK];
     for (int32_t axis = 0; axis < result->rank; axis++)
         moved[moved_axis(axis, result->rank)] = result->shape[axis];
-    value *shape = build_extents(b, moved, result->rank);
-    return shape ? build_channels_first(b, build_reshape(b, x, shape)) : NULL;
+    return build_channels_first(b, build_reshape(b, x, build_extents(b, moved, result->rank)));
 }
 
 /* ---- Pools ---- */
@@ -241,9 +272,14 @@ static value *lower_pool(builder *b, const match *m)
 {
     enum { MIN_CHANNELS = 4 };
     value *x = matched(m, "x");
-    if (!b->graph->target.tuned || !dtype_in(x->type.dtype, TYPE(F32) | TYPE(U8)) || x->type.rank < 3 ||
-        x->type.rank > 4 || (extent_typical(x->type.shape[1]) < MIN_CHANNELS && !channels_last_source(x)))
-        return NULL;
+    if (!b->graph->target.tuned)
+        return decline(m, "these kernels have no channels-last pool");
+    if (!dtype_in(x->type.dtype, TYPE(F32) | TYPE(U8)))
+        return decline(m, "the pool is of neither f32 nor u8");
+    if (x->type.rank < 3 || x->type.rank > 4)
+        return decline(m, "the pool is over neither one nor two axes");
+    if (extent_typical(x->type.shape[1]) < MIN_CHANNELS && !channels_last_source(x))
+        return decline(m, "too few channels to pay for two Transposes");
     pool_attrs attrs = *(const pool_attrs *)match_root(m)->attrs;
     attrs.window.channels_last = true;
     return build_channels_first(b, BUILD_WITH(b, "clika.Pool", &attrs, build_channels_last(b, x)));
@@ -251,11 +287,11 @@ static value *lower_pool(builder *b, const match *m)
 
 const rewrite_rule layout_rules[] = {
     {"channels-last-pool", "MaxPool|AveragePool(x)", .build = lower_pool},
-    {"sink-elementwise", "*(...)", .build = sink_elementwise},
+    {"sink-elementwise", "@elementwise(...)", .build = sink_elementwise},
     {"sink-concat", "Concat(...)", .build = sink_concat},
     {"sink-split", "Split(&Transpose(_), ...)", .build_all = sink_split},
     {"sink-slice-or-pad", "Slice|Pad(&Transpose(_), ...)", .build = sink_slice_or_pad},
-    {"sink-view", "Reshape|Squeeze|Unsqueeze(&Transpose(_), ...)", .build = sink_view},
+    {"sink-view", "@view(&Transpose(_), ...)", .build = sink_view},
     {"sink-resize", "Resize(&Transpose(_), ...)", .build = sink_resize},
     {"sink-reduction", "ReduceMean|ReduceSum|ReduceMax|ReduceMin|ReduceL2(&Transpose(_), #axes)",
      .build = sink_reduction},

@@ -9,16 +9,21 @@ static const tensor_type *root_type(const match *m)
     return &match_root(m)->outputs[0]->type;
 }
 
+static bool is_planned(const match *m)
+{
+    if (match_root(m)->deferred)
+        return decline(m, "the node checks its operands during the run");
+    return true;
+}
+
 static bool keeps_shape(const builder *b, const match *m)
 {
     (void)b;
-    return !match_root(m)->deferred && type_same_shape(root_type(m), &matched(m, "x")->type);
-}
-
-static value *first_input(builder *b, const match *m)
-{
-    (void)b;
-    return match_root(m)->inputs[0];
+    if (!is_planned(m))
+        return false;
+    if (!type_same_shape(root_type(m), &matched(m, "x")->type))
+        return decline(m, "the shape may change");
+    return true;
 }
 
 /* x under the shape of the root's output. */
@@ -26,7 +31,7 @@ static value *reshape_like_root(builder *b, const match *m)
 {
     const tensor_type *result = root_type(m);
     value *x = matched(m, "x");
-    if (match_root(m)->deferred || !type_is_plannable(result))
+    if (!is_planned(m))
         return NULL;
     if (type_same_shape(result, &x->type))
         return x;
@@ -36,16 +41,15 @@ static value *reshape_like_root(builder *b, const match *m)
 static bool inner_view_is_planned(const builder *b, const match *m)
 {
     (void)b;
-    return !matched_node(m, "view")->deferred;
+    if (matched_node(m, "view")->deferred)
+        return decline(m, "the inner view checks its operands during the run");
+    return true;
 }
 
 /* For views that only put an elementwise node in another shape and back. */
 static value *skip_views_around(builder *b, const match *m)
 {
-    const node *inner = matched_node(m, "inner");
-    if (!(inner->schema->flags & OP_ELEMENTWISE) || !keeps_shape(b, m) || !inner_view_is_planned(b, m))
-        return NULL;
-    return build_like(b, inner, (value *[]){matched(m, "x")});
+    return build_like(b, matched_node(m, "inner"), (value *[]){matched(m, "x")});
 }
 
 /* ---- Slice, Pad, Split and Concat ---- */
@@ -62,23 +66,29 @@ static bool all_within(const value *list, int64_t low, int64_t high)
 static bool slices_nothing(const builder *b, const match *m)
 {
     const value *steps = match_root(m)->inputs[4];
-    return keeps_shape(b, m) && (!steps || all_within(steps, 1, INT64_MAX));
+    if (steps && !all_within(steps, 1, INT64_MAX))
+        return decline(m, "a step may be negative");
+    return keeps_shape(b, m);
 }
 
 static bool pads_nothing(const builder *b, const match *m)
 {
-    return keeps_shape(b, m) && all_within(matched(m, "pads"), 0, 0);
+    if (!all_within(matched(m, "pads"), 0, 0))
+        return decline(m, "a pad is not 0");
+    return keeps_shape(b, m);
 }
 
 static bool splits_nothing(const builder *b, const match *m)
 {
-    return match_root(m)->output_count == 1 && keeps_shape(b, m);
+    if (match_root(m)->output_count > 1)
+        return decline(m, "there are several parts");
+    return keeps_shape(b, m);
 }
 
 static value *drop_empty_parts(builder *b, const match *m)
 {
     const node *concat = match_root(m);
-    if (concat->deferred)
+    if (!is_planned(m))
         return NULL;
     int32_t axis = wrap_axis(((const concat_attrs *)concat->attrs)->axis, root_type(m)->rank);
     int32_t kept = 0;
@@ -87,7 +97,7 @@ static value *drop_empty_parts(builder *b, const match *m)
     if (kept == 0)
         return concat->inputs[0];
     if (kept == concat->input_count && kept > 1)
-        return NULL;
+        return decline(m, "no part is sure to be empty");
 
     value **parts = ARENA_ARRAY(b->graph->memory, value *, (size_t)kept);
     for (int32_t i = 0, next = 0; i < concat->input_count; i++) {
@@ -104,7 +114,7 @@ static value *join_transposes(builder *b, const match *m)
     value *x = matched(m, "x");
     int32_t rank = x->type.rank;
     if (rank == RANK_UNKNOWN)
-        return NULL;
+        return decline(m, "the rank of what is transposed is unknown");
     transpose_attrs joined = {.perm.count = rank};
     bool moves = false;
     for (int32_t axis = 0; axis < rank; axis++) {
@@ -125,7 +135,7 @@ static bool moves_only_ones(const builder *b, const match *m)
         if (extent_is(data->shape[source], 1))
             continue;
         if (source < previous)
-            return false;
+            return decline(m, "the Transpose moves elements");
         previous = source;
     }
     return true;
@@ -139,10 +149,11 @@ static bool adds_only_ones(const builder *b, const match *m)
     const tensor_type *data = &matched(m, "x")->type;
     const tensor_type *result = root_type(m);
     int32_t added = result->rank - data->rank;
-    bool same = type_is_plannable(result);
-    for (int32_t axis = 0; same && axis < result->rank; axis++)
-        same = extent_same(result->shape[axis], axis < added ? extent_of(1) : data->shape[axis - added]);
-    return same;
+    for (int32_t axis = 0; data->rank != RANK_UNKNOWN && axis < result->rank; axis++) {
+        if (!extent_same(result->shape[axis], axis < added ? extent_of(1) : data->shape[axis - added]))
+            return decline(m, "the Expand may repeat elements");
+    }
+    return true;
 }
 
 static bool broadcast_gives(value *const *operands, int32_t count, const tensor_type *result)
@@ -151,8 +162,8 @@ static bool broadcast_gives(value *const *operands, int32_t count, const tensor_
         extent size = extent_of(1);
         bool reached = false;
         for (int32_t i = 0; i < count; i++) {
-            const tensor_type *operand = &operands[i]->type;
-            if (operand->rank >= from_end) {
+            const tensor_type *operand = operands[i] ? &operands[i]->type : NULL;
+            if (operand && operand->rank >= from_end) {
                 size = extent_broadcast(size, operand->shape[operand->rank - from_end]);
                 reached = true;
             }
@@ -163,42 +174,47 @@ static bool broadcast_gives(value *const *operands, int32_t count, const tensor_
     return true;
 }
 
-static value *broadcast_without_expand(builder *b, const match *m)
+static value *without_expand(builder *b, const match *m, int32_t input)
 {
-    enum { MAX_OPERANDS = 3 };
     const node *root = match_root(m);
-    if (root->deferred || root->input_count > MAX_OPERANDS)
+    const node *expand = root->inputs[input]->producer;
+    if (!is_planned(m))
         return NULL;
-    for (int32_t i = 0; i < root->input_count; i++) {
-        const node *expand = produced_by(root->inputs[i], "Expand");
-        if (!expand || expand->deferred)
-            continue;
-        value *operands[MAX_OPERANDS];
-        for (int32_t j = 0; j < root->input_count; j++)
-            operands[j] = j == i ? expand->inputs[0] : root->inputs[j];
-        if (broadcast_gives(operands, root->input_count, root_type(m)))
-            return build_like(b, root, operands);
-    }
-    return NULL;
+    if (expand->deferred)
+        return decline(m, "the Expand checks its operands during the run");
+    value **operands = value_array(b, root->input_count);
+    for (int32_t i = 0; i < root->input_count; i++)
+        operands[i] = i == input ? expand->inputs[0] : root->inputs[i];
+    if (!broadcast_gives(operands, root->input_count, root_type(m)))
+        return decline(m, "no other operand brings the expanded shape");
+    return build_like(b, root, operands);
 }
 
-#define VIEW "Reshape|Flatten|Squeeze|Unsqueeze"
-#define BROADCASTING \
-    "Add|Sub|Mul|Div|Mod|Pow|Min|Max|Sum|Where|And|Or|Xor|Equal|Less|LessOrEqual|Greater|GreaterOrEqual"
+static value *broadcast_without_expand(builder *b, const match *m)
+{
+    const node *root = match_root(m);
+    value *result = NULL;
+    for (int32_t i = 0; !result && i < root->input_count; i++) {
+        if (produced_by(root->inputs[i], "Expand"))
+            result = without_expand(b, m, i);
+    }
+    return result;
+}
 
 const rewrite_rule movement_rules[] = {
-    {"identity", "Identity(x)", .build = first_input},
-    {"same-shape", VIEW "|Tile(x, ...)", .build = first_input, .applies = keeps_shape},
-    {"whole-slice", "Slice(x, ...)", .build = first_input, .applies = slices_nothing},
-    {"zero-pad", "Pad(x, #pads, ...)", .build = first_input, .applies = pads_nothing},
-    {"single-split", "Split(x, ...)", .build = first_input, .applies = splits_nothing},
+    {"identity", "Identity(x)", .becomes = "x"},
+    {"same-shape", "@view(x, ...)", .becomes = "x", .applies = keeps_shape},
+    {"single-tile", "Tile(x, _)", .becomes = "x", .applies = keeps_shape},
+    {"whole-slice", "Slice(x, ...)", .becomes = "x", .applies = slices_nothing},
+    {"zero-pad", "Pad(x, #pads, ...)", .becomes = "x", .applies = pads_nothing},
+    {"single-split", "Split(x, ...)", .becomes = "x", .applies = splits_nothing},
     {"empty-parts", "Concat(...)", .build = drop_empty_parts},
-    {"view-of-view", VIEW "(view:&" VIEW "(x, ...), ...)", .build = reshape_like_root,
-     .applies = inner_view_is_planned},
-    {"views-around", VIEW "(inner:*(view:&" VIEW "(x, ...)), ...)", .build = skip_views_around},
+    {"view-of-view", "@view(view:&@view(x, ...), ...)", .build = reshape_like_root, .applies = inner_view_is_planned},
+    {"views-around", "@view(inner:@elementwise(&@view(x, ...)), ...)", .build = skip_views_around,
+     .applies = keeps_shape},
     {"transpose-of-transpose", "Transpose(first:&Transpose(x))", .build = join_transposes},
     {"transpose-of-ones", "Transpose(x)", .build = reshape_like_root, .applies = moves_only_ones},
     {"expand-by-ones", "Expand(x, _)", .build = reshape_like_root, .applies = adds_only_ones},
-    {"expand-into-broadcast", BROADCASTING "(...)", .build = broadcast_without_expand},
+    {"expand-into-broadcast", "@elementwise(...)", .build = broadcast_without_expand},
     {0},
 };

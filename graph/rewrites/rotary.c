@@ -4,44 +4,64 @@
 #include "spec/operators/attention.h"
 #include "spec/operators/movement.h"
 
-/* The tensor of which these are the first and the second elements of each pair, or NULL. */
-static value *paired_whole(const value *firsts, const value *seconds, bool interleaved)
+/* The tensor of which "first" and "second" are those elements of each pair, or NULL. */
+static value *paired_whole(const match *m, bool interleaved)
 {
-    part first = find_part(firsts);
-    part second = find_part(seconds);
-    if (!first.whole || first.whole != second.whole || first.whole->type.dtype != CLIKA_F32)
-        return NULL;
+    part first = find_part(matched(m, "first"));
+    part second = find_part(matched(m, "second"));
+    if (!first.whole || first.whole != second.whole)
+        return decline(m, "the pairs are not cut from one tensor's last axis");
+    if (first.whole->type.dtype != CLIKA_F32)
+        return decline(m, "the rotation is not of f32");
     int64_t size = last_extent(first.whole);
     int64_t step = interleaved ? 2 : 1;
-    bool halves = size > 0 && size % 2 == 0 && first.count == size / 2 && second.count == size / 2;
-    bool placed = first.first == 0 && second.first == (interleaved ? 1 : size / 2);
-    return halves && placed && first.step == step && second.step == step ? first.whole : NULL;
+    if (size <= 0)
+        return decline(m, "the rotated axis is empty or not fixed");
+    if (2 * first.count != size || 2 * second.count != size)
+        return decline(m, "a part is not half of the axis");
+    if (first.step != step || second.step != step)
+        return decline(m, "a part has another step");
+    if (first.first != 0 || second.first != (interleaved ? 1 : size / 2))
+        return decline(m, "a part starts elsewhere");
+    return first.whole;
 }
 
-static bool joins_last_axis(const value *joined)
+static bool joins_last_axis(const match *m, const value *joined)
 {
-    return is_last_axis(((const concat_attrs *)joined->producer->attrs)->axis, joined);
+    if (!is_last_axis(((const concat_attrs *)joined->producer->attrs)->axis, joined))
+        return decline(m, "the parts are joined along another axis");
+    return true;
 }
 
 /* Whether the tables are alike and of this width, and broadcasting them leaves x's shape as it is. */
 static bool tables_fit(const match *m, const value *x, int64_t width)
 {
     const value *cosines = matched(m, "cos");
-    return type_same_shape(&cosines->type, &matched(m, "sin")->type) && last_extent(cosines) == width &&
-           type_same_shape(&match_root(m)->outputs[0]->type, &x->type);
+    if (!type_same_shape(&cosines->type, &matched(m, "sin")->type))
+        return decline(m, "the tables differ in shape");
+    if (last_extent(cosines) != width)
+        return decline(m, "the tables have another width");
+    if (!type_same_shape(&match_root(m)->outputs[0]->type, &x->type))
+        return decline(m, "the tables may enlarge what is rotated");
+    return true;
 }
 
-static value *build_rotation(builder *b, const match *m, const value *whole, bool interleaved)
+static value *build_rotation(builder *b, const match *m, bool interleaved)
 {
     value *x = matched(m, "x");
-    if (whole != x || !joins_last_axis(matched(m, "joined")) || !tables_fit(m, x, last_extent(x)))
+    const value *whole = paired_whole(m, interleaved);
+    if (!whole)
+        return NULL;
+    if (whole != x)
+        return decline(m, "what is turned is not what the cosines multiply");
+    if (!joins_last_axis(m, matched(m, "joined")) || !tables_fit(m, x, last_extent(x)))
         return NULL;
     return BUILD_WITH(b, "clika.Rotary", &(rotary_attrs){interleaved}, x, matched(m, "cos"), matched(m, "sin"));
 }
 
 static value *fuse_halves(builder *b, const match *m)
 {
-    return build_rotation(b, m, paired_whole(matched(m, "first"), matched(m, "second"), false), false);
+    return build_rotation(b, m, false);
 }
 
 /* Whether column is flat with an axis of 1 appended. */
@@ -55,18 +75,17 @@ static bool is_column_of(const value *column, const value *flat)
 static value *fuse_interleaved(builder *b, const match *m)
 {
     const node *stack = matched_node(m, "joined");
-    const value *first = matched(m, "first");
-    const value *second = matched(m, "second");
-    if (!is_column_of(stack->inputs[0], second) || !is_column_of(stack->inputs[1], first) ||
-        !type_same_shape(&matched(m, "turned")->type, &matched(m, "x")->type))
-        return NULL;
-    return build_rotation(b, m, paired_whole(first, second, true), true);
+    if (!is_column_of(stack->inputs[0], matched(m, "second")) || !is_column_of(stack->inputs[1], matched(m, "first")))
+        return decline(m, "the parts are not stacked as columns");
+    if (!type_same_shape(&matched(m, "turned")->type, &matched(m, "x")->type))
+        return decline(m, "the stacked pairs take another shape");
+    return build_rotation(b, m, true);
 }
 
 static value *fuse_half_tables(builder *b, const match *m)
 {
-    value *x = paired_whole(matched(m, "first"), matched(m, "second"), false);
-    if (!x || !joins_last_axis(match_root(m)->outputs[0]) || !tables_fit(m, x, last_extent(x) / 2))
+    value *x = paired_whole(m, false);
+    if (!x || !joins_last_axis(m, match_root(m)->outputs[0]) || !tables_fit(m, x, last_extent(x) / 2))
         return NULL;
     const concat_attrs last = {.axis = -1};
     value *cosines = matched(m, "cos");
@@ -92,9 +111,12 @@ static value *rotate_before_transposing(builder *b, const match *m)
     value *cosines = matched(m, "cos");
     value *sines = matched(m, "sin");
     const int32_t rank = x->type.rank;
-    if (rank != HEADS_RANK || transpose_source_axis(transpose->attrs, rank, rank - 1) != rank - 1 ||
-        cosines->type.rank == RANK_UNKNOWN || sines->type.rank == RANK_UNKNOWN)
-        return NULL;
+    if (rank != HEADS_RANK)
+        return decline(m, "what is rotated is not a tensor of heads");
+    if (transpose_source_axis(transpose->attrs, rank, rank - 1) != rank - 1)
+        return decline(m, "the Transpose moves the rotated axis");
+    if (cosines->type.rank == RANK_UNKNOWN || sines->type.rank == RANK_UNKNOWN)
+        return decline(m, "a table's rank is unknown");
     transpose_attrs inverse = {.perm.count = rank};
     for (int32_t axis = 0; axis < rank; axis++)
         inverse.perm.at[transpose_source_axis(transpose->attrs, rank, axis)] = axis;

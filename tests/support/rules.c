@@ -96,24 +96,73 @@ static const char *difference_between(const clika_graph *optimized, const clika_
     return difference;
 }
 
-void assert_declines_with(const char *source, const char *bindings, const clika_options *options, const char *rule,
-                          const char *reason)
+/* ---- Near misses ---- */
+
+static const clika_options one_thread = {.size = sizeof(clika_options), .threads = 1};
+
+static void watch_and_compare(const char *source, const char *bindings, const clika_options *options, rule_watch *watch)
 {
     clika_options unoptimized = *options;
     unoptimized.flags |= CLIKA_NO_OPTIMIZE;
-    rule_watch watch = {.rule = rule, .reason = reason};
-    clika_graph *plain = compile_watching(source, bindings, &unoptimized, &watch);
-    clika_graph *optimized = compile_watching(source, bindings, options, &watch);
+    clika_graph *plain = compile_watching(source, bindings, &unoptimized, watch);
+    clika_graph *optimized = compile_watching(source, bindings, options, watch);
     const char *difference = difference_between(optimized, plain);
     clika_graph_destroy(optimized);
     clika_graph_destroy(plain);
     if (difference)
-        fail_test("optimizing changes the result: %s%s\n  model: %.2000s", difference, watch.story, source);
+        fail_test("optimizing changes the result: %s%s\n  model: %.2000s", difference, watch->story, source);
+}
+
+void assert_declines_with(const char *source, const char *bindings, const clika_options *options, const char *rule,
+                          const char *reason)
+{
+    rule_watch watch = {.rule = rule, .reason = reason};
+    watch_and_compare(source, bindings, options, &watch);
     if (!watch.gave_reason)
         fail_test("%s does not decline with \"%s\"%s\n  model: %.2000s", rule, reason, watch.story, source);
 }
 
 void assert_declines(const char *source, const char *bindings, const char *rule, const char *reason)
 {
-    assert_declines_with(source, bindings, &(clika_options){.size = sizeof(clika_options), .threads = 1}, rule, reason);
+    assert_declines_with(source, bindings, &one_thread, rule, reason);
+}
+
+rule_example example_of(const char *rule, const char *source)
+{
+    assert_fires(source, NULL, rule);
+    watch_and_compare(source, NULL, &one_thread, &(rule_watch){.rule = rule});
+    return (rule_example){rule, source};
+}
+
+static const char *replace_all(const char *source, const char *old, const char *replacement)
+{
+    const char *found = strstr(source, old);
+    if (!found)
+        return source;
+    return text("%.*s%s%s", (int)(found - source), source, replacement,
+                replace_all(found + strlen(old), old, replacement));
+}
+
+void assert_edited_miss(rule_example example, const char *reason, const char *const *edits)
+{
+    const char *source = example.source;
+    for (; *edits; edits += 2) {
+        if (!strstr(source, edits[0]))
+            fail_test("there is no \"%s\" to replace\n  model: %.2000s", edits[0], source);
+        source = replace_all(source, edits[0], edits[1]);
+    }
+    assert_declines(source, NULL, example.rule, reason);
+}
+
+void assert_miss_untuned(rule_example example, const char *reason)
+{
+    clika_options untuned = one_thread;
+    untuned.kernels = "openblas";
+    assert_declines_with(example.source, NULL, &untuned, example.rule, reason);
+}
+
+void need_tuned_kernels(void)
+{
+    if (!has_tuned_kernels())
+        skip();
 }
