@@ -3,6 +3,7 @@
 #pragma once
 
 #include "spec/attributes.h"
+#include "spec/axes.h"
 #include "spec/lowering/epilogue.h"
 #include "spec/shape_rule.h"
 
@@ -28,6 +29,7 @@ typedef enum operator_flag {
     OP_SHAPE_ONLY = 128,   /* reads its inputs' shapes and not their values */
     OP_CONTROL_FLOW = 256, /* see spec/operators/control_flow.h */
     OP_ANY_RANK = 512,     /* its shape rule also takes inputs whose rank is unknown */
+    OP_REDUCES = 1024,     /* has reduce_attrs, and reduces the axes that its second input lists, in any order */
 } operator_flag;
 
 typedef struct op_schema {
@@ -51,6 +53,8 @@ typedef struct op_schema {
 
     /* NULL for an operator that always expands. */
     clika_status (*shape)(shape_context *cx);
+    /* Along which axes its rows are independent; NULL for none, and for an elementwise operator. */
+    axis_rule *follows;
 
     /* How small integer tensors are carried through the operator, if they can be; one of: */
     uint32_t moves; /* a bit for each input whose elements it only selects or copies; bit 31 is all from there on */

@@ -45,7 +45,7 @@ static bool parse_trait(parser *input, pattern *result)
     static const struct {
         const char *name;
         operator_flag flag;
-    } traits[] = {{"elementwise", OP_ELEMENTWISE}, {"view", OP_VIEW}};
+    } traits[] = {{"elementwise", OP_ELEMENTWISE}, {"reduction", OP_REDUCES}, {"view", OP_VIEW}};
     const char *name = take_name(input);
     for (size_t i = 0; i < COUNT_OF(traits); i++) {
         if (strcmp(name, traits[i].name) == 0)

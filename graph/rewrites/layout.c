@@ -293,7 +293,6 @@ const rewrite_rule layout_rules[] = {
     {"sink-slice-or-pad", "Slice|Pad(&Transpose(_), ...)", .build = sink_slice_or_pad},
     {"sink-view", "@view(&Transpose(_), ...)", .build = sink_view},
     {"sink-resize", "Resize(&Transpose(_), ...)", .build = sink_resize},
-    {"sink-reduction", "ReduceMean|ReduceSum|ReduceMax|ReduceMin|ReduceL2(&Transpose(_), #axes)",
-     .build = sink_reduction},
+    {"sink-reduction", "@reduction(&Transpose(_), #axes)", .build = sink_reduction},
     {0},
 };

@@ -65,6 +65,30 @@ static clika_status attention_shape(shape_context *cx)
     return set_output(cx, 0, HEADS_RANK, shape);
 }
 
+/* For an input that broadcasts to a shape of this rank. */
+static bool follow_score_input(shape_context *cx, int32_t axis, int32_t input, int32_t rank, int32_t score_axis,
+                               int32_t *followed)
+{
+    const tensor_type *type = input_type(cx, input);
+    return !type || follow_input_axis(cx, axis, input, score_axis + type->rank - rank, followed);
+}
+
+/* Each item stands alone, and so does each query, which needs all keys and values. */
+static bool attention_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    const attention_attrs *attrs = cx->attrs;
+    head_role role = axis == attrs->output.axis[ROLE_BATCH] ? ROLE_BATCH : ROLE_TOKEN;
+    if (axis != attrs->output.axis[role])
+        return false;
+    int32_t last = role == ROLE_BATCH ? ATTENTION_VALUE : ATTENTION_QUERY;
+    for (int32_t input = ATTENTION_QUERY; input <= last; input++)
+        followed[input] = attrs->operands[input].axis[role];
+    return follow_score_input(cx, axis, ATTENTION_MASK, HEADS_RANK, (int32_t)role, followed) &&
+           follow_score_input(cx, axis, ATTENTION_HIDDEN, HEADS_RANK, (int32_t)role, followed) &&
+           follow_score_input(cx, axis, ATTENTION_BEGINS, 2, role == ROLE_TOKEN, followed) &&
+           follow_score_input(cx, axis, ATTENTION_ENDS, 2, role == ROLE_TOKEN, followed);
+}
+
 /* ---- clika.WriteCache ---- */
 
 static clika_status write_cache_shape(shape_context *cx)
@@ -107,11 +131,17 @@ static clika_status rotary_shape(shape_context *cx)
     return output_like_input(cx, 0, 0);
 }
 
+static bool rotary_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    return axis < cx->outputs[0].rank - 1 && follows_every_axis(cx, axis, followed);
+}
+
 const op_schema attention_schemas[] = {
     {"clika.Attention", "T, T, T, T?, i64?, T?, i64?, bool? -> T", .t = TYPE(F32) | TYPES_HALF,
-     .attrs_size = sizeof(attention_attrs), .shape = attention_shape, .widen = WIDEN_HALVES},
+     .attrs_size = sizeof(attention_attrs), .shape = attention_shape, .follows = attention_follows,
+     .widen = WIDEN_HALVES},
     {"clika.Rotary", "T, T, T -> T", .t = TYPE(F32) | TYPES_HALF, .attrs_size = sizeof(rotary_attrs),
-     .shape = rotary_shape, .widen = WIDEN_HALVES},
+     .shape = rotary_shape, .follows = rotary_follows, .widen = WIDEN_HALVES},
     {"clika.WriteCache", "T?, T, i64, i64, i64 -> T", .t = TYPES_FLOAT | TYPE(I8) | TYPE(U8),
      .attrs_size = sizeof(write_cache_attrs), .shape = write_cache_shape},
     {0},

@@ -79,6 +79,19 @@ static clika_status check_element_indices(shape_context *cx, int64_t indexed_axi
     return CLIKA_OK;
 }
 
+static bool gather_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    int32_t gathered = wrap_axis(((const gather_attrs *)cx->attrs)->axis, input_type(cx, 0)->rank);
+    int32_t index_rank = input_type(cx, 1)->rank;
+    if (axis < gathered)
+        followed[0] = axis;
+    else if (axis < gathered + index_rank)
+        followed[1] = axis - gathered;
+    else
+        followed[0] = axis - index_rank + 1;
+    return true;
+}
+
 static clika_status gather_elements_shape(shape_context *cx)
 {
     TRY(check_element_indices(cx, ((const gather_attrs *)cx->attrs)->axis));
@@ -183,8 +196,8 @@ static clika_status tensor_scatter_shape(shape_context *cx)
 }
 
 const op_schema indexing_schemas[] = {
-    {"Gather", "T, index -> T", ATTRS(gather_attrs, gather_read), .shape = gather_shape, .moves = INPUT(0),
-     .widen = WIDEN_PACKED, .unaligned = INPUT(0)},
+    {"Gather", "T, index -> T", ATTRS(gather_attrs, gather_read), .shape = gather_shape, .follows = gather_follows,
+     .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = INPUT(0)},
     {"GatherElements", "T, index -> T", ATTRS(gather_attrs, gather_read), .shape = gather_elements_shape,
      .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = INPUT(0)},
     {"GatherND", "T, index -> T", ATTRS(gather_nd_attrs, gather_nd_read), .shape = gather_nd_shape, .moves = INPUT(0),

@@ -34,6 +34,13 @@ static clika_status integer_product_shape(shape_context *cx)
     return require_shape(cx, PRODUCT_OPERAND, cx->outputs[0].rank, cx->outputs[0].shape);
 }
 
+static bool integer_product_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    bool slides = ((const integer_product_attrs *)cx->attrs)->window.kernel.count > 0;
+    axis_rule *input_rule = slides ? follows_first_axis : follows_leading_axes;
+    return input_rule(cx, axis, followed) && follow_aligned_input(cx, axis, PRODUCT_OPERAND, followed);
+}
+
 static clika_dtype integer_product_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)
 {
     (void)inputs, (void)output;
@@ -49,7 +56,7 @@ static epilogue_room integer_product_epilogue(void *attrs)
 const op_schema integer_product_schemas[] = {
     {"clika.IntegerProduct", "u8, i32, f32?, f32?, T?, u8?, i8? -> *", TYPE(U8) | TYPE(F32),
      .output_dtype = integer_product_dtype, .attrs_size = sizeof(integer_product_attrs), .shape = integer_product_shape,
-     .epilogue = integer_product_epilogue},
+     .follows = integer_product_follows, .epilogue = integer_product_epilogue},
     {"clika.PackBytes", "i8 -> i32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_bytes_shape,
      .flags = OP_PACKS},
     {"clika.PackNibbles", "u8, f32, f32? -> f32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_nibbles_shape,

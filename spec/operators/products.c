@@ -67,6 +67,32 @@ static clika_status gemm_shape(shape_context *cx)
     return require_broadcasts_to(cx, 2, 2, cx->outputs[0].shape);
 }
 
+/* Rows come from the first operand, columns from the second, and the stack of matrices from both. */
+static bool follow_product(shape_context *cx, const gemm_attrs *attrs, int32_t axis, int32_t *followed)
+{
+    int32_t a_rank = input_type(cx, 0)->rank;
+    int32_t b_rank = input_type(cx, 1)->rank;
+    int32_t stacked = cx->outputs[0].rank - (a_rank > 1) - (b_rank > 1);
+    if (axis < stacked)
+        return follow_input_axis(cx, axis, 0, axis - stacked + a_rank - 2, followed) &&
+               follow_input_axis(cx, axis, 1, axis - stacked + b_rank - 2, followed);
+    if (axis == stacked && a_rank > 1)
+        followed[0] = attrs->transpose_a ? a_rank - 1 : a_rank - 2;
+    else
+        followed[1] = attrs->transpose_b ? b_rank - 2 : b_rank - 1;
+    return true;
+}
+
+static bool matmul_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    return follow_product(cx, &(gemm_attrs){0}, axis, followed);
+}
+
+static bool gemm_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    return follow_product(cx, cx->attrs, axis, followed) && follow_aligned_input(cx, axis, 2, followed);
+}
+
 static void fused_matmul_read(attribute_reader *reader, void *attrs)
 {
     fused_matmul_attrs *fused = attrs;
@@ -111,16 +137,22 @@ static epilogue_room dense_epilogue(void *attrs)
     return (epilogue_room){&dense->epilogue, ALL_JOINS, COLUMNS_BIAS_THEN_SCALE, dense->columns};
 }
 
+static bool dense_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    return follows_leading_axes(cx, axis, followed) && follow_aligned_input(cx, axis, PRODUCT_OPERAND, followed);
+}
+
 #define TYPES_PRODUCT (TYPES_FLOAT | TYPE(I32) | TYPE(I64) | TYPE(U32) | TYPE(U64))
 
 const op_schema product_schemas[] = {
-    {"Gemm", "T, T, T? -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, gemm_read), .shape = gemm_shape,
+    {"Gemm", "T, T, T? -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, gemm_read), .shape = gemm_shape, .follows = gemm_follows,
      .widen = WIDEN_HALVES | WIDEN_INTEGERS},
-    {"MatMul", "T, T -> T", TYPES_PRODUCT, .shape = matmul_shape, .widen = WIDEN_HALVES | WIDEN_INTEGERS},
+    {"MatMul", "T, T -> T", TYPES_PRODUCT, .shape = matmul_shape, .follows = matmul_follows,
+     .widen = WIDEN_HALVES | WIDEN_INTEGERS},
     {"clika.Dense", "f32, f32, f32?, f32?, f32? -> f32", .attrs_size = sizeof(dense_attrs), .shape = dense_shape,
-     .epilogue = dense_epilogue},
+     .follows = dense_follows, .epilogue = dense_epilogue},
     {"clika.MatMul", "T, T -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, gemm_read), .shape = transposing_matmul_shape,
-     .widen = WIDEN_HALVES | WIDEN_INTEGERS},
+     .follows = gemm_follows, .widen = WIDEN_HALVES | WIDEN_INTEGERS},
     {"clika.PackWeights", "f32 -> f32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_weights_shape,
      .unaligned = INPUT(0), .flags = OP_PACKS},
     {"com.microsoft.FusedMatMul", "T, T -> T", TYPES_FLOAT, ATTRS(fused_matmul_attrs, fused_matmul_read)},

@@ -24,6 +24,15 @@ static clika_status set_reduced_output(shape_context *cx, uint32_t axes, bool ke
     return set_output(cx, 0, rank, shape);
 }
 
+static bool follow_kept_axis(uint32_t reduced, bool keep_dims, int32_t axis, int32_t *followed)
+{
+    int32_t source = axis;
+    for (int32_t passed = 0; !keep_dims && passed <= source; passed++)
+        source += (int32_t)(reduced >> passed & 1);
+    followed[0] = source;
+    return !(reduced >> source & 1);
+}
+
 static clika_status reduce_shape(shape_context *cx)
 {
     const reduce_attrs *attrs = cx->attrs;
@@ -33,6 +42,15 @@ static clika_status reduce_shape(shape_context *cx)
     if (axes.count < 0)
         return CLIKA_OK;
     return set_reduced_output(cx, reduced_axes(attrs, axes.mask, rank), attrs->keep_dims);
+}
+
+static bool reduce_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    const reduce_attrs *attrs = cx->attrs;
+    int32_t rank = input_type(cx, 0)->rank;
+    axis_list axes;
+    return input_axes(cx, 1, rank, &axes) == CLIKA_OK &&
+           follow_kept_axis(reduced_axes(attrs, axes.mask, rank), attrs->keep_dims, axis, followed);
 }
 
 /* Carries a reduction of all the elements to one. */
@@ -92,6 +110,13 @@ static clika_status arg_shape(shape_context *cx)
                    extent_of(axis), extent_of(axis));
 }
 
+static bool arg_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    const arg_attrs *attrs = cx->attrs;
+    uint32_t reduced = (uint32_t)1 << wrap_axis(attrs->axis, input_type(cx, 0)->rank);
+    return follow_kept_axis(reduced, attrs->keep_dims, axis, followed);
+}
+
 /* ---- CumSum and CumProd ---- */
 
 static void cumulative_read(attribute_reader *reader, void *attrs)
@@ -106,13 +131,22 @@ static clika_status cumulative_shape(shape_context *cx)
     return output_like_input(cx, 0, 0);
 }
 
-#define REDUCES(types) \
-    "T, i64? -> T", .t = (types), ATTRS(reduce_attrs, reduce_read), .shape = reduce_shape, .widen = WIDEN_HALVES
-#define CHOOSES_INDEX \
-    "T -> i64", .t = TYPES_NUMBER, ATTRS(arg_attrs, arg_read), .shape = arg_shape, .widen = WIDEN_HALVES
+static bool cumulative_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    axis_list summed;
+    followed[0] = axis;
+    return input_axes(cx, 1, cx->outputs[0].rank, &summed) == CLIKA_OK && summed.count == 1 && summed.at[0] != axis;
+}
+
+#define REDUCES(types)                                                                                                \
+    "T, i64? -> T", .t = (types), ATTRS(reduce_attrs, reduce_read), .shape = reduce_shape, .follows = reduce_follows, \
+                    .flags = OP_REDUCES, .widen = WIDEN_HALVES
+#define CHOOSES_INDEX                                                                                      \
+    "T -> i64", .t = TYPES_NUMBER, ATTRS(arg_attrs, arg_read), .shape = arg_shape, .follows = arg_follows, \
+                .widen = WIDEN_HALVES
 #define ACCUMULATES                                                                                          \
     "T, index -> T", .t = TYPES_NUMBER, ATTRS(cumulative_attrs, cumulative_read), .shape = cumulative_shape, \
-                     .widen = WIDEN_HALVES | WIDEN_INTEGERS
+                     .follows = cumulative_follows, .widen = WIDEN_HALVES | WIDEN_INTEGERS
 
 const op_schema reduction_schemas[] = {
     {"ArgMax", CHOOSES_INDEX},

@@ -102,12 +102,19 @@ static clika_status top_k_shape(shape_context *cx)
     return set_output(cx, 1, result.rank, result.shape);
 }
 
+static bool top_k_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    followed[0] = axis;
+    return axis != wrap_axis(((const top_k_attrs *)cx->attrs)->axis, cx->outputs[0].rank);
+}
+
 #define TYPES_ORDERED (TYPES_NUMBER | TYPE(BOOL) | TYPE(STRING))
 
 const op_schema selection_schemas[] = {
     {"Compress", "T, bool -> T", ATTRS(compress_attrs, compress_read), .shape = compress_shape, .widen = WIDEN_PACKED},
     {"NonZero", "T -> i64", .t = TYPES_ORDERED, .shape = non_zero_shape},
-    {"TopK", "T, i64 -> T, i64", .t = TYPES_NUMBER, ATTRS(top_k_attrs, top_k_read), .shape = top_k_shape},
+    {"TopK", "T, i64 -> T, i64", .t = TYPES_NUMBER, ATTRS(top_k_attrs, top_k_read), .shape = top_k_shape,
+     .follows = top_k_follows},
     {"Unique", "T -> T, i64?, i64?, i64?", .t = TYPES_ORDERED, ATTRS(unique_attrs, unique_read), .shape = unique_shape},
     {0},
 };

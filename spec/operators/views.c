@@ -239,15 +239,53 @@ static clika_status with_rank_shape(shape_context *cx)
     return set_output(cx, 0, rank, shape);
 }
 
+/* ---- Independent rows ---- */
+
+/* A view keeps an axis if the same elements lie before it, or after it. */
+static bool view_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    const tensor_type *data = input_type(cx, 0);
+    const tensor_type *result = &cx->outputs[0];
+    extent before = extent_product(result->shape, 0, axis);
+    extent after = extent_product(result->shape, axis + 1, result->rank);
+    if (extent_is(type_count(data), 0))
+        return false;
+    for (int32_t source = 0; source < data->rank; source++) {
+        followed[0] = source;
+        if (extent_same(data->shape[source], result->shape[axis]) &&
+            (extent_same(extent_product(data->shape, 0, source), before) ||
+             extent_same(extent_product(data->shape, source + 1, data->rank), after)))
+            return true;
+    }
+    return false;
+}
+
+static bool reshape_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    followed[1] = FOLLOWS_SHAPE;
+    return view_follows(cx, axis, followed);
+}
+
+/* Without axes, it would squeeze a selection of one position too. */
+static bool squeeze_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    const tensor_type *axes = input_type(cx, 1);
+    return axes && !extent_is(type_count(axes), 0) && view_follows(cx, axis, followed);
+}
+
 const op_schema view_schemas[] = {
-    {"Flatten", "T -> T", ATTRS(flatten_attrs, flatten_read), .shape = flatten_shape, .flags = OP_VIEW},
-    {"Identity", "any -> any", .shape = same_shape_rule, .flags = OP_VIEW},
-    {"Reshape", "T, i64 -> T", ATTRS(reshape_attrs, reshape_read), .shape = reshape_shape, .flags = OP_VIEW},
+    {"Flatten", "T -> T", ATTRS(flatten_attrs, flatten_read), .shape = flatten_shape, .follows = view_follows,
+     .flags = OP_VIEW},
+    {"Identity", "any -> any", .shape = same_shape_rule, .follows = view_follows, .flags = OP_VIEW},
+    {"Reshape", "T, i64 -> T", ATTRS(reshape_attrs, reshape_read), .shape = reshape_shape, .follows = reshape_follows,
+     .flags = OP_VIEW},
     {"Shape", "T -> i64", ATTRS(shape_attrs, shape_read), .shape = shape_shape, .carry = shape_carry,
      .unaligned = ALL_INPUTS, .flags = OP_SHAPE_ONLY},
     {"Size", "T -> i64", .shape = size_shape, .carry = size_carry, .unaligned = ALL_INPUTS, .flags = OP_SHAPE_ONLY},
-    {"Squeeze", "T, i64? -> T", .read = axes_read, .shape = squeeze_shape, .flags = OP_VIEW},
-    {"Unsqueeze", "T, i64 -> T", .read = axes_read, .shape = unsqueeze_shape, .flags = OP_VIEW},
+    {"Squeeze", "T, i64? -> T", .read = axes_read, .shape = squeeze_shape, .follows = squeeze_follows,
+     .flags = OP_VIEW},
+    {"Unsqueeze", "T, i64 -> T", .read = axes_read, .shape = unsqueeze_shape, .follows = view_follows,
+     .flags = OP_VIEW},
     {"clika.WithRank", "T -> T", TYPES_NUMBER | TYPE(BOOL), .attrs_size = sizeof(with_rank_attrs),
      .shape = with_rank_shape, .flags = OP_ANY_RANK},
     {0},

@@ -34,11 +34,11 @@ static void factors_must_fit_the_scale(void **state)
                 "x: f32[1,", "x: f32[");
 }
 
-#define COLUMNS "Slice(x, [16], [32], [2], [1])"
+#define COLUMNS "c = Slice(x, [16], [32], [2], [1])"
 
 static void columns_must_be_whole_heads(void **state)
 {
-    rule_example cut = absorbing(KEYS "input x: f32[2,4,48]; c = " COLUMNS ";"
+    rule_example cut = absorbing(KEYS "input x: f32[2,4,48]; " COLUMNS ";"
                                       "q = Transpose<perm=[0, 2, 1, 3]>(Reshape(c, [2, 4, 4, 4]))");
     assert_miss(cut, "the columns are not neighbours", "[32], [2], [1]", "[48], [2], [2]");
     assert_miss(cut, "the columns start within a head", "[16], [32]", "[18], [34]");
@@ -50,7 +50,7 @@ static void columns_must_be_whole_heads(void **state)
     assert_miss(cut, "the columns are none, or not fixed", "[32]", "[16]", "[2, 4, 4, 4]", "[2, 4, -1, 4]");
     assert_miss(cut, "the heads are empty, or their size is not fixed", "[2,4,48]", "[2,n,48]", "[2, 4, 4, 4]",
                 "[2, 3, 4, -1]");
-    assert_miss(cut, "the projection's width is not fixed, or too large", "48]", "n]", "c = " COLUMNS,
+    assert_miss(cut, "the projection's width is not fixed, or too large", "48]", "n]", COLUMNS,
                 "c, rest = Split<axis=2>(x, Concat<axis=0>([16], Sub(Shape<start=2>(x), 16)))");
     assert_miss(cut, "the projection's width is not fixed, or too large", "48]", "17179869200]", "f32[2,", "f32[0,",
                 "[2, 4, 4, 4]", "[0, 4, 4, 4]");
