@@ -128,6 +128,18 @@ static void split_multiples(const polynomial *dividend, int64_t divisor, polynom
     }
 }
 
+/* What was learnt can put a quotient in its own dividend, as x = 3 * (x / 3) does. Merging that would never end. */
+static bool has_later_quotient(extent dividend, const expression *quotient)
+{
+    const polynomial sum = polynomial_of(dividend);
+    for (int32_t i = 0; i < sum.count; i++) {
+        const expression *atom = sum.terms[i].factors[0];
+        if (atom && atom->kind == EXPRESSION_FLOOR_DIV && atom->age >= quotient->age)
+            return true;
+    }
+    return false;
+}
+
 /* (x / a + k) / b is (x + k * a) / (a * b), which keeps a stack of strided layers one division deep. */
 static bool merge_divisions(const polynomial *dividend, int64_t divisor, extent *quotient)
 {
@@ -139,7 +151,8 @@ static bool merge_divisions(const polynomial *dividend, int64_t divisor, extent 
     if (!inner || last->factors[1] || last->coefficient != 1 || inner->kind != EXPRESSION_FLOOR_DIV)
         return false;
     int64_t inner_divisor = inner->operands[1].constant;
-    if (inner_divisor <= 0 || saturating_mul(inner_divisor, divisor) > INT32_MAX)
+    if (inner_divisor <= 0 || saturating_mul(inner_divisor, divisor) > INT32_MAX ||
+        has_later_quotient(inner->operands[0], inner))
         return false;
     extent shifted = extent_plus(inner->operands[0], constant * inner_divisor);
     *quotient = extent_floor_div(shifted, extent_of(inner_divisor * divisor));
