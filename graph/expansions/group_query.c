@@ -148,9 +148,10 @@ static value *written_cache(const grouped *job, int32_t cache, value *origins, v
     builder *b = job->b;
     const cache_code code = code_of(job, cache);
     value *ends = job->lengths;
-    /* As in ONNX Runtime, the padding of a first prompt leaves its keys in the cache, though not its values. */
-    if (cache == 0 && !job->query_counts)
-        ends = BUILD(b, "Add", job->spans[KEY].starts, build_dimension(b, job->operands[KEY], 1));
+    /* The padding of a first prompt is stored too. */
+    if (!job->query_counts)
+        ends =
+            BUILD(b, "Max", ends, BUILD(b, "Add", job->spans[KEY].starts, build_dimension(b, job->operands[KEY], 1)));
     return BUILD(b, "clika.WriteCache", job->pasts[cache], build_cache_codes(b, &code, job->operands[KEY + cache]),
                  build_combined(b, "Sub", job->spans[KEY].starts, origins), length,
                  build_combined(b, "Sub", ends, origins));

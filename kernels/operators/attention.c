@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "kernels/kernel_set.h"
-#include "kernels/movement/strided_copy.h"
+#include "kernels/movement/heads.h"
+#include "kernels/movement/write_cache.h"
 #include "kernels/routines/attention_routines.h"
 #include "spec/types/coordinates.h"
 
@@ -22,13 +23,7 @@ static void find_broadcast_strides(const tensor *operand, int32_t rank, int64_t 
 
 /* ---- clika.Attention ---- */
 
-enum { MIN_STRETCH = 64, MAX_PARTIALS = 256 };
-
-typedef struct heads {
-    float *data;
-    int64_t count[ROLE_COUNT], stride[ROLE_COUNT];
-    int64_t size;
-} heads;
+enum { MIN_STRETCH = 64, MAX_PARTIALS = 256, SCORES_PER_EXTRA_READ = 32 };
 
 typedef struct broadcast_input {
     const void *data; /* NULL: absent */
@@ -48,27 +43,6 @@ typedef struct attention_job {
     float scale;
     atomic_bool met_extremes; /* some operand is not moderate */
 } attention_job;
-
-static heads find_heads(const tensor *operand, const head_layout *layout)
-{
-    int64_t strides[HEADS_RANK];
-    shape_strides(HEADS_RANK, operand->shape, strides);
-    heads found = {.data = operand->data, .size = operand->shape[HEAD_SIZE_AXIS]};
-    for (int role = 0; role < ROLE_COUNT; role++) {
-        found.count[role] = operand->shape[layout->axis[role]];
-        found.stride[role] = strides[layout->axis[role]];
-    }
-    if (layout->head_count) {
-        found.data += layout->first_head * found.stride[ROLE_HEAD];
-        found.count[ROLE_HEAD] = layout->head_count;
-    }
-    return found;
-}
-
-static int64_t offset_of(const int64_t *stride, int64_t batch, int64_t head, int64_t token)
-{
-    return batch * stride[ROLE_BATCH] + head * stride[ROLE_HEAD] + token * stride[ROLE_TOKEN];
-}
 
 static broadcast_input find_broadcast_input(const kernel_call *call, int32_t index, int32_t rank)
 {
@@ -188,20 +162,29 @@ static bool is_moderate(const attention_job *job, const attention_block *block, 
     return job->routines->has_moderate_queries(block) && job->routines->has_moderate_keys(block, reach);
 }
 
+/* Reading a long stretch of masked keys, as of a mostly empty cache, would cost more than attention itself. Unread, it
+ * cannot leak, but its NaNs do not spread as they would through the plain products either. */
+static bool skipped_keys_are_moderate(const attention_job *job, const attention_block *block, index_range reach)
+{
+    const index_range needed =
+        block->needed.begin < block->needed.end ? block->needed : (index_range){reach.end, reach.end};
+    const int64_t needed_count = needed.end - needed.begin;
+    const int64_t affordable = max_i64(KEY_TILE, saturating_mul(job->rows, needed_count) / SCORES_PER_EXTRA_READ);
+    if (reach.end - reach.begin - needed_count > affordable)
+        return true;
+    return job->routines->has_moderate_keys(block, (index_range){reach.begin, needed.begin}) &&
+           job->routines->has_moderate_keys(block, (index_range){needed.end, reach.end});
+}
+
 /* An extreme key or value shows in the results of a block that reads it. The block of the last queries, which skips
  * the fewest under a causal mask, looks at those that it skipped. */
 static void look_for_extremes(attention_job *job, int64_t index, const attention_block *block, bool looks_ordinary)
 {
     bool moderate = true;
-    if (!looks_ordinary) {
+    if (!looks_ordinary)
         moderate = is_moderate(job, block, find_reach(job, index));
-    } else if (job->mask.data && index % job->row_blocks == 0) {
-        const index_range reach = find_reach(job, index);
-        moderate =
-            job->routines->has_moderate_keys(block,
-                                             (index_range){reach.begin, min_i64(block->needed.begin, reach.end)}) &&
-            job->routines->has_moderate_keys(block, (index_range){max_i64(block->needed.end, reach.begin), reach.end});
-    }
+    else if (job->mask.data && index % job->row_blocks == 0)
+        moderate = skipped_keys_are_moderate(job, block, find_reach(job, index));
     if (!moderate)
         job->met_extremes = true;
 }
@@ -356,70 +339,6 @@ static scratch_need attention_scratch(const kernel_site *site)
         need.shared =
             extent_times(extent_plus(value_size, 2 * (int64_t)PARTIAL_EXTRA_FLOATS), MAX_PARTIALS * sizeof(float));
     return need;
-}
-
-/* ---- clika.WriteCache ---- */
-
-/* Some tokens of one sequence, with all their heads. Without data, it is zeros. */
-typedef struct token_span {
-    const tensor *data;
-    head_layout layout;
-    int64_t first;
-} token_span;
-
-static char *span_start(const token_span *span, const heads *found, int64_t batch)
-{
-    return (char *)span->data->data + dtype_bytes(span->data->dtype, offset_of(found->stride, batch, 0, span->first));
-}
-
-static void copy_tokens(const kernel_call *call, int64_t batch, token_span to, token_span from, int64_t count)
-{
-    if (count == 0)
-        return;
-    const heads target = find_heads(to.data, &to.layout);
-    const heads source = from.data ? find_heads(from.data, &from.layout) : (heads){0};
-    strided_copy copy = {span_start(&to, &target, batch),
-                         from.data ? span_start(&from, &source, batch) : zero_element(to.data->dtype),
-                         dtype_size(to.data->dtype)};
-    add_copy_axis(&copy, target.count[ROLE_HEAD], target.stride[ROLE_HEAD], source.stride[ROLE_HEAD]);
-    add_copy_axis(&copy, count, target.stride[ROLE_TOKEN], source.stride[ROLE_TOKEN]);
-    add_copy_axis(&copy, target.size, 1, from.data != NULL);
-    copy_strided(call, &copy);
-}
-
-static clika_status write_cache_run(kernel_call *call)
-{
-    const head_layout layout = cache_layout(call->attrs);
-    const tensor *past = call->inputs[CACHE_PAST];
-    const tensor *added = call->inputs[CACHE_ADDED];
-    const tensor *cache = call->outputs[0];
-    const int64_t past_length = past ? past->shape[layout.axis[ROLE_TOKEN]] : 0;
-    const int64_t length = cache->shape[layout.axis[ROLE_TOKEN]];
-    const int64_t count = added->shape[1];
-    const int64_t last_start = min_i64(past_length, length - count);
-    for (int64_t batch = 0; batch < added->shape[0]; batch++) {
-        int64_t start = tensor_integer(call->inputs[CACHE_STARTS], batch);
-        if (start < 0 || start > last_start)
-            return kernel_error(call, "sequence %lld claims %lld past tokens, but the cache allows 0..%lld",
-                                (long long)batch, (long long)start, (long long)last_start);
-        int64_t end = tensor_integer(call->inputs[CACHE_ENDS], batch);
-        if (end < start || end - start > count)
-            return kernel_error(call, "sequence %lld cannot grow from %lld to %lld tokens with %lld new ones",
-                                (long long)batch, (long long)start, (long long)end, (long long)count);
-    }
-
-    /* In place, the padding that a shorter sequence already has stays as it is: attention never looks there. */
-    const bool in_place = past && past->data == cache->data;
-    for (int64_t batch = 0; batch < added->shape[0]; batch++) {
-        const int64_t start = tensor_integer(call->inputs[CACHE_STARTS], batch);
-        const int64_t end = tensor_integer(call->inputs[CACHE_ENDS], batch);
-        const int64_t first_zero = in_place ? clamp_i64(past_length, end, length) : end;
-        copy_tokens(call, batch, (token_span){cache, layout}, (token_span){past, layout}, in_place ? 0 : start);
-        copy_tokens(call, batch, (token_span){cache, layout, start}, (token_span){added, {.axis = {0, 2, 1}}},
-                    end - start);
-        copy_tokens(call, batch, (token_span){cache, layout, first_zero}, (token_span){0}, length - first_zero);
-    }
-    return CLIKA_OK;
 }
 
 /* ---- clika.Rotary ---- */

@@ -27,8 +27,8 @@ typedef enum zeroed_rows { ZERO_NO_ROWS, ZERO_MASKED_ROWS, ZERO_NAN_ROWS } zeroe
  *   begins  is like ends; a query sees no key below its begin
  *   hidden  broadcasts to the scores, and flags those that the mask replaces instead of being added to
  *
- * NaN and infinity spread as they do through the plain products: a value reaches even the queries that give it no
- * weight. Only the keys and values outside what all of a sequence's queries see are never read. */
+ * NaN and infinity spread no further than through the plain products, where a value reaches even the queries that give
+ * it no weight. Keys and values outside what all of a sequence's queries see are never read. */
 enum {
     ATTENTION_QUERY,
     ATTENTION_KEY,

@@ -114,7 +114,7 @@ static void without_causal_each_query_sees_its_whole_sequence(void **state)
 {
     assert_computes(grouped(", causal=0", "x", "i32[2]{2, 1}, i32[]{3}"),
                     "f32[2,3,1]{1, 3, 8, 2, 4, 99}; f32[2,1,0,1]{}",
-                    "f32[2,3,1]{4, 4, 4, 3, 3, 3}; f32[2,1,3,1]{1, 3, 8, 2, 4, 0}");
+                    "f32[2,3,1]{4, 4, 4, 3, 3, 3}; f32[2,1,3,1]{1, 3, 8, 2, 4, 99}");
 }
 
 static void counted_queries_are_padded_on_the_right(void **state)
@@ -169,6 +169,16 @@ static void quantized_caches_are_read_as_they_are_stored(void **state)
                     "f32[1,1,2]{2, -6}; u8[1,1,2,1]{110, 15}; u8[1,1,2,1]{110, 74}");
     assert_refuses(text(model, "i8[1,1,1,2]", 2), "f32[1,1,2]{0}; i8[1,1,1,2]{0}", CLIKA_UNSUPPORTED,
                    "kv_cache_bit_width");
+}
+
+/* The head size is a third of the width, which is then known to be three times that, and the codes take half of it. */
+static void packed_operands_of_any_width_fill_a_cache_of_nibbles(void **state)
+{
+    assert_computes("input x: f32[1,1,?]; y, keys, values = com.microsoft.GroupQueryAttention"
+                    "<num_heads=1, kv_num_heads=1, k_quant_type=\"PER_TENSOR\", v_quant_type=\"PER_TENSOR\","
+                    " kv_cache_bit_width=4>(x, _, _, _, _, i32[1]{0}, i32[]{1}, _, _, _, _, _, f32[1]{1}, f32[1]{1});"
+                    "output y, values",
+                    "f32[1,1,6]{0, 0, 0, 0, 6, -2}", "f32[1,1,2]{6, -2}; u8[1,1,1,1]{110}");
 }
 
 /* ---- Attention and MultiHeadAttention of com.microsoft ---- */
@@ -272,6 +282,7 @@ int main(void)
         cmocka_unit_test(grouped_scores_cover_the_total_and_show_zero_for_unseen_keys),
         cmocka_unit_test(queries_and_keys_are_normalized_before_they_rotate),
         cmocka_unit_test(quantized_caches_are_read_as_they_are_stored),
+        cmocka_unit_test(packed_operands_of_any_width_fill_a_cache_of_nibbles),
         cmocka_unit_test(masks_may_be_long_lists_or_single_columns),
         cmocka_unit_test(a_past_with_a_length_is_a_buffer),
         cmocka_unit_test(the_last_unidirectional_query_sees_every_key),
