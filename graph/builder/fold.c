@@ -33,7 +33,11 @@ static const char *const quadratics[] = {
     "TfIdfVectorizer",
     "clika.Attention",
     "clika.Conv",
+    "clika.CouplePairs",
+    "clika.Forest",
+    "clika.PairScores",
     "clika.Pool",
+    "clika.SquaredDistances",
     NULL,
 };
 

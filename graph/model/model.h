@@ -66,6 +66,7 @@ struct clika_model {
     size_t metadata_count;
     const clika_operator_use *operators;
     size_t operator_count;
+    const char *map_misuse; /* why its use of maps cannot run, or NULL */
     struct mapped_file *files;
 };
 

@@ -170,6 +170,8 @@ clika_status model_check_supported(const clika_model *model, clika_error *error)
     size_t total = 0;
     for (size_t i = 0; i < model->operator_count; i++)
         total += !model->operators[i].supported;
+    if (total == 0 && model->map_misuse)
+        return error_set(error, CLIKA_UNSUPPORTED, "%s", model->map_misuse);
     if (total == 0)
         return CLIKA_OK;
 

@@ -2,6 +2,7 @@
 #include <libgen.h>
 
 #include "graph/model/mapped_file.h"
+#include "graph/model/maps.h"
 #include "graph/onnx/import.h"
 #include "graph/onnx/near_miss.h"
 
@@ -30,6 +31,7 @@ static clika_status fill_model(void *context)
     TRY(status);
     model_list_ports(model);
     model_list_operators(model, &job->scratch);
+    model_trace_maps(model, &job->scratch);
     return CLIKA_OK;
 }
 

@@ -32,10 +32,23 @@ static clika_status read_tensor_type(arena *memory, const ClikaPb__TensorType *t
     return CLIKA_OK;
 }
 
+static clika_status read_map_type(arena *memory, const ClikaPb__MapType *type, clika_port *port, clika_error *error)
+{
+    clika_tensor keys = {(clika_dtype)type->key_type, 1};
+    if (!dtype_in(keys.dtype, TYPE(I64) | TYPE(STRING)) || !type->value_type || !type->value_type->tensor_type)
+        return error_set(error, CLIKA_UNSUPPORTED, "a map must go from i64 or string keys to plain values");
+    TRY(read_tensor_type(memory, type->value_type->tensor_type, port, error));
+    /* Each value is one element, whichever shape the file gives that. */
+    port->rank = 0;
+    port->kind = CLIKA_PORT_MAP;
+    port->keys = arena_copy(memory, &keys, 1, sizeof keys);
+    return CLIKA_OK;
+}
+
 static const char *unsupported_type_name(const ClikaPb__Type *type)
 {
     if (type->map_type)
-        return "maps";
+        return "maps inside sequences and optionals";
     if (type->opaque_type)
         return "opaque types";
     if (type->sparse_tensor_type)
@@ -56,6 +69,8 @@ clika_status read_type(arena *memory, const ClikaPb__Type *type, clika_port *por
     }
     if (!type)
         return CLIKA_OK;
+    if (type->map_type && port->kind == CLIKA_PORT_TENSOR)
+        return read_map_type(memory, type->map_type, port, error);
     const char *unsupported = unsupported_type_name(type);
     if (unsupported)
         return error_set(error, CLIKA_UNSUPPORTED, "%s are not supported", unsupported);

@@ -28,6 +28,7 @@ static clika_port output_port(arena *memory, const clika_port *declared, const t
     clika_port port = {declared->name, dtype_without_containers(type->dtype), RANK_UNKNOWN};
     port.kind = kind_of(type->dtype);
     port.linked = link != NULL;
+    port.keys = declared->kind == CLIKA_PORT_TENSOR ? declared->keys : NULL;
     if (port.kind != CLIKA_PORT_TENSOR || type->rank == RANK_UNKNOWN)
         return port;
     clika_dim_domain *dims = ARENA_ARRAY(memory, clika_dim_domain, (size_t)type->rank);

@@ -1,5 +1,6 @@
 /* Binding inputs and output buffers. */
 #include "runtime/execute/session.h"
+#include "spec/operators/categories.h"
 #include "spec/text/spelling.h"
 #include "spec/types/deep_copy.h"
 
@@ -154,6 +155,37 @@ static clika_status check_container(const clika_port *port, const clika_sequence
     return CLIKA_OK;
 }
 
+static clika_status check_map_item(const char *role, clika_dtype dtype, const clika_tensor *given, clika_error *error)
+{
+    if (given->dtype != dtype || given->rank != 1)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "the map's %s must be a vector of %s", role,
+                         clika_dtype_name(dtype));
+    TRY(tensor_check_form(given, error));
+    return tensor_check_data(given, error);
+}
+
+static clika_status check_map(const clika_port *port, const clika_sequence *given, clika_error *error)
+{
+    if (!given->present || given->count != MAP_ITEMS)
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "a map is a sequence of two vectors: its keys and its values");
+    TRY(check_map_item("keys", port->keys->dtype, &given->items[MAP_KEYS], error));
+    TRY(check_map_item("values", port->dtype, &given->items[MAP_VALUES], error));
+    if (given->items[MAP_KEYS].shape[0] != given->items[MAP_VALUES].shape[0])
+        return error_set(error, CLIKA_INVALID_ARGUMENT, "the map's keys and values differ in number");
+    return CLIKA_OK;
+}
+
+static clika_status check_items(const clika_session *session, int32_t input, const clika_sequence *given,
+                                clika_error *error)
+{
+    const clika_port *port = &session->graph->rules.inputs[input].port;
+    if (port->kind == CLIKA_PORT_MAP)
+        return check_map(port, given, error) == CLIKA_OK ? CLIKA_OK : blame_input(session, input, error);
+    for (size_t i = 0; given->present && i < given->count; i++)
+        TRY(check_tensor(session, input, &given->items[i], error));
+    return CLIKA_OK;
+}
+
 clika_status clika_session_bind_sequence(clika_session *session, const char *input, const clika_sequence *sequence,
                                          clika_error *error)
 {
@@ -163,8 +195,7 @@ clika_status clika_session_bind_sequence(clika_session *session, const char *inp
     container_copy copy = {&session->input_items[index], &session->graph->rules.inputs[index].port, sequence};
     if (check_container(copy.port, sequence, error) != CLIKA_OK)
         return blame_input(session, index, error);
-    for (size_t i = 0; sequence->present && i < sequence->count; i++)
-        TRY(check_tensor(session, index, &sequence->items[i], error));
+    TRY(check_items(session, index, sequence, error));
     TRY(arena_guard(copy.memory, copy_container, &copy, error));
     set_input(session, index, &copy.result);
     return CLIKA_OK;

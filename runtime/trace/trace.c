@@ -1,6 +1,8 @@
 /* A trace's life, from its creation to the model that it becomes. */
 #include "runtime/trace/trace.h"
 
+#include "graph/model/maps.h"
+
 #include <stdlib.h>
 
 #include "spec/schema.h"
@@ -95,6 +97,7 @@ static clika_status fill_model(void *context)
     keep_needed_constants(trace, &model->graph);
     model_list_ports(model);
     model_list_operators(model, &trace->memory);
+    model_trace_maps(model, &trace->memory);
     return CLIKA_OK;
 }
 

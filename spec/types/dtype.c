@@ -48,7 +48,8 @@ size_t clika_dtype_bits(clika_dtype dtype)
 
 clika_dtype dtype_of_port(const clika_port *port)
 {
-    bool sequence = port->kind == CLIKA_PORT_SEQUENCE || port->kind == CLIKA_PORT_OPTIONAL_SEQUENCE;
+    bool sequence =
+        port->kind == CLIKA_PORT_SEQUENCE || port->kind == CLIKA_PORT_MAP || port->kind == CLIKA_PORT_OPTIONAL_SEQUENCE;
     bool optional = port->kind == CLIKA_PORT_OPTIONAL_TENSOR || port->kind == CLIKA_PORT_OPTIONAL_SEQUENCE;
     return (clika_dtype)(port->dtype | (sequence ? DTYPE_SEQUENCE : 0) | (optional ? DTYPE_OPTIONAL : 0));
 }

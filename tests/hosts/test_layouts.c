@@ -73,6 +73,7 @@ static void these_structs_only_gain_fields(void **state)
     ASSERT_FIELD(clika_port, kind, 24, 4);
     ASSERT_FIELD(clika_port, linked, 28, 1);
     ASSERT_FIELD(clika_port, has_default, 29, 1);
+    ASSERT_FIELD(clika_port, keys, 32, 8);
 
     ASSERT_FIELD(clika_metadata, key, 0, 8);
     ASSERT_FIELD(clika_metadata, value, 8, 8);
@@ -124,7 +125,7 @@ static void constants_keep_their_values(void **state)
                        CLIKA_I4, CLIKA_F4E2M1, CLIKA_F8E8M0, CLIKA_U2, CLIKA_I2);
     ASSERT_COUNTS_FROM(0, CLIKA_DIM_FIXED, CLIKA_DIM_RANGE, CLIKA_DIM_FREE);
     ASSERT_COUNTS_FROM(0, CLIKA_PORT_TENSOR, CLIKA_PORT_SEQUENCE, CLIKA_PORT_OPTIONAL_TENSOR,
-                       CLIKA_PORT_OPTIONAL_SEQUENCE);
+                       CLIKA_PORT_OPTIONAL_SEQUENCE, CLIKA_PORT_MAP);
     ASSERT_COUNTS_FROM(0, CLIKA_PRECISION_FULL, CLIKA_PRECISION_BF16);
     ASSERT_COUNTS_FROM(1, CLIKA_NO_OPTIMIZE, CLIKA_STRICT_PROFILES);
     ASSERT_COUNTS_FROM(1, CLIKA_SESSION_PREFAULT);

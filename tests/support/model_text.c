@@ -61,6 +61,13 @@ static ClikaPb__TensorType *parse_tensor_type(scanner *in)
 static ClikaPb__Type *parse_type(scanner *in)
 {
     ClikaPb__Type *type = new_message(&clika_pb__type__descriptor);
+    if (accept_word(in, "map")) {
+        type->map_type = new_message(&clika_pb__map_type__descriptor);
+        type->map_type->has_key_type = true;
+        type->map_type->key_type = parse_tensor_type(in)->elem_type;
+        type->map_type->value_type = parse_type(in);
+        return type;
+    }
     bool optional = accept_word(in, "optional");
     if (!optional && !accept_word(in, "seq")) {
         type->tensor_type = parse_tensor_type(in);

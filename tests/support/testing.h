@@ -2,7 +2,7 @@
  *
  *   opset 13                            optional; the default is the newest
  *   input x: f32[batch, 3, ?, 8]        names, ? for unnamed, [] for a scalar, no brackets for an unknown rank
- *   input list: seq f32                 also: optional f32[2], optional seq f32
+ *   input list: seq f32                 also: optional f32[2], optional seq f32, map string f32
  *   const w = f32[2,2]{1, 2, 3, 4}      also: f32[8,3,3,3]{random}, seeded by the name; string[1]{"a"}
  *   a, b = Split<axis=1, num_outputs=2>(x)
  *   y = com.microsoft.Gelu(Add(Mul(a, 0.5), Reshape(b, [0, -1])))

@@ -151,6 +151,7 @@ typedef enum clika_port_kind {
     CLIKA_PORT_SEQUENCE = 1,
     CLIKA_PORT_OPTIONAL_TENSOR = 2,
     CLIKA_PORT_OPTIONAL_SEQUENCE = 3,
+    CLIKA_PORT_MAP = 4, /* an input, bound as a sequence of two vectors: the keys, then the values */
     CLIKA_PORT_KIND_LIMIT = INT32_MAX
 } clika_port_kind;
 
@@ -163,6 +164,9 @@ typedef struct clika_port {
     clika_port_kind kind; /* unless a tensor, dtype, rank and dims describe each item */
     bool linked;          /* one end of a link: see clika_specs_link */
     bool has_default;     /* an input that may stay unbound */
+    /* For an output that ONNX types as a sequence of maps: it is an f32 tensor [rows, keys], and this i64 or string
+     * vector names its columns. For a CLIKA_PORT_MAP: an empty vector of the keys' type. Otherwise NULL. */
+    const clika_tensor *keys;
 } clika_port;
 
 /* ---- Models ---- */

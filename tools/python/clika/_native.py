@@ -14,7 +14,7 @@ MAX_RANK = 12
 NO_OPTIMIZE, STRICT_PROFILES = 1, 2
 PRECISIONS = {"full": 0, "bf16": 1}
 DIM_FIXED, DIM_RANGE, DIM_FREE = range(3)
-TENSOR, SEQUENCE, OPTIONAL_TENSOR, OPTIONAL_SEQUENCE = range(4)
+TENSOR, SEQUENCE, OPTIONAL_TENSOR, OPTIONAL_SEQUENCE, MAP = range(5)
 
 
 class Error(Structure):
@@ -60,6 +60,7 @@ class Port(Structure):
         ("kind", c_int),
         ("linked", c_bool),
         ("has_default", c_bool),
+        ("keys", POINTER(Tensor)),
     ]
 
 

@@ -24,8 +24,16 @@ class NodeArg:
     linked: bool
 
 
+def _type(port: _native.Port) -> str:
+    element = _tensors.onnx_name(port.dtype)
+    if not port.keys:
+        return _TYPE_FORMS[port.kind].format(element)
+    form = f"map({_tensors.onnx_name(port.keys.contents.dtype)},tensor({element}))"
+    return form if port.kind == _native.MAP else f"seq({form})"
+
+
 def _dims(port: _native.Port) -> list[_native.DimDomain]:
-    is_sequence = port.kind in (_native.SEQUENCE, _native.OPTIONAL_SEQUENCE)
+    is_sequence = port.keys or port.kind in (_native.SEQUENCE, _native.OPTIONAL_SEQUENCE)
     return [] if is_sequence else [port.dims[axis] for axis in range(port.rank)]
 
 
@@ -47,7 +55,7 @@ def describe(port: _native.Port, declared: _native.Port | None = None) -> NodeAr
     """declared is the file's own word on an output, which fills in what the graph cannot work out."""
     return NodeArg(
         name=_native.decode(port.name),
-        type=_TYPE_FORMS[port.kind].format(_tensors.onnx_name(port.dtype)),
+        type=_type(port),
         shape=_shape(port, declared),
         ranges=[None if dim.kind == _native.DIM_FREE else Range(dim.min, dim.opt, dim.max) for dim in _dims(port)],
         linked=port.linked,

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from . import _native, _tensors
+from . import _maps, _native, _tensors
 from ._native import Handle, library
 
 
@@ -17,6 +17,7 @@ class Runner:
         self._inputs = {_native.decode(port.name): port for port in _native.items(library.clika_graph_input, graph)}
         self._input_names = list(self._inputs)
         self._outputs = list(_native.items(library.clika_graph_output, graph))
+        self._keys = {index: _maps.keys_of(port) for index, port in enumerate(self._outputs) if port.keys}
         self._bound: set[str] = set()
         _all_runners.add(self)
 
@@ -39,6 +40,8 @@ class Runner:
             bind, bound = library.clika_session_bind, None
         elif port.kind == _native.TENSOR:
             bind, bound = library.clika_session_bind, _tensors.borrow(value, port.dtype, borrowed)
+        elif port.kind == _native.MAP:
+            bind, bound = library.clika_session_bind_sequence, _maps.borrow(name, value, port, borrowed)
         else:
             values = [] if value is None else [value] if port.kind == _native.OPTIONAL_TENSOR else value
             items = (_native.Tensor * len(values))(*(_tensors.borrow(item, port.dtype, borrowed) for item in values))
@@ -50,6 +53,8 @@ class Runner:
 
     def _output(self, index: int) -> Any:
         port = self._outputs[index]
+        if index in self._keys:
+            return _maps.zip_rows(self._keys[index], library.clika_session_output(self.session, index).contents)
         if port.kind == _native.TENSOR:
             tensor = library.clika_session_output(self.session, index).contents
             return None if port.linked and not tensor.data else _tensors.copy(tensor)
