@@ -71,7 +71,7 @@ clika_status workload_prepare(tool *self, const shape_list *shapes, const text_l
     TRY(read_named_inputs(self, files, load->files));
     for (size_t i = 0; i < self->inputs.count; i++) {
         const clika_sequence *file = load->files[i];
-        if (file && file->count > 0)
+        if (file && file->count > 0 && self->inputs.items[i].kind != CLIKA_PORT_MAP)
             give_shape(self->memory, &load->dimensions, i, file->items->rank, file->items->shape);
     }
     TRY(apply_shapes(load, shapes));
@@ -129,6 +129,10 @@ clika_status workload_bind(const workload *load, clika_session *session, const i
     for (size_t i = 0; i < load->owner->inputs.count; i++) {
         if (!workload_feeds(load, i))
             continue;
+        if (load->owner->inputs.items[i].kind == CLIKA_PORT_MAP && !load->files[i]) {
+            TRY(bind_empty_map(session, &load->owner->inputs.items[i], error));
+            continue;
+        }
         clika_tensor item = input_at(load->owner, &load->dimensions, i, extents);
         item.data = load->made_up[i].data;
         item.bytes = load->made_up[i].size;

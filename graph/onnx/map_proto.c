@@ -1,8 +1,8 @@
-#include "graph/onnx/map_proto.h"
-
+/* The values of ports with keys: MapProto, and sequences of it. */
 #include <string.h>
 
 #include "graph/onnx/tensor_proto.h"
+#include "graph/onnx/value_proto.h"
 #include "spec/operators/categories.h"
 
 /* What a SequenceProto holds. */

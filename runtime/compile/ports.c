@@ -36,6 +36,8 @@ static clika_port output_port(arena *memory, const clika_port *declared, const t
         int32_t axis = declared_axis(link, stored);
         dims[axis] = domain_of(type->shape[stored], declared->rank == type->rank ? declared->dims[axis].name : "");
     }
+    if (port.keys)
+        dims[1] = declared->dims[1];
     port.rank = type->rank;
     port.dims = dims;
     return port;

@@ -238,7 +238,7 @@ static clika_status parse_sequence(compiler *state, int depth)
         long most;
         if (!take_repeat(state, &least, &most))
             continue;
-        /* Laziness does not change whether the whole text matches. */
+        /* Laziness does not change which match is the longest. */
         take(state, "?");
         TRY(repeat(state, start, least, most));
     }
@@ -330,15 +330,17 @@ static void spread(const regex *compiled, path_set *paths, clika_string text, si
     }
 }
 
-bool regex_matches(const regex *compiled, clika_string text, void *scratch)
+bool regex_longest_match(const regex *compiled, clika_string text, size_t begin, void *scratch, size_t *end)
 {
     int32_t *room = memset(scratch, 0, regex_scratch_bytes(compiled));
     int64_t size = compiled->count + 1;
     path_set current = {room, room + size};
     path_set next = {room + 2 * size, room + 3 * size};
     add_path(&current, 0);
-    spread(compiled, &current, text, 0);
-    for (size_t at = 0; at < text.size && current.count > 0;) {
+    spread(compiled, &current, text, begin);
+    bool found = has_path(&current, compiled->count);
+    *end = begin;
+    for (size_t at = begin; at < text.size && current.count > 0;) {
         const char *cursor = text.data + at;
         uint32_t character = utf8_read(&cursor, text.data + text.size);
         at = (size_t)(cursor - text.data);
@@ -353,6 +355,16 @@ bool regex_matches(const regex *compiled, clika_string text, void *scratch)
         path_set spent = current;
         current = next;
         next = spent;
+        if (has_path(&current, compiled->count)) {
+            found = true;
+            *end = at;
+        }
     }
-    return has_path(&current, compiled->count);
+    return found;
+}
+
+bool regex_matches(const regex *compiled, clika_string text, void *scratch)
+{
+    size_t end;
+    return regex_longest_match(compiled, text, 0, scratch, &end) && end == text.size;
 }

@@ -9,5 +9,7 @@ typedef struct regex regex;
 clika_status regex_compile(arena *memory, const char *pattern, const regex **compiled, clika_error *error);
 
 size_t regex_scratch_bytes(const regex *compiled);
+/* Whether a match begins at this byte, and if so where the longest one ends. */
+bool regex_longest_match(const regex *compiled, clika_string text, size_t begin, void *scratch, size_t *end);
 /* Whether all of the text matches. */
 bool regex_matches(const regex *compiled, clika_string text, void *scratch);

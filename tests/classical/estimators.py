@@ -81,7 +81,7 @@ def numeric(model, classes, *, named=False, options=None, **data):
     if "random_state" in model.get_params():
         model.set_params(random_state=1)
     model.fit(x[:TRAINED], y[:TRAINED])
-    return Case(export(model, x[:1], options), {"X": x}, answers(model, x))
+    return Case(export(model, x[:1], options), {"X": x[TRAINED:]}, answers(model, x[TRAINED:]))
 
 
 def coded(model, classes):

@@ -9,25 +9,29 @@
 #include "tools/common/files.h"
 #include "tools/common/npy.h"
 
-static clika_status decode_value(tool *self, const char *path, clika_string bytes, clika_port_kind kind,
+static clika_status decode_value(tool *self, const char *path, clika_string bytes, const clika_port *port,
                                  clika_sequence *value)
 {
     if (has_extension(path, "npz"))
         return error_set(self->error, CLIKA_UNSUPPORTED, "an archive of arrays; save each one with numpy.save");
-    if (!npy_has_magic(bytes.data, bytes.size) && !has_extension(path, "npy"))
-        return value_proto_decode(self->memory, bytes.data, bytes.size, kind, value, self->error);
-    if (kind == CLIKA_PORT_SEQUENCE || kind == CLIKA_PORT_OPTIONAL_SEQUENCE)
-        return error_set(self->error, CLIKA_UNSUPPORTED, ".npy cannot hold a sequence; give a .pb file");
+    bool is_proto = !npy_has_magic(bytes.data, bytes.size) && !has_extension(path, "npy");
+    if (is_proto && port->keys)
+        return map_proto_decode(self->memory, bytes, port, value, self->error);
+    if (is_proto)
+        return value_proto_decode(self->memory, bytes.data, bytes.size, port->kind, value, self->error);
+    if (dtype_of_port(port) & DTYPE_SEQUENCE)
+        return error_set(self->error, CLIKA_UNSUPPORTED, ".npy cannot hold a %s; give a .pb file",
+                         port->keys ? "map" : "sequence");
     clika_tensor *item = ARENA_NEW(self->memory, clika_tensor);
     *value = (clika_sequence){.present = true, .count = 1, .items = item};
     return npy_decode(self->memory, bytes.data, bytes.size, item, self->error);
 }
 
-clika_status read_value(tool *self, const char *path, clika_port_kind kind, clika_sequence *value)
+clika_status read_value(tool *self, const char *path, const clika_port *port, clika_sequence *value)
 {
     clika_string bytes = {0};
     TRY(read_file(self->memory, path, &bytes, self->error));
-    clika_status status = decode_value(self, path, bytes, kind, value);
+    clika_status status = decode_value(self, path, bytes, port, value);
     return status == CLIKA_OK ? status : error_prefix(self->error, status, "%s", path);
 }
 
@@ -73,9 +77,10 @@ static clika_status convert(tool *self, const clika_port *port, clika_tensor *it
 clika_status read_input(tool *self, const clika_port *port, const char *path, const clika_sequence **value)
 {
     clika_sequence *result = ARENA_NEW(self->memory, clika_sequence);
-    TRY(read_value(self, path, port->kind, result));
+    TRY(read_value(self, path, port, result));
     clika_tensor *items = arena_copy(self->memory, result->items, result->count, sizeof *items);
-    for (size_t i = 0; i < result->count; i++)
+    /* A map's first item holds its keys. */
+    for (size_t i = port->kind == CLIKA_PORT_MAP; i < result->count; i++)
         if (converts(items[i].dtype, port->dtype))
             TRY(convert(self, port, &items[i]));
     result->items = items;
@@ -132,4 +137,10 @@ clika_status bind_value(clika_session *session, const clika_port *port, const cl
     if (status == CLIKA_OUT_OF_PROFILE)
         hint_at_layout(port, value->items, error);
     return status;
+}
+
+clika_status bind_empty_map(clika_session *session, const clika_port *port, clika_error *error)
+{
+    const clika_tensor items[] = {*port->keys, {port->dtype, 1}};
+    return clika_session_bind_sequence(session, port->name, &(clika_sequence){true, 2, items}, error);
 }

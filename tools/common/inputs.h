@@ -3,8 +3,8 @@
 
 #include "tools/common/tool.h"
 
-/* Reads a .npy file, or the proto that holds a port of this kind. */
-clika_status read_value(tool *self, const char *path, clika_port_kind kind, clika_sequence *value);
+/* Reads a .npy file, or the proto that holds this port's values. */
+clika_status read_value(tool *self, const char *path, const clika_port *port, clika_sequence *value);
 /* The same, and converts NumPy's default types to the port's. */
 clika_status read_input(tool *self, const clika_port *port, const char *path, const clika_sequence **value);
 /* Reads each NAME=FILE into values, which has a slot for each input. */
@@ -13,3 +13,5 @@ clika_status read_named_inputs(tool *self, const text_list *assignments, const c
 /* Never allocates, so any thread may call it. */
 clika_status bind_value(clika_session *session, const clika_port *port, const clika_sequence *value,
                         clika_error *error);
+/* The same, for a map that holds nothing. */
+clika_status bind_empty_map(clika_session *session, const clika_port *port, clika_error *error);

@@ -91,6 +91,9 @@ const char *port_type_text(arena *memory, const clika_port *port)
         [CLIKA_PORT_OPTIONAL_TENSOR] = "optional ",
         [CLIKA_PORT_OPTIONAL_SEQUENCE] = "optional sequence of ",
     };
+    if (port->keys)
+        return arena_format(memory, "%s from %s to %s", port->kind == CLIKA_PORT_MAP ? "map" : "maps",
+                            clika_dtype_name(port->keys->dtype), clika_dtype_name(port->dtype));
     return arena_format(memory, "%s%s", kinds[port->kind], clika_dtype_name(port->dtype));
 }
 

@@ -37,6 +37,10 @@ static clika_status bind_and_plan(tool *self, const dimension_set *dimensions, c
 {
     for (size_t i = 0; i < self->inputs.count; i++) {
         const clika_port *port = &self->inputs.items[i];
+        if (port->kind == CLIKA_PORT_MAP) {
+            TRY(bind_empty_map(self->sessions[0], port, self->error));
+            continue;
+        }
         clika_tensor item = input_at(self, dimensions, i, extents);
         item.data = zeros.data;
         item.bytes = zeros.size;

@@ -149,13 +149,26 @@ static json_t *dims_json(const clika_port *port)
     return dims;
 }
 
-static json_t *ports_json(port_list ports)
+static json_t *keys_json(arena *memory, const clika_tensor *keys)
+{
+    json_t *list = json_array();
+    for (int64_t i = 0; i < keys->shape[0]; i++) {
+        const clika_string *texts = keys->data;
+        json_array_append_new(list, keys->dtype == CLIKA_STRING
+                                        ? json_text(copy_text(memory, texts[i].data, texts[i].size))
+                                        : json_integer(((const int64_t *)keys->data)[i]));
+    }
+    return json_pack("{s:s, s:o}", "dtype", clika_dtype_name(keys->dtype), "values", list);
+}
+
+static json_t *ports_json(arena *memory, port_list ports)
 {
     static const char *const kinds[] = {
         [CLIKA_PORT_TENSOR] = "tensor",
         [CLIKA_PORT_SEQUENCE] = "sequence",
         [CLIKA_PORT_OPTIONAL_TENSOR] = "optional_tensor",
         [CLIKA_PORT_OPTIONAL_SEQUENCE] = "optional_sequence",
+        [CLIKA_PORT_MAP] = "map",
     };
     json_t *list = json_array();
     for (size_t i = 0; i < ports.count; i++) {
@@ -167,6 +180,8 @@ static json_t *ports_json(port_list ports)
         json_object_set_new(row, "dims", dims_json(port));
         json_object_set_new(row, "linked", json_boolean(port->linked));
         json_object_set_new(row, "has_default", json_boolean(port->has_default));
+        if (port->keys)
+            json_object_set_new(row, "keys", keys_json(memory, port->keys));
         json_array_append_new(list, row);
     }
     return list;
@@ -200,8 +215,8 @@ json_t *description_json(const tool *self)
     json_object_set_new(report, "schema", json_integer(SCHEMA));
     json_object_set_new(report, "model", json_text(self->model_path));
     json_object_set_new(report, "metadata", metadata);
-    json_object_set_new(report, "inputs", ports_json(inputs_of(self)));
-    json_object_set_new(report, "outputs", ports_json(outputs_of(self)));
+    json_object_set_new(report, "inputs", ports_json(self->memory, inputs_of(self)));
+    json_object_set_new(report, "outputs", ports_json(self->memory, outputs_of(self)));
     add_operators_to_json(self, report);
     if (!self->graph)
         return report;

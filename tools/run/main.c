@@ -86,6 +86,8 @@ static clika_sequence output_value(const clika_session *session, size_t index)
 static clika_status encode_output(tool *self, const char *format, const clika_port *port, const clika_sequence *value,
                                   clika_string *bytes)
 {
+    if (strcmp(format, "pb") == 0 && port->keys)
+        return map_proto_encode(self->memory, port, value->items, bytes, self->error);
     if (strcmp(format, "pb") == 0)
         return value_proto_encode(self->memory, port->name, port->kind, value, bytes, self->error);
     clika_status status;
@@ -125,7 +127,7 @@ static clika_status check_output(tool *self, const run_settings *settings, size_
         return error_set(self->error, CLIKA_IO_ERROR, "%s has no %s.pb or %s.npy for output \"%s\"",
                          settings->expect_dir, stem, stem, port->name);
     clika_sequence expected = {0};
-    TRY(read_value(self, path, port->kind, &expected));
+    TRY(read_value(self, path, port, &expected));
     const char *difference = describe_difference(self->memory, value, &expected, settings->allowed);
     if (difference) {
         tool_note(self, "output \"%s\" differs from %s: %s", port->name, path, difference);

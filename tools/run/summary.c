@@ -59,6 +59,22 @@ static void print_tensor(arena *memory, const char *label, const clika_tensor *v
     puts(count > SHOWN_ELEMENTS ? " ..." : "");
 }
 
+static void print_map(arena *memory, const clika_tensor *keys, const clika_tensor *rows, int64_t row)
+{
+    int64_t width = keys->shape[0];
+    printf("  {");
+    for (int64_t i = 0; i < width && i < SHOWN_ELEMENTS; i++)
+        printf("%s%s: %s", i ? ", " : "", element_text(memory, keys, i), element_text(memory, rows, row * width + i));
+    puts(width > SHOWN_ELEMENTS ? ", ...}" : "}");
+}
+
+static void print_maps(arena *memory, const char *name, const clika_port *port, const clika_tensor *rows)
+{
+    printf("%s: %s, length %" PRId64 "\n", name, port_type_text(memory, port), rows->shape[0]);
+    for (int64_t row = 0; row < rows->shape[0] && row < SHOWN_ITEMS; row++)
+        print_map(memory, port->keys, rows, row);
+}
+
 bool stays_in_session(const clika_sequence *value)
 {
     return value->count == 1 && !value->items->data && element_count(value->items) > 0;
@@ -69,6 +85,8 @@ void print_summary(arena *memory, const clika_port *port, const clika_sequence *
     const char *name = printable(memory, port->name);
     if (!value->present) {
         printf("%s: %s, absent\n", name, port_type_text(memory, port));
+    } else if (port->keys) {
+        print_maps(memory, name, port, value->items);
     } else if (port->kind == CLIKA_PORT_TENSOR || port->kind == CLIKA_PORT_OPTIONAL_TENSOR) {
         print_tensor(memory, name, value->items);
     } else {
