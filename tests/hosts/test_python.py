@@ -1,6 +1,7 @@
 """The Python package, with ONNX Runtime as its peer."""
 
 import gc
+import linecache
 import multiprocessing
 import pickle
 import re
@@ -106,6 +107,22 @@ def test_a_dense_input_is_not_copied():
     assert peak < large.nbytes / 10
 
 
+def test_each_run_sees_its_own_feed_whatever_came_before():
+    session = clika.InferenceSession(model("g (float[] x, float[] z) => (float[] y) {y = Sub(x, z)}"))
+    random = np.random.default_rng(0)
+    shapes = [(), (1,), (2, 3), (3, 2), (0, 2), (16384,), (16385,)]
+    forms = [np.asarray, np.asarray, np.asfortranarray, lambda array: array.astype(">f"), clika.OrtValue]
+    shape = shapes[0]
+    for _ in range(300):
+        shape = shapes[random.integers(len(shapes))] if random.random() < 0.3 else shape
+        x, z = (np.array(random.normal(size=shape), "f") for _ in range(2))
+        if random.random() < 0.2:
+            with pytest.raises(clika.InvalidArgument):
+                session.run(None, [{"x": x}, {"x": x, "z": z.astype("d")}, {"x": x, "w": z}][random.integers(3)])
+        feed = {"x": forms[random.integers(len(forms))](x) if shape else x, "z": z}
+        np.testing.assert_array_equal(session.run(None, feed)[0], x - z, strict=True)
+
+
 def test_results_outlive_later_runs_and_the_session():
     session = clika.InferenceSession(bytes(bytearray(NEGATE)))
     gc.collect()
@@ -119,15 +136,14 @@ def test_results_outlive_later_runs_and_the_session():
 def test_other_threads_go_on_during_a_run():
     session = clika.InferenceSession(model("g (float[n, n] x) => (float[n, n] y) {y = MatMul(x, x)}"), threads=1)
     x = np.ones((512, 512), "f")
-    callers = []
+    lines = []
     worker = threading.Thread(target=lambda: [session.run(None, {"x": x}) for _ in range(20)])
     worker.start()
     while worker.is_alive():
-        frame = sys._current_frames().get(worker.ident)
-        if frame and frame.f_code.co_name == "call" and "status" not in frame.f_locals and "error" in frame.f_locals:
-            callers.append(frame.f_locals["function"].__name__)
+        if frame := sys._current_frames().get(worker.ident):
+            lines.append(linecache.getline(frame.f_code.co_filename, frame.f_lineno))
         worker.join(0.001)
-    assert "clika_session_run" in callers
+    assert any("self._run()" in line for line in lines)
 
 
 def test_threads_share_a_session():

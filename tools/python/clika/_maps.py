@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native, _tensors
 from ._errors import InvalidArgument
@@ -12,12 +13,12 @@ _I64 = 7
 
 
 def keys_of(port: _native.Port) -> list[int] | list[str]:
-    keys: list[Any] = _tensors.copy(port.keys.contents).tolist()
+    keys: list[Any] = _tensors.read(port.keys.contents).tolist()
     return keys
 
 
-def zip_rows(keys: list[int] | list[str], rows: _native.Tensor) -> list[dict[Any, float]]:
-    return [dict(zip(keys, row, strict=True)) for row in _tensors.copy(rows).tolist()]
+def zip_rows(keys: list[int] | list[str], rows: NDArray[Any]) -> list[dict[Any, float]]:
+    return [dict(zip(keys, row, strict=True)) for row in rows.tolist()]
 
 
 def _vector(items: list[Any], dtype: int, borrowed: list[object]) -> _native.Tensor:

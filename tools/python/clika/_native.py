@@ -4,6 +4,7 @@ import ctypes
 import os
 from collections.abc import Callable, Iterator, Sequence
 from ctypes import POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -100,6 +101,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "clika_model_load": (c_int, c_char_p, *_CREATES),
     "clika_model_load_memory": (c_int, c_char_p, c_size_t, c_char_p, *_CREATES),
     "clika_model_destroy": (None, c_void_p),
+    "clika_model_input": (POINTER(Port), c_void_p, c_size_t),
     "clika_model_output": (POINTER(Port), c_void_p, c_size_t),
     "clika_model_metadata": (POINTER(Metadata), c_void_p, c_size_t),
     "clika_specs_create": (c_void_p,),
@@ -124,6 +126,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "clika_session_run": (c_int, c_void_p, POINTER(Error)),
     "clika_session_output": (POINTER(Tensor), c_void_p, c_size_t),
     "clika_session_output_sequence": (POINTER(TensorSequence), c_void_p, c_size_t),
+    "clika_session_set_cancelled": (None, c_void_p, c_bool),
     "clika_session_reset": (None, c_void_p),
     "clika_session_truncate": (c_int, c_void_p, c_int64, POINTER(Error)),
 }
@@ -134,7 +137,7 @@ def _load() -> ctypes.CDLL:
     try:
         loaded = ctypes.CDLL(path)
     except OSError as cause:
-        raise ImportError(f"{cause}; clika needs OpenBLAS and protobuf-c (libopenblas0, libprotobuf-c1)") from cause
+        raise ImportError(f"clika cannot load its library: {cause}") from cause
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(loaded, name)
         function.restype = result
@@ -154,19 +157,22 @@ def decode(text: bytes) -> str:
     return text.decode(errors="surrogateescape")
 
 
-def call(function: Callable[..., int], *arguments: object, inputs: Sequence[str] = ()) -> None:
-    """Calls a function that ends in a clika_error, and raises that. inputs names the graph's input ports."""
-    error = Error()
-    status = function(*arguments, error)
-    if status == 0:
-        return
-    exception = _errors.BY_STATUS.get(status, _errors.Error)(error.message.decode(errors="replace"))
+def exception_of(error: Error, inputs: Sequence[str]) -> _errors.Error:
+    """inputs names the graph's input ports."""
+    exception = _errors.BY_STATUS.get(error.status, _errors.Error)(error.message.decode(errors="replace"))
     if isinstance(exception, _errors.OutOfProfile):
         exception.input = inputs[error.input] if error.input in range(len(inputs)) else None
         for field in ("axis", "extent", "min", "max"):
             number = getattr(error, field)
             setattr(exception, field, None if number == -1 else number)
-    raise exception
+    return exception
+
+
+def call(function: Callable[..., int], *arguments: object, inputs: Sequence[str] = ()) -> None:
+    """Calls a function that ends in a clika_error, and raises that."""
+    error = Error()
+    if function(*arguments, error):
+        raise exception_of(error, inputs)
 
 
 class Handle:
@@ -188,6 +194,12 @@ class Handle:
 
     def __del__(self) -> None:
         self._destroy(self._as_parameter_)
+
+
+def prepare(name: str, *arguments: Handle | Structure | bytes) -> Callable[[], int]:
+    """A call to make many times. It skips the checks of its arguments, which take longer than a small model does."""
+    passed = [ctypes.byref(each) if isinstance(each, Structure) else each for each in arguments]
+    return partial(library[name], *(each._as_parameter_ if isinstance(each, Handle) else each for each in passed))
 
 
 def items(reader: Callable[[Handle, int], Any], owner: Handle) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """A graph's inputs and outputs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from . import _native, _tensors
@@ -49,6 +50,10 @@ def _shape(port: _native.Port, declared: _native.Port | None) -> list[int | str 
     if len(hints) != len(found):
         return found
     return [hint if extent is None else extent for extent, hint in zip(found, hints, strict=True)]
+
+
+def dimension_names(ports: Iterable[_native.Port]) -> set[str]:
+    return {_native.decode(dim.name) for port in ports for dim in _dims(port)}
 
 
 def describe(port: _native.Port, declared: _native.Port | None = None) -> NodeArg:

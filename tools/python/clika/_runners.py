@@ -3,66 +3,38 @@
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
-from . import _maps, _native, _tensors
+from . import _native, _outputs
+from ._inputs import Inputs
 from ._native import Handle, library
+from ._options import RunOptions
+
+_Result = TypeVar("_Result")
 
 
 class Runner:
     def __init__(self, graph: Handle) -> None:
         self.session = Handle.create(library.clika_session_create, graph, None, destroy=library.clika_session_destroy)
-        self._inputs = {_native.decode(port.name): port for port in _native.items(library.clika_graph_input, graph)}
-        self._input_names = list(self._inputs)
-        self._outputs = list(_native.items(library.clika_graph_output, graph))
-        self._keys = {index: _maps.keys_of(port) for index, port in enumerate(self._outputs) if port.keys}
-        self._bound: set[str] = set()
+        self._inputs = Inputs(graph, self.session)
+        ports = _native.items(library.clika_graph_output, graph)
+        self.outputs = [_outputs.reader(self.session, index, port) for index, port in enumerate(ports)]
+        self._error = _native.Error()
+        self._run = _native.prepare("clika_session_run", self.session, self._error)
         _all_runners.add(self)
 
-    def run(self, feed: Mapping[str, Any], wanted: Sequence[int]) -> list[Any]:
-        # The last run's arrays may be gone. Binding over all of them keeps its plan, which unbinding would not.
-        if not self._bound <= feed.keys():
-            library.clika_session_unbind_all(self.session)
-        self._bound = set(feed)
-        borrowed: list[object] = []
-        for name, value in feed.items():
-            self._bind(name, value, borrowed)
-        _native.call(library.clika_session_run, self.session, inputs=self._input_names)
-        return [self._output(index) for index in wanted]
-
-    def _bind(self, name: str, value: Any, borrowed: list[object]) -> None:
-        port = self._inputs.get(name)
-        bound: _native.Tensor | _native.TensorSequence | None
-        if port is None:
-            # The library refuses the name, and knows the nearest one.
-            bind, bound = library.clika_session_bind, None
-        elif port.kind == _native.TENSOR:
-            bind, bound = library.clika_session_bind, _tensors.borrow(value, port.dtype, borrowed)
-        elif port.kind == _native.MAP:
-            bind, bound = library.clika_session_bind_sequence, _maps.borrow(name, value, port, borrowed)
-        else:
-            values = [] if value is None else [value] if port.kind == _native.OPTIONAL_TENSOR else value
-            items = (_native.Tensor * len(values))(*(_tensors.borrow(item, port.dtype, borrowed) for item in values))
-            bind, bound = (
-                library.clika_session_bind_sequence,
-                _native.TensorSequence(value is not None, len(items), items),
-            )
-        _native.call(bind, self.session, _native.encode(name), bound, inputs=self._input_names)
-
-    def _output(self, index: int) -> Any:
-        port = self._outputs[index]
-        if index in self._keys:
-            return _maps.zip_rows(self._keys[index], library.clika_session_output(self.session, index).contents)
-        if port.kind == _native.TENSOR:
-            tensor = library.clika_session_output(self.session, index).contents
-            return None if port.linked and not tensor.data else _tensors.copy(tensor)
-        sequence = library.clika_session_output_sequence(self.session, index).contents
-        if not sequence.present:
-            return None
-        items = [_tensors.copy(sequence.items[at]) for at in range(sequence.count)]
-        return items[0] if port.kind == _native.OPTIONAL_TENSOR else items
+    def run(self, feed: Mapping[str, Any], wanted: Iterable[int], options: RunOptions | None) -> list[Any]:
+        borrowed = self._inputs.bind(feed)
+        status = self._run() if options is None else options._run(self.session, self._run)
+        del borrowed
+        if status:
+            raise _native.exception_of(self._error, self._inputs.names)
+        results = []
+        for index in wanted:
+            result = self.outputs[index]()
+            results.append(None if result is None else result.copy())
+        return results
 
 
 class Pool:
@@ -77,22 +49,24 @@ class Pool:
 
     def restart(self) -> None:
         self._idle: list[Runner] = []
-        self._turn = threading.Lock() if self._keeps_state else nullcontext()
+        self._turn = threading.Lock() if self._keeps_state else None
 
-    @contextmanager
-    def lend(self) -> Iterator[Runner]:
+    def lend(self, borrower: Callable[..., _Result], *arguments: object) -> _Result:
+        """Calls borrower with a runner and the arguments."""
+        if self._turn is None:
+            return self._lend(borrower, arguments)
         with self._turn:
-            runner = self._take_idle() or Runner(self._graph)
-            try:
-                yield runner
-            finally:
-                self._idle.append(runner)
+            return self._lend(borrower, arguments)
 
-    def _take_idle(self) -> Runner | None:
+    def _lend(self, borrower: Callable[..., _Result], arguments: tuple[object, ...]) -> _Result:
         try:
-            return self._idle.pop()
+            runner = self._idle.pop()
         except IndexError:
-            return None
+            runner = Runner(self._graph)
+        try:
+            return borrower(runner, *arguments)
+        finally:
+            self._idle.append(runner)
 
 
 _all_runners: weakref.WeakSet[Runner] = weakref.WeakSet()
@@ -100,7 +74,7 @@ _all_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
 
 
 def _forget_sessions() -> None:
-    """A forked child lacks the sessions' threads, so it can neither run nor destroy them."""
+    """A forked child lacks the sessions' threads, and another thread may have been in the middle of a run."""
     for runner in _all_runners:
         runner.session.abandon()
     for pool in _all_pools:

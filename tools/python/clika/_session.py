@@ -2,14 +2,20 @@
 
 import ctypes
 import os
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from . import _native, _ports, _runners, _specs
-from ._errors import InvalidArgument, Unsupported
+from . import _native, _ports, _providers, _specs
+from ._binding import IOBinding
+from ._errors import InvalidArgument
+from ._metadata import ModelMetadata
 from ._native import Handle, decode, library
+from ._options import DATA_FOLDER_KEY, GraphOptimizationLevel, RunOptions, SessionOptions
 from ._ports import NodeArg
+from ._runners import Pool, Runner
+from ._values import OrtValue
 
 
 @dataclass(frozen=True)
@@ -22,11 +28,18 @@ class Memory:
     unbounded_reason: str
 
 
-def _load(source: str | os.PathLike[str] | bytes) -> Handle:
+def _load(source: str | os.PathLike[str] | bytes, settings: SessionOptions) -> Handle:
     destroy = library.clika_model_destroy
     if isinstance(source, bytes):
-        return Handle.create(library.clika_model_load_memory, source, len(source), None, destroy=destroy)
+        folder = os.fsencode(settings._entries.get(DATA_FOLDER_KEY, "")) or None
+        return Handle.create(library.clika_model_load_memory, source, len(source), folder, destroy=destroy)
     return Handle.create(library.clika_model_load, os.fsencode(source), destroy=destroy)
+
+
+def _overridden_dims(model: Handle, settings: SessionOptions) -> dict[str, _specs.Extents]:
+    """Like ONNX Runtime, this passes over names that the model lacks."""
+    names = _ports.dimension_names(_native.items(library.clika_model_input, model))
+    return {name: extent for name, extent in settings._dims.items() if name in names}
 
 
 class InferenceSession:
@@ -35,6 +48,9 @@ class InferenceSession:
     def __init__(
         self,
         path_or_bytes: str | os.PathLike[str] | bytes,
+        sess_options: SessionOptions | None = None,
+        providers: _providers.Providers | None = None,
+        provider_options: _providers.ProviderOptions | None = None,
         *,
         dims: Mapping[str, _specs.Extents] | None = None,
         profiles: Sequence[_specs.Profile] = (),
@@ -46,29 +62,35 @@ class InferenceSession:
         max_session_bytes: int = 0,
         optimize: bool = True,
         strict_profiles: bool = False,
-        providers: Sequence[str] | None = None,
+        disabled_optimizers: Iterable[str] | None = None,
+        enable_fallback: bool = True,
+        read_config_from_model: bool = False,
     ) -> None:
-        if providers and "CPUExecutionProvider" not in providers:
-            raise Unsupported("clika runs only on the CPU, and providers leaves out CPUExecutionProvider")
+        """The keywords go before sess_options. The last three, and provider_options, only tune ONNX Runtime."""
+        _providers.require_cpu_provider(providers)
+        settings = sess_options or SessionOptions()
+        settings._require_supported()
+        optimize = optimize and settings.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL
         if precision not in _native.PRECISIONS:
             raise InvalidArgument(f'precision is "{precision}", and must be "full" or "bf16"')
         options = _native.Options(
             size=ctypes.sizeof(_native.Options),
-            threads=threads,
+            threads=threads or max(settings.intra_op_num_threads, 0),
             precision=_native.PRECISIONS[precision],
             kernels=kernels.encode() if kernels else None,
             max_session_bytes=max_session_bytes,
             flags=(0 if optimize else _native.NO_OPTIMIZE) | (_native.STRICT_PROFILES if strict_profiles else 0),
         )
-        model = _load(path_or_bytes)
-        specs = _specs.build(model, dims or {}, profiles, decoder, links or {})
+        model = _load(path_or_bytes, settings)
+        dims = {**_overridden_dims(model, settings), **(dims or {})}
+        specs = _specs.build(model, dims, profiles, decoder, links or {})
         graph = Handle.create(library.clika_compile, model, specs, options, destroy=library.clika_graph_destroy)
 
         self._inputs = [_ports.describe(port) for port in _native.items(library.clika_graph_input, graph)]
         declared = _native.items(library.clika_model_output, model)
         self._outputs = list(map(_ports.describe, _native.items(library.clika_graph_output, graph), declared))
         self._output_indices = {output.name: index for index, output in enumerate(self._outputs)}
-        self._pool = _runners.Pool(graph, keeps_state=any(port.linked for port in self._inputs))
+        self._pool = Pool(graph, keeps_state=any(port.linked for port in self._inputs))
 
         usage = library.clika_graph_memory(graph).contents
         self.memory = Memory(usage.weight_bytes, usage.session_bytes, usage.bounded, decode(usage.unbounded_reason))
@@ -77,27 +99,104 @@ class InferenceSession:
         entries = _native.items(library.clika_model_metadata, model)
         self.metadata = {decode(entry.key): decode(entry.value) for entry in entries}
 
+        # Clients read these of ONNX Runtime's private attributes.
+        self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
+        self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
+        self._model_meta = ModelMetadata(self._model_bytes or os.path.abspath(self._model_path or ""), self.metadata)
+        self._providers = self.get_providers()
+        self._sess_options = settings
+
     def get_inputs(self) -> list[NodeArg]:
         return list(self._inputs)
 
     def get_outputs(self) -> list[NodeArg]:
         return list(self._outputs)
 
-    def run(self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any]) -> list[Any]:
-        """Returns copies of the named outputs, or of all. Dense arrays are read in place, without the GIL."""
-        for name in output_names or ():
-            if name not in self._output_indices:
-                raise InvalidArgument(f'there is no output "{name}"; the model has {", ".join(self._output_indices)}')
-        wanted = [self._output_indices[name] for name in output_names] if output_names else range(len(self._outputs))
-        with self._pool.lend() as runner:
-            return runner.run(input_feed, wanted)
+    def run(
+        self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: RunOptions | None = None
+    ) -> list[Any]:
+        """Returns copies of the named outputs, or of all. The model runs without the GIL."""
+        wanted = self._indices_of(output_names) if output_names else self._output_indices.values()
+        return self._pool.lend(Runner.run, input_feed, wanted, run_options)
+
+    def _indices_of(self, output_names: Sequence[str]) -> list[int]:
+        try:
+            return [self._output_indices[name] for name in output_names]
+        except KeyError as unknown:
+            known = ", ".join(self._output_indices)
+            raise InvalidArgument(f'there is no output "{unknown.args[0]}"; the model has {known}') from None
 
     def reset(self) -> None:
         """Returns linked state to its start."""
-        with self._pool.lend() as runner:
-            library.clika_session_reset(runner.session)
+        self._pool.lend(lambda runner: library.clika_session_reset(runner.session))
 
     def truncate(self, tokens: int) -> None:
         """Keeps only the first tokens of the linked key/value caches."""
-        with self._pool.lend() as runner:
-            _native.call(library.clika_session_truncate, runner.session, tokens)
+        self._pool.lend(lambda runner: _native.call(library.clika_session_truncate, runner.session, tokens))
+
+    # The rest is here for clients of ONNX Runtime.
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        return [OrtValue(result) for result in self.run(output_names, input_dict_ort_values, run_options)]
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Any], Any, str], object],
+        user_data: object,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Another thread calls callback with the results, user_data and a message, which is empty on success."""
+        feed = dict(input_feed)
+
+        def run_and_report() -> None:
+            try:
+                results, message = self.run(output_names, feed, run_options), ""
+            except Exception as failure:
+                results, message = [], str(failure)
+            callback(results, user_data, message)
+
+        threading.Thread(target=run_and_report).start()
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: RunOptions | None = None) -> None:
+        self._pool.lend(lambda runner: iobinding._run(runner, self._indices_of, run_options))
+
+    def get_modelmeta(self) -> ModelMetadata:
+        return self._model_meta
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """An initializer is a constant, unless a profile names it, and then it is among the inputs."""
+        return []
+
+    def get_session_options(self) -> SessionOptions:
+        return self._sess_options
+
+    def get_providers(self) -> list[str]:
+        return _providers.get_available_providers()
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {_providers.CPU: {}}
+
+    def set_providers(
+        self, providers: _providers.Providers | None = None, provider_options: _providers.ProviderOptions | None = None
+    ) -> None:
+        _providers.require_cpu_provider(providers)
+
+    def disable_fallback(self) -> None:
+        """There is no other provider to fall back on."""
+
+    def enable_fallback(self) -> None:
+        """There is no other provider to fall back on."""
+
+    def end_profiling(self) -> str:
+        """Profiling is never on, so there is no file to name."""
+        return ""

@@ -2,6 +2,9 @@
 
 import ctypes
 import importlib
+import sys
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +13,9 @@ from numpy.typing import NDArray
 from . import _native
 from ._errors import InvalidArgument, Unsupported
 
-_STRING = 8
+STRING = 8
+# Of one port. Describing a tensor takes longer than a small model does.
+REMEMBERED_SHAPES = 256
 
 # For each clika_dtype, its names in ONNX and in NumPy. NumPy has no types that share a byte.
 _NAMES: dict[int, tuple[str, str | None]] = {
@@ -21,7 +26,7 @@ _NAMES: dict[int, tuple[str, str | None]] = {
     5: ("int16", "int16"),
     6: ("int32", "int32"),
     7: ("int64", "int64"),
-    _STRING: ("string", "object"),
+    STRING: ("string", "object"),
     9: ("bool", "bool"),
     10: ("float16", "float16"),
     11: ("double", "float64"),
@@ -40,13 +45,34 @@ _NAMES: dict[int, tuple[str, str | None]] = {
     26: ("int2", None),
 }
 _DTYPES = {numpy_name: dtype for dtype, (_, numpy_name) in _NAMES.items() if numpy_name}
+# The types of numbers that need no package but NumPy.
+NUMPY_NUMBERS = set(range(1, 14)) - {STRING}
+
+# Making a ctypes array type is slow, so one serves for every size.
+_Memory = ctypes.c_char * sys.maxsize
 
 
 def onnx_name(dtype: int) -> str:
     return _NAMES[dtype][0] if dtype in _NAMES else "undefined"
 
 
-def _numpy_dtype(dtype: int) -> np.dtype[Any]:
+def onnx_number(name: str) -> int:
+    for dtype, names in _NAMES.items():
+        if names[0] == name:
+            return dtype
+    raise InvalidArgument(f'no tensor has the type "{name}"')
+
+
+@lru_cache
+def dtype_number(dtype: np.dtype[Any]) -> int:
+    number = STRING if dtype.kind in "USO" else _DTYPES.get(dtype.name)
+    if number is None:
+        raise InvalidArgument(f"no tensor has the dtype {dtype}")
+    return number
+
+
+@cache
+def numpy_dtype(dtype: int) -> np.dtype[Any]:
     _, name = _NAMES.get(dtype, ("", None))
     if name is None:
         raise Unsupported(f"NumPy has no type for {onnx_name(dtype)}: cast it inside the model")
@@ -69,13 +95,11 @@ def _strings(array: NDArray[Any], borrowed: list[object]) -> NDArray[np.uintp]:
 
 def borrow(value: object, port_dtype: int, borrowed: list[object]) -> _native.Tensor:
     """A view of value, valid while borrowed lives. Arrays keep their dtype, and lists take the port's."""
-    array = np.asarray(value, None if hasattr(value, "__array__") else _numpy_dtype(port_dtype))
-    dtype = _STRING if array.dtype.kind in "USO" else _DTYPES.get(array.dtype.name)
-    if dtype is None:
-        raise InvalidArgument(f"no tensor has the dtype {array.dtype}")
+    array = np.asarray(value, None if hasattr(value, "__array__") else numpy_dtype(port_dtype))
+    dtype = dtype_number(array.dtype)
     if array.ndim > _native.MAX_RANK:
         raise InvalidArgument(f"the array has {array.ndim} axes, and the limit is {_native.MAX_RANK}")
-    if dtype == _STRING:
+    if dtype == STRING:
         data = _strings(array, borrowed)
     elif array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
         data = array
@@ -85,12 +109,19 @@ def borrow(value: object, port_dtype: int, borrowed: list[object]) -> _native.Te
     return _native.Tensor(dtype, array.ndim, array.shape, data.ctypes.data, data.nbytes)
 
 
-def copy(tensor: _native.Tensor) -> NDArray[Any]:
-    array = np.empty(tensor.shape[: tensor.rank], _numpy_dtype(tensor.dtype))
-    if tensor.dtype == _STRING:
-        strings = ctypes.cast(tensor.data, ctypes.POINTER(_native.String))
-        for index in range(array.size):
-            array.flat[index] = _native.decode(ctypes.string_at(strings[index].data, strings[index].size))
-    elif array.size:
-        ctypes.memmove(array.ctypes.data, tensor.data, array.nbytes)
+def view(address: int | None, dtype: np.dtype[Any], shape: Sequence[int]) -> NDArray[Any]:
+    """An array over memory that it does not own. Only one without elements may lack an address."""
+    memory: Any = _Memory.from_address(address) if address else None
+    return np.ndarray(shape, dtype, memory)
+
+
+def read(tensor: _native.Tensor) -> NDArray[Any]:
+    """Valid as long as the tensor's data."""
+    shape = tensor.shape[: tensor.rank]
+    if tensor.dtype != STRING:
+        return view(tensor.data, numpy_dtype(tensor.dtype), shape)
+    array = np.empty(shape, object)
+    strings = ctypes.cast(tensor.data, ctypes.POINTER(_native.String))
+    for index in range(array.size):
+        array.flat[index] = _native.decode(ctypes.string_at(strings[index].data, strings[index].size))
     return array

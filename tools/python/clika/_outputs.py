@@ -1,0 +1,65 @@
+"""Reading what a run leaves."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from numpy.typing import NDArray
+
+from . import _maps, _native, _tensors
+from ._native import Handle, library
+
+# Gives None, or something whose copy() outlives the next run.
+Reader = Callable[[], Any]
+
+
+def _read(tensor: _native.Tensor, linked: bool = False) -> NDArray[Any] | None:
+    """An output that stays in the session, or was not computed, has a shape and no data."""
+    return _tensors.read(tensor) if tensor.data or (not linked and 0 in tensor.shape[: tensor.rank]) else None
+
+
+class _Numbers:
+    """Keeps a view for each shape and address that an output has had."""
+
+    def __init__(self, session: Handle, index: int, linked: bool) -> None:
+        self._linked = linked
+        self._locate = partial(library.clika_session_output, session, index)
+        self._tensor: _native.Tensor | None = None
+        self._views: dict[bytes, NDArray[Any] | None] = {}
+
+    def read(self) -> NDArray[Any] | None:
+        if self._tensor is None:
+            self._tensor = self._locate().contents  # the session fills in the same struct after each run
+        described = bytes(self._tensor)
+        if described not in self._views:
+            if len(self._views) == _tensors.REMEMBERED_SHAPES:
+                self._views.clear()
+            self._views[described] = _read(self._tensor, self._linked)
+        return self._views[described]
+
+
+def _strings(session: Handle, index: int) -> NDArray[Any] | None:
+    return _read(library.clika_session_output(session, index).contents)
+
+
+def _dicts(session: Handle, index: int, keys: list[int] | list[str]) -> list[dict[Any, float]] | None:
+    rows = _read(library.clika_session_output(session, index).contents)
+    return None if rows is None else _maps.zip_rows(keys, rows)
+
+
+def _container(session: Handle, index: int, kind: int) -> Any:
+    sequence = library.clika_session_output_sequence(session, index).contents
+    if not sequence.present:
+        return None
+    items = [_tensors.read(sequence.items[at]).copy() for at in range(sequence.count)]
+    return items[0] if kind == _native.OPTIONAL_TENSOR else items
+
+
+def reader(session: Handle, index: int, port: _native.Port) -> Reader:
+    if port.keys:
+        return partial(_dicts, session, index, _maps.keys_of(port))
+    if port.kind != _native.TENSOR:
+        return partial(_container, session, index, port.kind)
+    if port.dtype == _tensors.STRING:
+        return partial(_strings, session, index)
+    return _Numbers(session, index, port.linked).read

@@ -1,0 +1,1 @@
+"""The part of onnxruntime.transformers that optimum needs for inference."""
