@@ -80,6 +80,11 @@ static void expand_batch_norm(builder *b, const expansion_call *call)
         call->outputs[2] = running_average(b, call->inputs[4], variance, attrs->momentum);
     }
     value *deviation = BUILD(b, "Sqrt", BUILD(b, "Add", variance, build_scalar(b, wide, attrs->epsilon)));
+    if (attrs->training && call->output_count > 3) {
+        /* ONNX leaves open what the saved variance is. ONNX Runtime gives the inverse of the deviation. */
+        call->outputs[3] = build_cast(b, mean, call->inputs[3]->type.dtype);
+        call->outputs[4] = build_cast(b, BUILD(b, "Reciprocal", deviation), call->inputs[4]->type.dtype);
+    }
     value *scale = BUILD(b, "Div", build_cast(b, call->inputs[1], wide), deviation);
     value *shift = BUILD(b, "Sub", build_cast(b, call->inputs[2], wide), BUILD(b, "Mul", mean, scale));
     if (!attrs->per_element || scale->type.rank == 1) {
@@ -108,7 +113,8 @@ static void expand_fused_conv(builder *b, const expansion_call *call)
     else if (strcmp(name, "HardSigmoid") == 0)
         y = BUILD_WITH(b, name, (&(activation){ACTIVATION_HARD_SIGMOID, attrs->parameters[0], attrs->parameters[1]}),
                        y);
-    else if (strcmp(name, "Relu") == 0 || strcmp(name, "Sigmoid") == 0 || strcmp(name, "Tanh") == 0)
+    else if (strcmp(name, "Relu") == 0 || strcmp(name, "HardSwish") == 0 || strcmp(name, "Sigmoid") == 0 ||
+             strcmp(name, "Tanh") == 0)
         y = BUILD(b, name, y);
     else if (name[0])
         builder_fail(b, CLIKA_UNSUPPORTED, "the activation \"%s\" is not supported", name);

@@ -3,17 +3,18 @@
 
 #include "graph/builder/builder.h"
 #include "graph/builder/expansion.h"
+#include "graph/expansions/any_rank.h"
 #include "spec/operators/cast.h"
 
 /* ---- Broadcasting before opset 7 ---- */
 
 /* Gives second as many trailing axes of extent 1 as make it start at this axis of first. */
-static value *align_from_axis(builder *b, const value *first, value *second, int32_t axis)
+static value *align_from_axis(builder *b, value *first, value *second, int32_t axis)
 {
     int32_t rank = first->type.rank;
     if (rank == RANK_UNKNOWN || second->type.rank == RANK_UNKNOWN) {
-        builder_fail(b, CLIKA_UNSUPPORTED, "broadcasting from an axis needs operands of known rank");
-        return second;
+        value *from_axis = BUILD(b, "Shape", build_shape_part(b, first, axis, INT64_MAX));
+        return build_trailing_axes(b, second, BUILD(b, "Sub", from_axis, build_rank(b, second)));
     }
     int32_t start = wrap_axis(axis, rank);
     int32_t added = rank - start - second->type.rank;
@@ -45,7 +46,7 @@ static void expand_prelu(builder *b, const expansion_call *call)
     value *slope = call->inputs[1];
     if (!attrs->from_axis)
         return;
-    bool per_channel = slope->type.rank == 1 && x->type.rank > 2;
+    bool per_channel = slope->type.rank == 1 && (x->type.rank > 2 || x->type.rank == RANK_UNKNOWN);
     call->outputs[0] = BUILD(b, "PRelu", x, per_channel ? align_from_axis(b, x, slope, 1) : slope);
 }
 

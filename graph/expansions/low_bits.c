@@ -1,6 +1,7 @@
 /* com.microsoft's operators on weights of 2, 4 or 8 bits with a scale for each block. */
 #include "graph/builder/builder.h"
 #include "graph/builder/expansion.h"
+#include "graph/expansions/any_rank.h"
 #include "spec/operators/integer_products.h"
 #include "spec/operators/movement.h"
 
@@ -73,35 +74,103 @@ static value *build_float_product(builder *b, const expansion_call *call, value 
     return BUILD(b, "MatMul", x, BUILD(b, "Transpose", numbers));
 }
 
+static value *build_low_bit_product(builder *b, const expansion_call *call, value *x)
+{
+    const low_bit_attrs *attrs = call->attrs;
+    const tensor_type *codes = &call->inputs[LOW_BIT_CODES]->type;
+    /* Empty weights stand for a projection that is left out. */
+    if (codes->rank != RANK_UNKNOWN && extent_is(type_count(codes), 0)) {
+        value *shape = build_joined(b, build_shape_part(b, x, 0, -1), BUILD_INTS(b, attrs->columns));
+        return BUILD(b, "ConstantOfShape", shape);
+    }
+    low_bit_weights weights = weights_of(b, call);
+    return can_keep_nibbles(b, call, &weights) ? build_nibble_product(b, attrs, x, &weights)
+                                               : build_float_product(b, call, x, &weights);
+}
+
 static void expand_low_bit_matmul(builder *b, const expansion_call *call)
 {
-    low_bit_weights weights = weights_of(b, call);
-    value *x = build_widening_cast(b, call->inputs[LOW_BIT_INPUT], CLIKA_F32);
-    value *y = can_keep_nibbles(b, call, &weights) ? build_nibble_product(b, call->attrs, x, &weights)
-                                                   : build_float_product(b, call, x, &weights);
+    value *y = build_low_bit_product(b, call, build_widening_cast(b, call->inputs[LOW_BIT_INPUT], CLIKA_F32));
     if (call->inputs[LOW_BIT_BIAS])
         y = BUILD(b, "Add", y, build_cast(b, call->inputs[LOW_BIT_BIAS], CLIKA_F32));
     call->outputs[0] = build_widening_cast(b, y, call->inputs[LOW_BIT_INPUT]->type.dtype);
 }
 
+/* ---- MatMulBnb4 ---- */
+
+/* The two numbers that each byte stands for, the high half first. */
+static value *build_byte_table(builder *b, bool normal_floats)
+{
+    enum { CODES = 16, BYTES = CODES * CODES };
+    static const float fp4[CODES] = {0, 1 / 192.0F,  2 / 3.0F,  1,  1 / 3.0F,  0.5F,  1 / 6.0F,  0.25F,
+                                     0, -1 / 192.0F, -2 / 3.0F, -1, -1 / 3.0F, -0.5F, -1 / 6.0F, -0.25F};
+    static const float nf4[CODES] = {-1,
+                                     -0.696192801F,
+                                     -0.525073051F,
+                                     -0.394917488F,
+                                     -0.284441382F,
+                                     -0.18477343F,
+                                     -0.0910500363F,
+                                     0,
+                                     0.0795802996F,
+                                     0.160930201F,
+                                     0.246112302F,
+                                     0.337915242F,
+                                     0.440709829F,
+                                     0.562617004F,
+                                     0.722956836F,
+                                     1};
+    const float *numbers = normal_floats ? nf4 : fp4;
+    float pairs[BYTES][2];
+    for (int byte = 0; byte < BYTES; byte++) {
+        pairs[byte][0] = numbers[byte / CODES];
+        pairs[byte][1] = numbers[byte % CODES];
+    }
+    return build_constant(b, &(tensor){CLIKA_F32, 2, {BYTES, 2}, pairs});
+}
+
+/* Blocks run through the flattened weights, across their rows. */
+static void expand_float_code_matmul(builder *b, const expansion_call *call)
+{
+    const float_code_attrs *attrs = call->attrs;
+    int64_t count = attrs->depth * attrs->columns;
+    int64_t blocks = ceil_div(count, attrs->block_size);
+    int64_t byte_count = ceil_div(count, 2);
+    value *bytes = build_reshape(b, call->inputs[1], BUILD_INTS(b, byte_count));
+    bytes = BUILD(b, "Pad", bytes, BUILD_INTS(b, 0, blocks * attrs->block_size / 2 - byte_count));
+    value *numbers = BUILD(b, "Gather", build_byte_table(b, attrs->normal_floats), build_cast(b, bytes, CLIKA_I32));
+    value *scales = build_reshape(b, build_cast(b, call->inputs[2], CLIKA_F32), BUILD_INTS(b, blocks, 1));
+    numbers = BUILD(b, "Mul", build_reshape(b, numbers, BUILD_INTS(b, blocks, attrs->block_size)), scales);
+    numbers =
+        BUILD(b, "Slice", BUILD(b, "Reshape", numbers, BUILD_INTS(b, -1)), BUILD_INTS(b, 0), BUILD_INTS(b, count));
+    value *weights = build_reshape(b, numbers, BUILD_INTS(b, attrs->columns, attrs->depth));
+
+    value *x = build_widening_cast(b, call->inputs[0], CLIKA_F32);
+    value *y = BUILD(b, "MatMul", x, attrs->transposed ? BUILD(b, "Transpose", weights) : weights);
+    call->outputs[0] = build_widening_cast(b, y, call->inputs[0]->type.dtype);
+}
+
 /* ---- GatherBlockQuantized ---- */
 
-static void expand_gather_quantized(builder *b, const expansion_call *call)
+/* Float codes may share their scales along any axis but the one with blocks. */
+static value *build_unshared_scales(builder *b, value *scales, value *codes, int32_t blocked)
+{
+    value *front = build_joined(b, build_shape_part(b, codes, 0, blocked), BUILD_INTS(b, 1));
+    return BUILD(b, "Expand", scales, build_joined(b, front, build_shape_part(b, codes, blocked + 1, INT64_MAX)));
+}
+
+static value *build_gathered_numbers(builder *b, const expansion_call *call, value *indices)
 {
     const gather_quantized_attrs *attrs = call->attrs;
     value *codes = call->inputs[0];
-    value *indices = call->inputs[1];
     value *scales = call->inputs[2];
     value *zeros = call->inputs[3];
     int32_t rank = codes->type.rank;
-    if (rank < 1 || attrs->gather_axis < -rank || attrs->gather_axis >= rank || attrs->quantize_axis < -rank ||
-        attrs->quantize_axis >= rank) {
-        builder_fail(b, CLIKA_INVALID_MODEL, "the data needs a known rank that holds both axes");
-        return;
-    }
     gather_attrs gather = {wrap_axis(attrs->gather_axis, rank)};
     int32_t blocked = wrap_axis(attrs->quantize_axis, rank);
     bool in_bytes = codes->type.dtype == CLIKA_U8;
+    if (dtype_in(codes->type.dtype, TYPES_FLOAT8 | TYPE(F4E2M1)))
+        scales = build_unshared_scales(b, scales, codes, blocked);
 
     /* Only what is gathered needs decoding, unless that would cut blocks or bytes apart. */
     bool gathers_first = gather.axis != blocked && !(in_bytes && gather.axis == rank - 1) && indices->type.rank >= 0;
@@ -117,13 +186,37 @@ static void expand_gather_quantized(builder *b, const expansion_call *call)
                     ? build_split(b, zeros, attrs->bits, build_dimension(b, scales, -1))
                     : BUILD(b, "Expand", build_scalar(b, CLIKA_U8, 1 << (attrs->bits - 1)), BUILD(b, "Shape", scales));
     }
-    value *numbers =
-        BUILD_WITH(b, "DequantizeLinear", (&(quantize_attrs){blocked, attrs->block_size}), codes, scales, zeros);
-    call->outputs[0] = gathers_first ? numbers : BUILD_WITH(b, "Gather", &gather, numbers, indices);
+    quantize_attrs coding = {blocked, attrs->block_size ? attrs->block_size : INT32_MAX};
+    value *numbers = BUILD_WITH(b, "DequantizeLinear", &coding, codes, scales, zeros);
+    return gathers_first ? numbers : BUILD_WITH(b, "Gather", &gather, numbers, indices);
+}
+
+/* Unlike in Gather, an index out of range gives zeros. */
+static void expand_gather_quantized(builder *b, const expansion_call *call)
+{
+    const gather_quantized_attrs *attrs = call->attrs;
+    value *codes = call->inputs[0];
+    int32_t rank = codes->type.rank;
+    if (rank < 1 || attrs->gather_axis < -rank || attrs->gather_axis >= rank || attrs->quantize_axis < -rank ||
+        attrs->quantize_axis >= rank) {
+        builder_fail(b, CLIKA_INVALID_MODEL, "the data needs a known rank that holds both axes");
+        return;
+    }
+    int32_t axis = wrap_axis(attrs->gather_axis, rank);
+    value *indices = build_cast(b, call->inputs[1], CLIKA_I64);
+    value *length = BUILD(b, "Squeeze", build_dimension(b, codes, axis));
+    if (codes->type.dtype == CLIKA_U8 && axis == rank - 1)
+        length = BUILD(b, "Mul", length, build_scalar(b, CLIKA_I64, 8.0 / (double)attrs->bits));
+    value *inside =
+        BUILD(b, "And", BUILD(b, "LessOrEqual", BUILD(b, "Neg", length), indices), BUILD(b, "Less", indices, length));
+    value *numbers = build_gathered_numbers(b, call, BUILD(b, "Where", inside, indices, build_scalar(b, CLIKA_I64, 0)));
+    inside = build_trailing_axes(b, inside, BUILD_INTS(b, rank - 1 - axis));
+    call->outputs[0] = BUILD(b, "Where", inside, numbers, build_scalar_like(b, numbers, 0));
 }
 
 const expansion low_bit_expansions[] = {
     {"com.microsoft.GatherBlockQuantized", expand_gather_quantized},
+    {"com.microsoft.MatMulBnb4", expand_float_code_matmul},
     {"com.microsoft.MatMulNBits", expand_low_bit_matmul},
     {0},
 };

@@ -5,6 +5,7 @@
 
 #include "graph/builder/builder.h"
 #include "graph/builder/expansion.h"
+#include "graph/expansions/any_rank.h"
 
 /* Before opset 11 the value is an f32 attribute, whatever the data's type. */
 static void expand_pad(builder *b, const expansion_call *call)
@@ -13,6 +14,19 @@ static void expand_pad(builder *b, const expansion_call *call)
     if (in[2] && in[2]->type.dtype != in[0]->type.dtype)
         call->outputs[0] =
             BUILD_WITH(b, "Pad", call->attrs, in[0], in[1], build_cast(b, in[2], in[0]->type.dtype), in[3]);
+}
+
+static void expand_tile(builder *b, const expansion_call *call)
+{
+    value *x = call->inputs[0];
+    value *repeats = build_cast(b, call->inputs[1], CLIKA_I64);
+    if (call->inputs[2]) {
+        value *single = BUILD_INTS(b, 1);
+        value *axis = build_reshape(b, build_cast(b, call->inputs[2], CLIKA_I64), single);
+        repeats = BUILD(b, "ScatterElements", build_ones(b, build_rank(b, x)), axis, build_reshape(b, repeats, single));
+    }
+    if (repeats != call->inputs[1])
+        call->outputs[0] = BUILD(b, "Tile", x, repeats);
 }
 
 /* Whole numbers up to this are exact as f32. */
@@ -65,5 +79,6 @@ static void expand_range(builder *b, const expansion_call *call)
 const expansion movement_expansions[] = {
     {"Pad", expand_pad},
     {"Range", expand_range},
+    {"Tile", expand_tile},
     {0},
 };

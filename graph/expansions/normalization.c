@@ -102,6 +102,10 @@ static void expand_mean_variance_norm(builder *b, const expansion_call *call)
     value *x = widened(b, call->inputs[0]);
     value *axes = build_ints(b, attrs->axes.at, (int32_t)attrs->axes.count);
     value *centered = BUILD(b, "Sub", x, BUILD_WITH(b, "ReduceMean", &keeping_dims, x, axes));
+    if (attrs->only_centres) {
+        call->outputs[0] = build_cast(b, centered, call->inputs[0]->type.dtype);
+        return;
+    }
     value *variance = BUILD_WITH(b, "ReduceMean", &keeping_dims, BUILD(b, "Mul", centered, centered), axes);
     value *deviation = BUILD(b, "Add", BUILD(b, "Sqrt", variance), build_scalar_like(b, x, 1e-9));
     call->outputs[0] = build_cast(b, BUILD(b, "Div", centered, deviation), call->inputs[0]->type.dtype);

@@ -122,6 +122,8 @@ static void expand_quantized_gemm(builder *b, const expansion_call *call)
         y = build_scaled_bias(b, y, in[6], x_scale, in[4]);
     if (in[8] && !in[7])
         builder_fail(b, CLIKA_INVALID_MODEL, "the output has a zero point and no scale");
+    else if (in[7] && !in[8])
+        builder_fail(b, CLIKA_UNSUPPORTED, "input y_scale is not supported without y_zero_point");
     else
         call->outputs[0] = in[8] ? build_quantized(b, y, in + 7, in[8]->type.dtype) : y;
 }

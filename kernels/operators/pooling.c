@@ -31,7 +31,7 @@ static patch patch_at(const pool_job *job, const clika_coordinates *position)
         index_range taps = taps_inside(axis, position->at[i]);
         result.counts[i] = taps.end - taps.begin;
         result.size *= result.counts[i];
-        result.divisor *= (double)averaged_taps(axis, position->at[i], job->attrs->counts_padding);
+        result.divisor *= (double)averaged_taps(axis, position->at[i], job->attrs->averaged);
         if (result.counts[i] > 0)
             result.first += element_under(axis, position->at[i], taps.begin) * job->element_strides[i];
         if (result.counts[i] > 1)
@@ -135,7 +135,7 @@ static void pool_row(const pool_job *job, const patch *lines, const float *chann
     for (int64_t i = 0; i < lines->size; i++, coordinates_next(&tap, lines->counts))
         pool_line(kind, axis, row, channel + lines->first + coordinates_offset(&tap, lines->steps));
     for (int64_t i = 0; kind == POOL_AVERAGE && i < axis->positions; i++) {
-        double divisor = lines->divisor * (double)averaged_taps(axis, i, job->attrs->counts_padding);
+        double divisor = lines->divisor * (double)averaged_taps(axis, i, job->attrs->averaged);
         row[i] /= divisor > 0 ? (float)divisor : 1;
     }
 }
@@ -173,30 +173,20 @@ static clika_status pool_run(kernel_call *call)
     return CLIKA_OK;
 }
 
-/* Indices count through the shape that pooling implies. A larger output_shape only adds zeros after each axis. */
+/* Indices count through the whole output, whether the window or output_shape gave its shape. */
 static clika_status max_unpool_run(kernel_call *call)
 {
     const tensor *x = call->inputs[0];
     const int64_t *indices = call->inputs[1]->data;
     tensor *y = call->outputs[0];
-    window geometry = window_of(&((const pool_attrs *)call->attrs)->window, x, y, NULL);
-    tensor implied = *x;
-    for (int32_t i = 0; i < geometry.rank; i++) {
-        const window_axis *axis = &geometry.axes[i];
-        implied.shape[2 + i] = element_under(axis, axis->positions - 1, axis->taps - 1) + 1 - axis->after;
-    }
-    clika_tensor target = tensor_to_public(y);
     size_t size = dtype_size(x->dtype);
-    memset(y->data, 0, target.bytes);
-    for (int64_t i = 0; i < tensor_count(x); i++) {
-        int64_t offset = -1;
-        if (indices[i] >= 0 && indices[i] < tensor_count(&implied)) {
-            clika_coordinates position = coordinates_at(implied.rank, implied.shape, indices[i]);
-            offset = clika_tensor_offset(&target, &position);
-        }
-        if (offset < 0)
+    int64_t count = tensor_count(x);
+    int64_t room = tensor_count(y);
+    memset(y->data, 0, tensor_bytes(y));
+    for (int64_t i = 0; i < count; i++) {
+        if (indices[i] < 0 || indices[i] >= room)
             return kernel_error(call, "index %" PRId64 " is outside the output", indices[i]);
-        copy_element((char *)y->data + (size_t)offset * size, (const char *)x->data + (size_t)i * size, size);
+        copy_element((char *)y->data + (size_t)indices[i] * size, element_at(x, i), size);
     }
     return CLIKA_OK;
 }

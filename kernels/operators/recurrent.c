@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/kernel_set.h"
+#include "kernels/operators/recurrent_f64.h"
 #include "kernels/products/gemm.h"
 #include "kernels/routines/elementwise_routines.h"
 
@@ -21,6 +22,8 @@ typedef struct direction {
 
 static scratch_need recurrent_scratch(const kernel_site *site)
 {
+    if (site->inputs[RECURRENT_X]->dtype == CLIKA_F64)
+        return recurrent_f64_scratch(site);
     const recurrent_attrs *attrs = site->attrs;
     const extent *x = site->inputs[RECURRENT_X]->shape;
     extent rows = extent_add(extent_times(extent_mul(x[0], x[1]), attrs->gates),
@@ -228,6 +231,8 @@ static void direction_task(void *context, int64_t begin, int64_t end, int32_t wo
 static clika_status recurrent_run(kernel_call *call)
 {
     const tensor *x = call->inputs[RECURRENT_X];
+    if (x->dtype == CLIKA_F64)
+        return recurrent_f64_run(call);
     direction d = direction_at(call, 0);
     for (int64_t item = 0; item < d.batch; item++) {
         if (length_of(&d, item) < 0 || length_of(&d, item) > d.steps)

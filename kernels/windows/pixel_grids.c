@@ -59,7 +59,7 @@ static void pool_task(void *context, int64_t begin, int64_t end, int32_t worker)
             routines->max_of_grid(&grid, output);
             continue;
         }
-        int64_t taps = averaged_taps(height, y, attrs->counts_padding) * averaged_taps(width, x, attrs->counts_padding);
+        int64_t taps = averaged_taps(height, y, attrs->averaged) * averaged_taps(width, x, attrs->averaged);
         routines->sum_of_grid(&grid, 1.0F / (float)max_i64(taps, 1), NULL, output);
     }
 }

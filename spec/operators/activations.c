@@ -36,7 +36,9 @@ static void elu_read(attribute_reader *reader, void *attrs)
 
 static void selu_read(attribute_reader *reader, void *attrs)
 {
-    set_parameters(attrs, read_float(reader, "alpha", 1.67326319F), read_float(reader, "gamma", 1.05070102F));
+    bool is_first = reader->opset < 6;
+    set_parameters(attrs, read_float(reader, "alpha", is_first ? 1.6732F : 1.67326319F),
+                   read_float(reader, "gamma", is_first ? 1.0507F : 1.05070102F));
 }
 
 static void shrink_read(attribute_reader *reader, void *attrs)
@@ -69,6 +71,8 @@ static clika_status scalar_parameters_shape(shape_context *cx)
 static void dropout_read(attribute_reader *reader, void *attrs)
 {
     *(dropout_attrs *)attrs = (dropout_attrs){.float_mask = reader->opset < 10};
+    if (reader->opset < 7 && read_int(reader, "is_test", 1) == 0 && read_float(reader, "ratio", 0.5F) != 0)
+        reject_value(reader, "attribute \"is_test\" is 0, and training mode is not supported");
 }
 
 static clika_dtype dropout_mask_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)

@@ -10,11 +10,21 @@ static void cast_like_read(attribute_reader *reader, void *attrs)
     cast->rounding = (power_rounding)read_choice(reader, "round_mode", roundings);
 }
 
+static clika_dtype read_dtype_name(attribute_reader *reader)
+{
+    /* In the order of their codes, from 1. */
+    static const char *const names[] = {"FLOAT",  "UINT8", "INT8",    "UINT16", "INT16",  "INT32",  "INT64",
+                                        "STRING", "BOOL",  "FLOAT16", "DOUBLE", "UINT32", "UINT64", NULL};
+    return (clika_dtype)(read_choice(reader, "to", names) + 1);
+}
+
 static void cast_read(attribute_reader *reader, void *attrs)
 {
     cast_like_read(reader, attrs);
     require_attribute(reader, "to");
-    ((cast_attrs *)attrs)->to = read_dtype(reader, "to", 0);
+    const tensor *to = read_as_tensor(reader, "to");
+    bool by_name = reader->opset < 6 && to && to->dtype == CLIKA_STRING;
+    ((cast_attrs *)attrs)->to = by_name ? read_dtype_name(reader) : read_dtype(reader, "to", 0);
 }
 
 static clika_dtype cast_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)

@@ -31,7 +31,7 @@ static clika_status transpose_shape(shape_context *cx)
 
 static void concat_read(attribute_reader *reader, void *attrs)
 {
-    *(concat_attrs *)attrs = (concat_attrs){.axis = read_int(reader, "axis", 0)};
+    *(concat_attrs *)attrs = (concat_attrs){.axis = read_int(reader, "axis", reader->opset < 4 ? 1 : 0)};
 }
 
 static clika_status concat_shape(shape_context *cx)
@@ -117,6 +117,14 @@ static clika_status expand_shape(shape_context *cx)
     tensor_type result = *input_type(cx, 0);
     TRY(shape_broadcast(cx, &result.rank, result.shape, target.count, target.at));
     return set_output(cx, 0, result.rank, result.shape);
+}
+
+/* The first Tile takes a count and an axis, which may be floats. Expansion turns those into repeats. */
+static void tile_read(attribute_reader *reader, void *attrs)
+{
+    (void)attrs;
+    if (reader->opset >= 6 && reader->input_count > 2)
+        reject_attributes(reader, CLIKA_UNSUPPORTED, "input 2 is not supported after opset 5");
 }
 
 static clika_status tile_shape(shape_context *cx)
@@ -215,7 +223,8 @@ const op_schema movement_schemas[] = {
      .widen = WIDEN_PACKED},
     {"Split", "T, i64? -> T...", ATTRS(split_attrs, split_read), .shape = split_shape, .moves = INPUT(0),
      .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
-    {"Tile", "T, i64 -> T", .shape = tile_shape, .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
+    {"Tile", "T, U, V? -> T", .u = TYPES_FLOAT | TYPE(I64), .v = TYPES_FLOAT | TYPE(I64), .read = tile_read,
+     .shape = tile_shape, .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
     {"Transpose", "T -> T", ATTRS(transpose_attrs, transpose_read), .shape = transpose_shape, .moves = INPUT(0),
      .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
     {"Trilu", "T, i64? -> T", ATTRS(trilu_attrs, trilu_read), .shape = trilu_shape, .widen = WIDEN_PACKED},

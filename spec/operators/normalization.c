@@ -126,7 +126,14 @@ static void lp_norm_read(attribute_reader *reader, void *attrs)
 static void mean_variance_read(attribute_reader *reader, void *attrs)
 {
     mean_variance_attrs *norm = attrs;
-    norm->axes = has_attribute(reader, "axes") ? read_ints(reader, "axes") : (int_list){3, {0, 2, 3}};
+    norm->axes = (int_list){3, {0, 2, 3}};
+    if (reader->opset < 9) {
+        norm->only_centres = !read_flag(reader, "normalize_variance", true);
+        if (read_flag(reader, "across_channels", false))
+            norm->axes = (int_list){4, {0, 1, 2, 3}};
+    }
+    if (has_attribute(reader, "axes"))
+        norm->axes = read_ints(reader, "axes");
 }
 
 #define ON_FLOATS .t = TYPES_FLOAT, .v = TYPES_FLOAT, .widen = WIDEN_HALVES

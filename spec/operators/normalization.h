@@ -28,6 +28,7 @@ typedef struct lp_norm_attrs {
 
 typedef struct mean_variance_attrs {
     int_list axes;
+    bool only_centres;
 } mean_variance_attrs;
 
 typedef struct lrn_attrs {

@@ -1,26 +1,39 @@
 #include "spec/operators/pooling.h"
 
+static void read_pool(attribute_reader *reader, pool_attrs *pool, pool_kind kind)
+{
+    read_window(reader, &pool->window);
+    pool->window.may_overhang = true;
+    pool->kind = kind;
+}
+
 static void max_pool_read(attribute_reader *reader, void *attrs)
 {
     pool_attrs *pool = attrs;
-    read_window(reader, &pool->window);
+    read_pool(reader, pool, POOL_MAX);
     pool->column_major = read_flag(reader, "storage_order", false);
 }
 
 void average_pool_read(attribute_reader *reader, void *attrs)
 {
     pool_attrs *pool = attrs;
-    read_window(reader, &pool->window);
-    pool->kind = POOL_AVERAGE;
-    pool->counts_padding = read_flag(reader, "count_include_pad", false);
+    read_pool(reader, pool, POOL_AVERAGE);
+    /* These differ only for a window larger than its input, where ONNX is silent and ONNX Runtime is followed. */
+    averaged_span padded = reader->opset < 19 && !pool->window.ceil_mode ? AVERAGE_WINDOW : AVERAGE_PADDED;
+    pool->averaged = read_flag(reader, "count_include_pad", false) ? padded : AVERAGE_ELEMENTS;
 }
 
 static void lp_pool_read(attribute_reader *reader, void *attrs)
 {
     pool_attrs *pool = attrs;
-    read_window(reader, &pool->window);
-    pool->kind = POOL_LP;
-    pool->power = (float)read_int_within(reader, "p", 2, 1, INT32_MAX);
+    read_pool(reader, pool, POOL_LP);
+    const tensor *power = reader->opset < 2 ? read_as_tensor(reader, "p") : NULL;
+    if (power && power->dtype == CLIKA_F32 && power->rank == 0)
+        pool->power = (float)tensor_number(power, 0);
+    else
+        pool->power = (float)read_int_within(reader, "p", 2, 1, INT32_MAX);
+    if (!(pool->power > 0))
+        reject_attributes(reader, CLIKA_INVALID_MODEL, "attribute \"p\" must be above 0");
 }
 
 static void max_unpool_read(attribute_reader *reader, void *attrs)
@@ -29,13 +42,23 @@ static void max_unpool_read(attribute_reader *reader, void *attrs)
     ((pool_attrs *)attrs)->window.transposed = true;
 }
 
+static bool batch_norm_trains(attribute_reader *reader)
+{
+    if (reader->opset >= 14)
+        return read_flag(reader, "training_mode", false);
+    bool gives_statistics = reader->output_count > 1;
+    return reader->opset < 7 ? read_int(reader, "is_test", !gives_statistics) == 0 : gives_statistics;
+}
+
 static void batch_norm_read(attribute_reader *reader, void *attrs)
 {
     batch_norm_attrs *norm = attrs;
     norm->epsilon = read_float(reader, "epsilon", 1e-5F);
     norm->momentum = read_float(reader, "momentum", 0.9F);
-    norm->training = reader->opset >= 14 ? read_flag(reader, "training_mode", false) : reader->output_count > 1;
+    norm->training = batch_norm_trains(reader);
     norm->per_element = !read_flag(reader, "spatial", true);
+    if (norm->training && norm->per_element)
+        reject_attributes(reader, CLIKA_UNSUPPORTED, "attribute \"spatial\" cannot be 0 in training mode");
 }
 
 static clika_status pool_shape(shape_context *cx)

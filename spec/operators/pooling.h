@@ -10,8 +10,8 @@ typedef enum pool_kind { POOL_MAX, POOL_AVERAGE, POOL_LP } pool_kind;
 typedef struct pool_attrs {
     window_attrs window;
     pool_kind kind;
-    int32_t counts_padding; /* in an average */
-    int32_t column_major;   /* MaxPool's indices */
+    averaged_span averaged;
+    int32_t column_major; /* MaxPool's indices */
     float power;
 } pool_attrs;
 

@@ -130,23 +130,42 @@ static int64_t read_block_size(attribute_reader *reader)
     return size;
 }
 
-static void low_bit_read(attribute_reader *reader, void *attrs)
+static void read_weight_shape(attribute_reader *reader, int64_t *depth, int64_t *columns)
 {
-    low_bit_attrs *low_bit = attrs;
     require_attribute(reader, "K");
     require_attribute(reader, "N");
     require_attribute(reader, "block_size");
-    low_bit->depth = read_int_within(reader, "K", 1, 1, INT32_MAX);
-    low_bit->columns = read_int_within(reader, "N", 1, 1, INT32_MAX);
+    *depth = read_int_within(reader, "K", 1, 1, INT32_MAX);
+    *columns = read_int_within(reader, "N", 1, 1, INT32_MAX);
+}
+
+static void low_bit_read(attribute_reader *reader, void *attrs)
+{
+    low_bit_attrs *low_bit = attrs;
+    read_weight_shape(reader, &low_bit->depth, &low_bit->columns);
     low_bit->bits = read_bits(reader);
     low_bit->block_size = read_block_size(reader);
+    /* The other layouts are for CUDA. */
+    read_mode(reader, "weight_prepacked", 0, 0, 0);
+}
+
+static void float_code_read(attribute_reader *reader, void *attrs)
+{
+    float_code_attrs *coded = attrs;
+    read_weight_shape(reader, &coded->depth, &coded->columns);
+    require_attribute(reader, "quant_type");
+    coded->block_size = read_block_size(reader);
+    coded->normal_floats = read_flag(reader, "quant_type", false);
+    coded->transposed = read_flag(reader, "transB", true);
+    /* Says only whether the weights are kept for a backward pass. */
+    read_flag(reader, "training_mode", false);
 }
 
 static void gather_quantized_read(attribute_reader *reader, void *attrs)
 {
     *(gather_quantized_attrs *)attrs =
         (gather_quantized_attrs){read_int(reader, "gather_axis", 0), read_int(reader, "quantize_axis", 1),
-                                 read_block_size(reader), read_bits(reader)};
+                                 read_bits(reader), read_int(reader, "block_size", 1) ? read_block_size(reader) : 0};
 }
 
 /* ---- What expansions are made of ---- */
@@ -193,8 +212,10 @@ const op_schema quantization_schemas[] = {
     {"clika.SplitBytes", "u8 -> u8", .attrs_size = sizeof(low_bit_attrs), .shape = split_bytes_shape},
     {"com.microsoft.DequantizeLinear", DEQUANTIZE},
     {"com.microsoft.DynamicQuantizeMatMul", "f32, T, f32, T?, f32? -> f32", TYPES_BYTE},
-    {"com.microsoft.GatherBlockQuantized", "T, index, U, T? -> U", TYPE(U8) | TYPE(U4) | TYPE(I4), TYPES_REAL,
+    {"com.microsoft.GatherBlockQuantized", "T, index, U, T? -> U",
+     TYPE(U8) | TYPE(U4) | TYPE(I4) | TYPE(F4E2M1) | (TYPES_FLOAT8 & ~TYPE(F8E8M0)), TYPES_REAL,
      ATTRS(gather_quantized_attrs, gather_quantized_read)},
+    {"com.microsoft.MatMulBnb4", "T, u8, T -> T", TYPES_REAL, ATTRS(float_code_attrs, float_code_read)},
     {"com.microsoft.MatMulIntegerToFloat", "T, U, V, V, T?, U?, V? -> V", TYPES_BYTE, TYPES_BYTE, TYPES_REAL},
     {"com.microsoft.MatMulNBits", "T, u8, T, U?, i32?, T? -> T", TYPES_REAL, TYPES_REAL | TYPE(U8),
      ATTRS(low_bit_attrs, low_bit_read)},

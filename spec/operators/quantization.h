@@ -24,13 +24,21 @@ typedef struct quantized_pool_attrs {
 } quantized_pool_attrs;
 
 typedef struct gather_quantized_attrs {
-    int64_t gather_axis, quantize_axis, block_size, bits;
+    int64_t gather_axis, quantize_axis, bits;
+    int64_t block_size; /* 0: the whole axis */
 } gather_quantized_attrs;
 
 /* Of MatMulNBits, and of clika.SplitBytes(x), which gives each code in the bytes of x a byte of its own. */
 typedef struct low_bit_attrs {
     int64_t bits, block_size, depth, columns;
 } low_bit_attrs;
+
+/* Of MatMulBnb4, whose codes stand for the 4-bit floats of bitsandbytes. */
+typedef struct float_code_attrs {
+    int64_t block_size, depth, columns;
+    bool normal_floats; /* NF4, and not FP4 */
+    bool transposed;    /* the product is with the transpose of the weights, which are [columns, depth] */
+} float_code_attrs;
 
 /* A u8 stands for (code - zero) * scale. These are the attributes of clika.Quantize and clika.Dequantize, the forms
  * that rewrites meet. Codes of i8 reach them through clika.FlipSign, which adds 128 to an i8 or takes it from a u8. */

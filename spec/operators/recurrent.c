@@ -125,7 +125,7 @@ static clika_status recurrent_shape(shape_context *cx)
     return attrs->cell == CELL_LSTM ? set_output(cx, 2, 3, state) : CLIKA_OK;
 }
 
-#define RECURRENT .t = TYPE(F32) | TYPES_HALF, .shape = recurrent_shape, .widen = WIDEN_HALVES
+#define RECURRENT .t = TYPES_FLOAT, .shape = recurrent_shape, .widen = WIDEN_HALVES
 
 const op_schema recurrent_schemas[] = {
     {"GRU", "T, T, T, T?, i32?, T? -> T?, T?", RECURRENT, ATTRS(recurrent_attrs, gru_read)},

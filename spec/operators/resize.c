@@ -5,6 +5,20 @@
 
 #include "spec/base/integers.h"
 
+/* The first Upsample is for pictures alone. */
+static const tensor *read_picture_scales(attribute_reader *reader)
+{
+    require_attribute(reader, "height_scale");
+    require_attribute(reader, "width_scale");
+    float *numbers = ARENA_ARRAY(reader->memory, float, 4);
+    numbers[0] = numbers[1] = 1;
+    numbers[2] = read_float(reader, "height_scale", 1);
+    numbers[3] = read_float(reader, "width_scale", 1);
+    tensor *scales = ARENA_NEW(reader->memory, tensor);
+    *scales = (tensor){CLIKA_F32, 1, {4}, numbers};
+    return scales;
+}
+
 static void upsample_read(attribute_reader *reader, void *attrs)
 {
     static const char *const modes[] = {"nearest", "linear", "bilinear", NULL};
@@ -14,6 +28,8 @@ static void upsample_read(attribute_reader *reader, void *attrs)
         .rounding = NEAREST_BY_DIRECTION,
     };
     attribute_as_input(reader, "scales", 1);
+    if (reader->opset < 7 && reader->input_count < 2 && !has_attribute(reader, "scales"))
+        reader->added_inputs[1] = read_picture_scales(reader);
 }
 
 static void resize_read(attribute_reader *reader, void *attrs)

@@ -128,18 +128,19 @@ static void pad_read(attribute_reader *reader, void *attrs)
     *(pad_attrs *)attrs = (pad_attrs){.mode = (pad_mode)read_choice(reader, "mode", modes)};
 }
 
-/* Negative pads crop first, and the border is made from what is kept. */
+/* Negative pads crop first, and the border is made from what is kept. A crop that goes past the data eats into the
+ * border on the other side. */
 static clika_status pad_extent(shape_context *cx, extent *size, extent before, extent after)
 {
     const pad_attrs *attrs = cx->attrs;
     extent zero = extent_of(0);
     extent kept = extent_add(extent_add(*size, extent_min(before, zero)), extent_min(after, zero));
-    TRY(require(cx, extent_less_equal(zero, kept), "pads of {} and {} remove more than the axis has", before, after));
     *size = extent_add(extent_add(*size, before), after);
+    TRY(require(cx, extent_less_equal(zero, *size), "pads of {} and {} remove more than the axis has", before, after));
     if (attrs->mode == PAD_CONSTANT)
         return CLIKA_OK;
     return require(cx, extent_or(extent_less(zero, kept), extent_equal(*size, zero)),
-                   "only constant mode can pad an extent of {} to {}", kept, *size);
+                   "only constant mode can pad an extent of {} to {}", extent_max(kept, zero), *size);
 }
 
 static clika_status pad_shape(shape_context *cx)

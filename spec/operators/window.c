@@ -52,6 +52,25 @@ static clika_status check_lists(shape_context *cx, const window_attrs *attrs, in
     return fits ? CLIKA_OK : shape_error(cx, "its attributes are not for an input with %d spatial axes", rank);
 }
 
+/* ONNX's shape inference and ONNX Runtime round the room toward zero. So a window that is too large by less than a
+ * stride has one position, and by less than two strides none. */
+static clika_status allow_overhang(shape_context *cx, const window_attrs *attrs, extent input, extent span,
+                                   extent padded, extent stride, extent *output)
+{
+    extent zero = extent_of(0);
+    extent excess = extent_sub(span, padded);
+    extent is_empty = extent_equal(input, zero);
+    extent fits = extent_or(extent_less(excess, extent_times(stride, 2)), is_empty);
+    TRY(require(cx, fits, "a window of {} does not fit in a padded extent of {}", span, padded));
+    /* Where one element is enough for the window, the extent stays as simple as a convolution's. */
+    bool may_exceed = extent_range(excess).max > 0 && extent_range(extent_add(excess, input)).max > 1;
+    if (may_exceed && !attrs->ceil_mode && !extent_is(stride, 1))
+        *output = extent_max(*output, extent_and(extent_less(excess, stride), extent_not(is_empty)));
+    else if (may_exceed || extent_range(input).min <= 0)
+        *output = extent_max(*output, zero);
+    return CLIKA_OK;
+}
+
 static clika_status sliding_extent(shape_context *cx, const window_attrs *attrs, int32_t axis, int32_t rank,
                                    extent input, extent span, extent *output)
 {
@@ -75,6 +94,8 @@ static clika_status sliding_extent(shape_context *cx, const window_attrs *attrs,
         *output = extent_max(*output, extent_of(0));
         return CLIKA_OK;
     }
+    if (attrs->may_overhang)
+        return allow_overhang(cx, attrs, input, span, padded, stride, output);
     extent fits = extent_or(extent_less(extent_of(0), *output), extent_equal(input, extent_of(0)));
     *output = extent_range(input).min > 0 ? *output : extent_max(*output, extent_of(0));
     return require(cx, fits, "a window of {} does not fit in a padded extent of {}", span, padded);

@@ -16,7 +16,8 @@ typedef struct window_attrs {
     int32_t channels_last; /* only in the domain "clika": the axes are batch, the window's, and then channels */
     int32_t transposed;    /* the window slides over the output; these two go with it */
     int_list output_padding, output_shape;
-    int64_t may_be_padding; /* a rewrite has padded a last axis that may be empty, and kept the check that it fits */
+    int32_t may_overhang;   /* a pool: its one window may be larger than the padded input */
+    int32_t may_be_padding; /* a rewrite has padded a last axis that may be empty, and kept the check that it fits */
 } window_attrs;
 
 void read_window(attribute_reader *reader, window_attrs *attrs);
@@ -67,11 +68,16 @@ static inline index_range taps_inside(const window_axis *axis, int64_t position)
     return steps_within(element_under(axis, position, 0), axis->dilation, axis->taps, 0, axis->elements);
 }
 
-/* How many taps an average divides by. Those that ceil_mode hangs beyond the padding never count. */
-static inline int64_t averaged_taps(const window_axis *axis, int64_t position, bool counts_padding)
+/* What an average counts: the elements, those and the padding, or also what hangs beyond the padding. */
+typedef enum averaged_span { AVERAGE_ELEMENTS, AVERAGE_PADDED, AVERAGE_WINDOW } averaged_span;
+
+/* How many taps an average divides by. */
+static inline int64_t averaged_taps(const window_axis *axis, int64_t position, averaged_span span)
 {
-    index_range taps = counts_padding ? steps_within(position * axis->stride, axis->dilation, axis->taps, 0,
-                                                     axis->before + axis->elements + axis->after)
-                                      : taps_inside(axis, position);
+    if (span == AVERAGE_WINDOW)
+        return axis->taps;
+    index_range taps = span == AVERAGE_PADDED ? steps_within(position * axis->stride, axis->dilation, axis->taps, 0,
+                                                             axis->before + axis->elements + axis->after)
+                                              : taps_inside(axis, position);
     return taps.end - taps.begin;
 }

@@ -107,11 +107,55 @@ static void unpooling_puts_each_maximum_back(void **state)
                    "i64[1,1,1]{2}", CLIKA_INVALID_INPUT, "index 2 is outside");
 }
 
-static void an_empty_batch_runs_and_a_window_too_large_does_not(void **state)
+static void an_empty_batch_runs_and_a_window_far_too_large_does_not(void **state)
 {
     const char *model = "input x: f32[n,8,w]; y = AveragePool<kernel_shape=[3]>(x); output y";
     assert_computes(model, "f32[0,8,4]{}", "f32[0,8,2]{}");
-    assert_refuses(model, "f32[1,8,2]{1}", CLIKA_INVALID_INPUT, "a window of 3 does not fit");
+    assert_computes(model, "f32[1,8,2]{1}", "f32[1,8,0]{}");
+    assert_refuses(model, "f32[1,8,1]{1}", CLIKA_INVALID_INPUT, "a window of 3 does not fit");
+}
+
+/* The values are ONNX Runtime's. Four channels reach the tuned kernels. */
+static void a_window_may_be_larger_than_its_input(void **state)
+{
+    const struct {
+        int opset;
+        const char *pool, *result;
+    } cases[] = {
+        {12, "MaxPool<kernel_shape=[3], strides=[3]>", "1]{2}"},
+        {12, "MaxPool<kernel_shape=[3], strides=[2], auto_pad=\"VALID\">", "1]{2}"},
+        {12, "MaxPool<kernel_shape=[4], strides=[2]>", "0]{}"},
+        {12, "MaxPool<kernel_shape=[5], strides=[2]>", "0]{}"},
+        {12, "MaxPool<kernel_shape=[5], strides=[2], ceil_mode=1>", "0]{}"},
+        {12, "AveragePool<kernel_shape=[3], strides=[3]>", "1]{1.5}"},
+        {12, "AveragePool<kernel_shape=[5], strides=[2], pads=[1, 1], count_include_pad=1>", "1]{0.6}"},
+        {19, "AveragePool<kernel_shape=[5], strides=[2], pads=[1, 1], count_include_pad=1>", "1]{0.75}"},
+        {18, "LpPool<kernel_shape=[3], strides=[3]>", "1]{2.236068}"},
+    };
+    const char *const widths[] = {"2", "w"};
+    for (size_t i = 0; i < COUNT_OF(cases) * COUNT_OF(widths); i++) {
+        const char *model = text("opset %d; input x: f32[1, 4, %s]; y = %s(x); output y", cases[i / 2].opset,
+                                 widths[i % 2], cases[i / 2].pool);
+        assert_computes(model, "f32[1,4,2]{1, 2, 1, 2, 1, 2, 1, 2}", text("f32[1,4,%s", cases[i / 2].result));
+    }
+    assert_computes("input x: u8[1, 4, h, 2]; y = MaxPool<kernel_shape=[3, 2], strides=[3, 2]>(x); output y",
+                    "u8[1,4,1,2]{1, 2, 4, 3, 5, 6, 8, 7}", "u8[1,4,1,1]{2, 4, 6, 8}");
+    assert_computes("input x: f32[1, 2, w]; y, at = MaxPool<kernel_shape=[3], strides=[3]>(x); output at",
+                    "f32[1,2,2]{1, 2, 4, 3}", "i64[1,2,1]{1, 2}");
+}
+
+static void unpooling_counts_through_the_output_shape(void **state)
+{
+    assert_computes("input x: f32[1,1,3,3]; y, at = MaxPool<kernel_shape=[2, 2], strides=[2, 2]>(x)\n"
+                    "z = MaxUnpool<kernel_shape=[2, 2], strides=[2, 2]>(y, at, Shape(x)); output z",
+                    "f32[1,1,3,3]{1, 2, 3, 4, 5, 6, 7, 8, 9}", "f32[1,1,3,3]{0, 0, 0, 0, 5, 0, 0, 0, 0}");
+}
+
+static void the_first_lp_pools_take_a_float_power(void **state)
+{
+    assert_computes("opset 1; input x: f32[1,1,2]; y = LpPool<kernel_shape=[2], p=0.5>(x); z = GlobalLpPool<p=1.0>(x)\n"
+                    "output y, z",
+                    "f32[1,1,2]{4, 9}", "f32[1,1,1]{25}; f32[1,1,1]{13}");
 }
 
 int main(void)
@@ -123,7 +167,10 @@ int main(void)
         cmocka_unit_test(bytes_and_doubles_pool_too),
         cmocka_unit_test(global_pools_keep_their_axes),
         cmocka_unit_test(unpooling_puts_each_maximum_back),
-        cmocka_unit_test(an_empty_batch_runs_and_a_window_too_large_does_not),
+        cmocka_unit_test(an_empty_batch_runs_and_a_window_far_too_large_does_not),
+        cmocka_unit_test(a_window_may_be_larger_than_its_input),
+        cmocka_unit_test(unpooling_counts_through_the_output_shape),
+        cmocka_unit_test(the_first_lp_pools_take_a_float_power),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

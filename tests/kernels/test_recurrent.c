@@ -95,6 +95,11 @@ static const char *attributes_of(const layer *kind)
                 kind->input_forget ? ", input_forget=1" : "", kind->clip > 0 ? text(", clip=%f", kind->clip) : "");
 }
 
+static const char *as(const char *dtype, const char *operand)
+{
+    return text("Cast<to=%s>(%s)", dtype, operand);
+}
+
 static void check_layer(layer kind)
 {
     int directions = strcmp(kind.direction, "bidirectional") == 0 ? 2 : 1;
@@ -126,11 +131,18 @@ static void check_layer(layer kind)
         }
     }
 
-    const char *shared = text("<%s>(x, %s, %s, %s, i32[3]{%d, %d, %d}, %s", attributes_of(&kind), w, r, bias,
-                              lengths[0], lengths[1], lengths[2], h);
-    const char *body = kind.cell == LSTM ? text("y, h, c = LSTM%s, %s, %s); output y, h, c", shared, c, peepholes)
-                                         : text("y, h = %s%s); output y, h", kind.cell == GRU ? "GRU" : "RNN", shared);
-    assert_computes_tensors(text("input x: f32[steps, batch, %d]; %s", INPUTS, body), x, expected, 1e-5);
+    for (const char *const *type = (const char *const[]){"f32", "f64", NULL}; *type; type++) {
+        const char *shared =
+            text("<%s>(%s, %s, %s, %s, i32[3]{%d, %d, %d}, %s", attributes_of(&kind), as(*type, "x"), as(*type, w),
+                 as(*type, r), as(*type, bias), lengths[0], lengths[1], lengths[2], as(*type, h));
+        const char *body = kind.cell == LSTM ? text("a, b, d = LSTM%s, %s, %s); c = Cast<to=f32>(d)", shared,
+                                                    as(*type, c), as(*type, peepholes))
+                                             : text("a, b = %s%s)", kind.cell == GRU ? "GRU" : "RNN", shared);
+        const char *model =
+            text("input x: f32[steps, batch, %d]; %s; y = Cast<to=f32>(a); h = Cast<to=f32>(b); output y, h%s", INPUTS,
+                 body, kind.cell == LSTM ? ", c" : "");
+        assert_computes_tensors(model, x, expected, 1e-5);
+    }
 }
 
 static void every_cell_in_every_direction_with_ragged_lengths(void **state)
@@ -161,6 +173,14 @@ static void layout_1_puts_the_batch_first(void **state)
                     "f32[2,3,2,1]{1, 321, 12, 32, 123, 3, 74, 654, 745, 65, 7456, 6}; f32[2,2,1]{123, 321, 7456, 654}");
 }
 
+static void doubles_keep_their_digits(void **state)
+{
+    assert_computes("input x: f64[2,2,1]\n"
+                    "y = RNN<layout=1, activations=[\"Relu\"]>(x, f64[1,1,1]{1}, f64[1,1,1]{1})\n"
+                    "z = Sub(y, f64[]{1e12}); output z",
+                    "f64[2,2,1]{1000000000001, 2, 1000000000004, 8}", "f64[2,2,1,1]{1, 3, 4, 12}");
+}
+
 static void activations_take_their_parameters_in_order(void **state)
 {
     assert_computes("input x: f32[1,1,1]\n"
@@ -185,6 +205,7 @@ int main(void)
         cmocka_unit_test(every_cell_in_every_direction_with_ragged_lengths),
         cmocka_unit_test(the_variants_of_the_gates),
         cmocka_unit_test(layout_1_puts_the_batch_first),
+        cmocka_unit_test(doubles_keep_their_digits),
         cmocka_unit_test(activations_take_their_parameters_in_order),
         cmocka_unit_test(lengths_and_shapes_that_do_not_fit_are_refused),
     };

@@ -85,7 +85,10 @@ static void pad_crops_before_it_pads(void **state)
 {
     assert_computes(of_vector("Pad(x, [-1, 1], i32[]{9})"), vectors[3], "i32[3]{1, 2, 9}");
     assert_computes(of_vector("Pad<mode=\"wrap\">(x, [-1, 2])"), vectors[3], "i32[4]{1, 2, 1, 2}");
-    assert_refuses(of_vector("Pad(x, [-4, 5])"), vectors[3], CLIKA_INVALID_INPUT, "remove more");
+    assert_computes(of_vector("Pad(x, [-4, 3], i32[]{9})"), vectors[3], "i32[2]{9, 9}");
+    assert_computes(of_vector("Pad(x, [3, -4], i32[]{9})"), vectors[3], "i32[2]{9, 9}");
+    assert_refuses(of_vector("Pad<mode=\"edge\">(x, [-4, 3])"), vectors[3], CLIKA_INVALID_INPUT, "only constant mode");
+    assert_refuses(of_vector("Pad(x, [-2, -2])"), vectors[3], CLIKA_INVALID_INPUT, "remove more");
 }
 
 static void only_a_constant_pads_an_empty_axis(void **state)
