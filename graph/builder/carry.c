@@ -1,13 +1,14 @@
 /* Follows small integer tensors through shape arithmetic, as extents. */
 #include "graph/builder/fractions.h"
 #include "graph/builder/inference.h"
+#include "spec/operators/cast.h"
 #include "spec/types/coordinates.h"
 
 #define CARRIED_TYPES (TYPE(I64) | TYPE(I32) | TYPE(BOOL))
 
 enum { MAX_CARRIED_OPERANDS = 16, MAX_MOVED_ELEMENTS = 4 * MAX_CARRIED_ELEMENTS };
 
-static bool can_carry(const tensor_type *type)
+bool can_carry(const tensor_type *type)
 {
     return dtype_in(type->dtype, CARRIED_TYPES) && type_is_fixed(type) &&
            type_count(type).constant <= MAX_CARRIED_ELEMENTS;
@@ -22,6 +23,14 @@ static extent broadcast_element(shape_context *cx, int32_t input, const clika_co
 {
     tensor operand = tensor_of_type(cx->inputs[input]);
     return input_element(cx, input, coordinates_broadcast_index(position, operand.rank, operand.shape));
+}
+
+/* Arithmetic in i32 wraps around, as a Cast to it does. */
+static extent wrapped_result(const node *op, extent exact)
+{
+    if (op->outputs[0]->type.dtype != CLIKA_I32 || node_is(op, "Cast"))
+        return exact;
+    return find_schema("Cast")->combine(&(cast_attrs){CLIKA_I32}, &exact, 1);
 }
 
 static void carry_by_combining(graph *owner, node *op, shape_context *cx)
@@ -42,7 +51,7 @@ static void carry_by_combining(graph *owner, node *op, shape_context *cx)
         extent operands[MAX_CARRIED_OPERANDS];
         for (int32_t i = 0; i < op->input_count; i++)
             operands[i] = broadcast_element(cx, i, &position);
-        elements[index] = op->schema->combine(op->attrs, operands, op->input_count);
+        elements[index] = wrapped_result(op, op->schema->combine(op->attrs, operands, op->input_count));
     }
     op->outputs[0]->type.elements = elements;
 }

@@ -3,23 +3,13 @@
 #include <string.h>
 
 #include "graph/builder/control_flow.h"
+#include "graph/builder/forks.h"
+#include "graph/builder/stacks.h"
 #include "graph/ir/constants.h"
 #include "graph/ir/edit.h"
-#include "graph/model/order.h"
 #include "spec/base/integers.h"
 #include "spec/extents/expression.h"
 #include "spec/operators/transformer.h"
-
-typedef struct scope {
-    map names;
-    const struct scope *outer; /* whose names are visible too; a function's body has none */
-    int depth;
-
-    /* In a function's body: what its attribute references stand for. */
-    const model_function *function;
-    const attribute *arguments;
-    size_t argument_count;
-} scope;
 
 typedef struct subgraph {
     const model_graph *source;
@@ -27,33 +17,6 @@ typedef struct subgraph {
 } subgraph;
 
 static void construct_nodes(builder *b, scope *names, const model_graph *source, value **outputs);
-
-/* ---- Names ---- */
-
-static void define(scope *names, const char *name, value *defined)
-{
-    if (name[0] && defined)
-        *map_name_slot(&names->names, name) = defined;
-}
-
-/* NULL for "", and for an optional input of a function that the call left out. */
-static value *look_up(builder *b, const scope *names, const char *name)
-{
-    if (!name[0])
-        return NULL;
-    const model_function *function = names->function;
-    for (; names; names = names->outer) {
-        value *found = map_find_name(&names->names, name);
-        if (found)
-            return found;
-    }
-    for (size_t i = 0; function && i < function->body.input_count; i++) {
-        if (strcmp(function->body.inputs[i].name, name) == 0)
-            return NULL;
-    }
-    builder_fail(b, CLIKA_INVALID_MODEL, "nothing defines \"%s\"", name);
-    return NULL;
-}
 
 /* ---- Attributes ---- */
 
@@ -145,16 +108,14 @@ static value *as_declared(builder *b, value *argument, const clika_port *declare
 static void construct_subgraph(const body *self, builder *b, value *const *inputs, value **outputs)
 {
     const subgraph *inner = self->context;
-    scope names = *inner->outer;
-    names.names = (map){b->graph->memory};
-    names.outer = inner->outer;
+    scope names = scope_inside(inner->outer);
     names.depth++;
     int32_t taken = 0;
     for (size_t i = 0; i < inner->source->input_count; i++) {
         const clika_port *declared = &inner->source->inputs[i];
         if (declared->has_default)
             continue;
-        define(&names, declared->name, taken < 2 ? as_declared(b, inputs[taken], declared) : inputs[taken]);
+        scope_define(&names, declared->name, taken < 2 ? as_declared(b, inputs[taken], declared) : inputs[taken]);
         taken++;
     }
     if (can_nest(b, &names))
@@ -179,6 +140,14 @@ static bool all_present(value *const *inputs, int32_t count)
     return count > 0;
 }
 
+static void construct_loop(builder *b, const body *recipe, value *const *inputs, value **outputs)
+{
+    const subgraph *inner = recipe->context;
+    build_loop(b, recipe, inputs, outputs);
+    for (int32_t i = recipe->input_count - 1; i < recipe->output_count; i++)
+        outputs[i - 1] = build_declared_stack(b, outputs[i - 1], &inner->source->outputs[i]);
+}
+
 static value **construct_control_flow(builder *b, const scope *names, const model_node *source,
                                       const control_flow_attrs *attrs, value **inputs, int32_t input_count)
 {
@@ -197,13 +166,11 @@ static value **construct_control_flow(builder *b, const scope *names, const mode
     else if (is_if)
         build_if(b, inputs[0], bodies, outputs);
     else if (is_loop && max_i64(input_count, 2) == bodies[0].input_count)
-        build_loop(b, &bodies[0], inputs, outputs);
+        construct_loop(b, &bodies[0], inputs, outputs);
     else if (is_loop || scanned_count != bodies[0].input_count || !all_present(scanned, scanned_count))
         builder_fail(b, CLIKA_INVALID_MODEL, "its inputs are not those that its body takes");
-    else if (attrs->batched && inputs[0])
-        builder_fail(b, CLIKA_UNSUPPORTED, "sequence_lens is not supported");
     else if (strcmp(source->op, "Scan") == 0)
-        build_scan(b, attrs, &bodies[0], scanned, outputs);
+        build_scan(b, attrs, &bodies[0], attrs->batched ? inputs[0] : NULL, scanned, outputs);
     else
         build_sequence_map(b, &bodies[0], inputs, outputs);
     return outputs;
@@ -238,7 +205,7 @@ static value **inline_function(builder *b, const scope *caller, const model_func
     if (!can_nest(b, &names))
         return outputs;
     for (int32_t i = 0; i < call->input_count; i++)
-        define(&names, function->body.inputs[i].name, inputs[i]);
+        scope_define(&names, function->body.inputs[i].name, inputs[i]);
     construct_nodes(b, &names, &function->body, outputs);
     return outputs;
 }
@@ -268,7 +235,7 @@ static value **construct_operator(builder *b, const scope *names, const model_no
     int32_t input_count = source->input_count;
     value **inputs = value_array(b, input_count + MAX_MOVED_INPUTS);
     for (int32_t i = 0; i < input_count; i++)
-        inputs[i] = look_up(b, names, source->inputs[i]);
+        inputs[i] = scope_look_up(b, names, source->inputs[i]);
 
     const model_function *function = model_find_function(b->graph->model, source->op);
     if (function)
@@ -301,13 +268,12 @@ static void construct_node(builder *b, scope *names, const model_node *written)
     /* A function's nodes count even if nothing is built for them, as it may be inlined many times. */
     if ((names->function && !builder_count_node(b)) || source.output_count == 0)
         return;
-    b->name = model_node_label(&source);
-    b->op = source.op;
+    builder_stand_for(b, &source);
     value **outputs = construct_operator(b, names, &source);
     for (int32_t i = 0; b->status == CLIKA_OK && i < source.output_count; i++) {
         if (!outputs[i] && source.outputs[i][0])
             builder_fail(b, CLIKA_UNSUPPORTED, "output %d is not supported", i);
-        define(names, source.outputs[i], outputs[i]);
+        scope_define(names, source.outputs[i], outputs[i]);
     }
 }
 
@@ -316,21 +282,11 @@ static void construct_nodes(builder *b, scope *names, const model_graph *source,
     for (size_t i = 0; i < source->initializer_count; i++) {
         const model_initializer *initializer = &source->initializers[i];
         if (!map_find_name(&names->names, initializer->name))
-            define(names, initializer->name, constant_borrow(b->graph, &initializer->value));
+            scope_define(names, initializer->name, constant_borrow(b->graph, &initializer->value));
     }
-    size_t *order = NULL;
-    if (b->status == CLIKA_OK)
-        b->status = order_nodes(b->graph->memory, source, &order, b->error);
-
-    const char *outer_name = b->name;
-    const char *outer_op = b->op;
-    for (size_t i = 0; b->status == CLIKA_OK && i < source->node_count; i++)
-        construct_node(b, names, &source->nodes[order[i]]);
-    b->name = outer_name;
-    b->op = outer_op;
-
+    walk_nodes(b, names, source, construct_node);
     for (size_t i = 0; i < source->output_count; i++) {
-        outputs[i] = look_up(b, names, source->outputs[i].name);
+        outputs[i] = scope_look_up(b, names, source->outputs[i].name);
         if (!outputs[i])
             builder_fail(b, CLIKA_INVALID_MODEL, "output %zu has no value", i);
     }
@@ -391,7 +347,7 @@ clika_status graph_construct(graph *target, const admission *rules, const tensor
 
     scope names = {{target->memory}};
     for (size_t i = 0; i < rules->input_count; i++)
-        define(&names, rules->inputs[i].port.name, target->main.inputs[i]);
+        scope_define(&names, rules->inputs[i].port.name, target->main.inputs[i]);
     const model_graph *source = &target->model->graph;
     builder b = {.graph = target, .block = &target->main, .error = error};
     value **outputs = value_array(&b, (int64_t)source->output_count);

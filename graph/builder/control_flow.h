@@ -16,5 +16,7 @@ typedef struct body {
 void build_if(builder *b, value *condition, const body branches[2], value **outputs);
 /* inputs are the trip count and the condition, which may be NULL, and then the carried values. */
 void build_loop(builder *b, const body *recipe, value *const *inputs, value **outputs);
-void build_scan(builder *b, const control_flow_attrs *attrs, const body *recipe, value *const *inputs, value **outputs);
+/* lengths is opset 8's sequence_lens, or NULL. */
+void build_scan(builder *b, const control_flow_attrs *attrs, const body *recipe, value *lengths, value *const *inputs,
+                value **outputs);
 void build_sequence_map(builder *b, const body *recipe, value *const *inputs, value **outputs);

@@ -47,14 +47,23 @@ clika_string node_key(graph *owner, const node *op)
     return (clika_string){key, size};
 }
 
+void record_check(builder *b, const node_check *check)
+{
+    ARENA_APPEND(b->graph->memory, b->block->checks, b->block->check_count, *check);
+    b->block->doomed |= extent_is(check->requirement.condition, 0);
+    if (!b->block->parent && !b->tentative)
+        extent_learn(check->requirement.condition);
+}
+
 void record_requirements(builder *b, const requirement *requirements, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        node_check check = {requirements[i], b->name, b->op};
-        ARENA_APPEND(b->graph->memory, b->block->checks, b->block->check_count, check);
-        if (!b->block->parent && !b->tentative)
-            extent_learn(requirements[i].condition);
-    }
+    for (size_t i = 0; i < count; i++)
+        record_check(b, &(node_check){requirements[i], b->name, b->op});
+}
+
+void record_failure(builder *b, const char *message)
+{
+    record_requirements(b, &(requirement){extent_of(0), arena_format(b->graph->lasting, "%s", message)}, 1);
 }
 
 void infer_shapes(builder *b, node *op)
@@ -74,6 +83,8 @@ void infer_shapes(builder *b, node *op)
         op->deferred = true;
         if (!b->block->parent || b->tentative)
             builder_fail(b, status, "%s", error.message);
+        else if (status == CLIKA_INVALID_INPUT)
+            record_failure(b, error.message);
         return;
     }
     op->deferred |= cx.needs_data;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "graph/builder/control_flow.h"
+#include "graph/builder/stacks.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/sequences.h"
 
@@ -45,27 +46,6 @@ static void build_scan_step(const body *self, builder *b, value *const *inputs, 
     scan->recipe->build(scan->recipe, b, arguments, outputs + 1);
 }
 
-/* Turns what a loop stacked on axis 0 the way that Scan asks. */
-static value *orient(builder *b, value *stacked, bool backward, int64_t axis)
-{
-    if (backward) {
-        value *minus_one = BUILD_INTS(b, -1);
-        stacked = BUILD(b, "Slice", stacked, minus_one, BUILD_INTS(b, INT64_MIN), BUILD_INTS(b, 0), minus_one);
-    }
-    int32_t rank = stacked->type.rank;
-    if (axis == 0)
-        return stacked;
-    if (axis < -rank || axis >= rank) {
-        builder_fail(b, CLIKA_UNSUPPORTED, "an output axis is outside the output's known rank");
-        return stacked;
-    }
-    transpose_attrs order = {.perm.count = rank};
-    int32_t target = wrap_axis(axis, rank);
-    for (int32_t i = 0; i < rank; i++)
-        order.perm.at[i] = i == target ? 0 : i + (i < target);
-    return BUILD_WITH(b, "Transpose", &order, stacked);
-}
-
 static void build_unbatched_scan(const body *self, builder *b, value *const *inputs, value **outputs)
 {
     iteration scan = *(const iteration *)self->context;
@@ -75,22 +55,56 @@ static void build_unbatched_scan(const body *self, builder *b, value *const *inp
     loop_inputs[0] = length_along(b, inputs[states], listed(scan.attrs->input_axes, 0));
     memcpy(loop_inputs + 2, inputs, (size_t)states * sizeof(value *));
     build_loop(b, &(body){build_scan_step, &scan, 2 + states, 1 + self->output_count}, loop_inputs, outputs);
-    for (int32_t i = 0; i < self->output_count - states; i++)
-        outputs[states + i] = orient(b, outputs[states + i], listed(scan.attrs->output_directions, i) != 0,
-                                     listed(scan.attrs->output_axes, i));
+    for (int32_t i = 0; i < self->output_count - states; i++) {
+        value *stack = outputs[states + i];
+        if (listed(scan.attrs->output_directions, i) != 0)
+            stack = build_reversed_stack(b, stack);
+        outputs[states + i] = build_stack_along(b, stack, listed(scan.attrs->output_axes, i));
+    }
 }
 
-void build_scan(builder *b, const control_flow_attrs *attrs, const body *recipe, value *const *inputs, value **outputs)
+/* Scans only as many steps as the last input says, and fills the outputs up with zeros. */
+static void build_shortened_scan(const body *self, builder *b, value *const *inputs, value **outputs)
+{
+    const body *whole = self->context;
+    int32_t states = state_count(whole->context);
+    value *zero = BUILD_INTS(b, 0);
+    value *steps = build_dimension(b, inputs[states], 0);
+    value *length = build_reshape(b, inputs[whole->input_count], BUILD_INTS(b, 1));
+    /* Split refuses a length that is out of range. */
+    value *sizes = BUILD(b, "Concat", length, BUILD(b, "Sub", steps, length));
+    value **shortened = value_array(b, whole->input_count + 1);
+    memcpy(shortened, inputs, (size_t)states * sizeof(value *));
+    for (int32_t i = states; i < whole->input_count; i++)
+        build_node(b, "Split", NULL, VALUE_LIST(inputs[i], sizes), shortened + i, 2);
+    whole->build(whole, b, shortened, outputs);
+    for (int32_t i = states; i < self->output_count; i++) {
+        value *missing = BUILD(b, "Sub", steps, build_dimension(b, outputs[i], 0));
+        outputs[i] = BUILD(b, "Pad", outputs[i], BUILD(b, "Concat", zero, missing), NULL, zero);
+    }
+}
+
+void build_scan(builder *b, const control_flow_attrs *attrs, const body *recipe, value *lengths, value *const *inputs,
+                value **outputs)
 {
     iteration scan = {attrs, recipe};
     body unbatched = {build_unbatched_scan, &scan, recipe->input_count, recipe->output_count};
+    if (recipe->output_count < state_count(&scan)) {
+        builder_fail(b, CLIKA_INVALID_MODEL, "its body has too few outputs");
+        return;
+    }
     if (!attrs->batched) {
         build_unbatched_scan(&unbatched, b, inputs, outputs);
         return;
     }
     /* A scan over the batch, with no state, whose body is the scan of one item. */
-    control_flow_attrs over_batch = {.scan_input_count = recipe->input_count};
-    build_scan(b, &over_batch, &unbatched, inputs, outputs);
+    require_dtype(b, lengths, CLIKA_I64, "sequence_lens");
+    body shortened = {build_shortened_scan, &unbatched, recipe->input_count + 1, recipe->output_count};
+    const body *item = lengths ? &shortened : &unbatched;
+    value **batches = value_array(b, shortened.input_count);
+    memcpy(batches, inputs, (size_t)recipe->input_count * sizeof(value *));
+    batches[recipe->input_count] = lengths;
+    build_scan(b, &(control_flow_attrs){.scan_input_count = item->input_count}, item, NULL, batches, outputs);
 }
 
 /* ---- SequenceMap ---- */

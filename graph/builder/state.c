@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "graph/ir/edit.h"
+#include "graph/model/order.h"
 #include "spec/base/integers.h"
 
 void builder_fail(builder *b, clika_status status, const char *format, ...)
@@ -47,9 +48,44 @@ bool builder_count_node(builder *b)
     return b->status == CLIKA_OK;
 }
 
+bool builder_has_room(const builder *b)
+{
+    return (int64_t)b->graph->nodes_built < node_limit(b->graph->model) / 4;
+}
+
 void builder_insert(builder *b, node *op)
 {
     op->name = b->name;
     op->source_op = b->op;
     node_insert(op, b->block, b->before);
+}
+
+void builder_stand_for(builder *b, const model_node *source)
+{
+    b->name = model_node_label(source);
+    b->op = source->op;
+}
+
+builder builder_for_new_block(const builder *b)
+{
+    builder nested = *b;
+    nested.block = ARENA_NEW(b->graph->memory, block);
+    nested.block->parent = b->block;
+    nested.before = NULL;
+    return nested;
+}
+
+node *builder_add_control(builder *b, const char *name, value *const *inputs, int32_t input_count, int32_t output_count)
+{
+    node *op = node_create(b->graph, find_schema(name), inputs, input_count, output_count);
+    op->blocks = ARENA_ARRAY(b->graph->memory, block *, 2);
+    op->deferred = true;
+    builder_insert(b, op);
+    return op;
+}
+
+void require_dtype(builder *b, const value *given, clika_dtype dtype, const char *role)
+{
+    if (given && given->type.dtype != dtype)
+        builder_fail(b, CLIKA_INVALID_MODEL, "its %s is not %s", role, clika_dtype_name(dtype));
 }

@@ -6,6 +6,7 @@
 
 #include "graph/builder/builder.h"
 #include "graph/builder/expansion.h"
+#include "graph/builder/stacks.h"
 #include "spec/base/integers.h"
 #include "spec/operators/movement.h"
 
@@ -39,12 +40,31 @@ static void expand_insert(builder *b, const expansion_call *call)
     call->outputs[0] = build_value(b, "SequenceConstruct", NULL, items, listing->input_count + 1);
 }
 
+/* NULL unless the sequence is the items of a stack, as the list that a loop appends to is. */
+static value *join_stacked_items(builder *b, const concat_from_sequence_attrs *attrs, const value *sequence)
+{
+    const node *split = produced_by(sequence, "SplitToSequence");
+    const split_to_sequence_attrs *parts = split ? split->attrs : NULL;
+    if (!split || split->inputs[1] || parts->keep_dims || parts->axis != 0)
+        return NULL;
+    value *stack = split->inputs[0];
+    int32_t rank = stack->type.rank - !attrs->new_axis;
+    if (attrs->axis < -rank || attrs->axis >= rank)
+        return NULL;
+    extent count = stack->type.shape[0];
+    builder_require(b, extent_less(extent_of(0), count), "the sequence is empty", count, count);
+    int32_t axis = wrap_axis(attrs->axis, rank);
+    return attrs->new_axis ? build_stack_along(b, stack, axis) : build_joined_stack(b, stack, axis);
+}
+
 static void expand_concat(builder *b, const expansion_call *call)
 {
     const concat_from_sequence_attrs *attrs = call->attrs;
     const node *listing = produced_by(call->inputs[0], "SequenceConstruct");
-    if (!listing)
+    if (!listing) {
+        call->outputs[0] = join_stacked_items(b, attrs, call->inputs[0]);
         return;
+    }
     value **items = value_array(b, listing->input_count);
     for (int32_t i = 0; i < listing->input_count; i++)
         items[i] = attrs->new_axis ? BUILD(b, "Unsqueeze", listing->inputs[i], BUILD_INTS(b, attrs->axis))

@@ -8,13 +8,18 @@ typedef struct removal {
     node *pending;
 } removal;
 
-void node_insert(node *op, block *owner, node *before)
+static void link_node(node *op, block *owner, node *before)
 {
     op->owner = owner;
     op->next = before;
     op->previous = before ? before->previous : owner->last;
     *(op->previous ? &op->previous->next : &owner->first) = op;
     *(before ? &before->previous : &owner->last) = op;
+}
+
+void node_insert(node *op, block *owner, node *before)
+{
+    link_node(op, owner, before);
     for (int32_t i = 0; i < op->input_count; i++) {
         if (op->inputs[i])
             op->inputs[i]->uses++;
@@ -117,4 +122,15 @@ void block_discard(block *target)
     }
     for (int32_t i = 0; i < target->output_count; i++)
         target->outputs[i]->uses--;
+}
+
+void block_move_nodes(block *source, block *target, node *before)
+{
+    for (node *op = source->first, *next; op; op = next) {
+        next = op->next;
+        link_node(op, target, before);
+        for (int32_t i = 0; i < op->block_count; i++)
+            op->blocks[i]->parent = target;
+    }
+    source->first = source->last = NULL;
 }

@@ -17,3 +17,5 @@ void block_set_output(graph *owner, block *target, int32_t index, value *output)
 void block_set_outputs(graph *owner, block *target, value *const *outputs, int32_t count);
 /* Takes back the uses that a block, which no node holds, makes of the values around it. */
 void block_discard(block *target);
+/* Moves all of a block's nodes into another. before NULL: at the end. */
+void block_move_nodes(block *source, block *target, node *before);

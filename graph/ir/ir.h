@@ -47,6 +47,7 @@ struct node {
 typedef struct node_check {
     requirement requirement;
     const char *name, *op;
+    bool conditional; /* of a node in a branch, which is not certain to run */
 } node_check;
 
 struct block {
@@ -57,6 +58,11 @@ struct block {
     /* They outlive their nodes, so that rewrites never change which shapes are accepted. */
     node_check *checks;
     size_t check_count;
+    bool doomed; /* one of them never holds */
+
+    /* Of an If's branch, while it is built. */
+    value *condition;
+    bool condition_holds;
 };
 
 /* How graph/ reaches kernels/, which it cannot include. */
@@ -101,6 +107,14 @@ static inline bool node_is(const node *op, const char *name)
 static inline node *produced_by(const value *result, const char *name)
 {
     return result && node_is(result->producer, name) ? result->producer : NULL;
+}
+
+/* The value whose data this one is, under whatever shape. */
+static inline const value *behind_views(const value *source)
+{
+    while (source->producer && source->producer->schema->flags & OP_VIEW)
+        source = source->producer->inputs[0];
+    return source;
 }
 
 static inline bool is_constant(const value *candidate)

@@ -137,12 +137,12 @@ void model_trace_maps(clika_model *model, arena *scratch)
         if (port->kind == CLIKA_PORT_MAP)
             *map_name_slot(&job.inputs, port->name) = (void *)port;
     }
-    size_t *order = NULL;
+    const ordered_node **order = NULL;
     /* The compiler refuses nodes that have no order. */
     if (!mentions_maps(&job) || order_nodes(scratch, &model->graph, &order, NULL) != CLIKA_OK)
         return;
     for (size_t i = 0; i < model->graph.node_count; i++)
-        follow_node(&job, &model->graph.nodes[order[i]]);
+        follow_node(&job, order[i]->source);
     for (size_t i = 0; i < model->function_count; i++)
         check_function(&job, &model->functions[i]);
     describe_outputs(&job);

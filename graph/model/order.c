@@ -3,8 +3,8 @@
 #include "spec/base/map.h"
 
 typedef struct vertex {
-    struct vertex **needs;
-    size_t need_count, needs_seen;
+    ordered_node node; /* first, so that a need is a vertex too */
+    size_t needs_seen;
     struct vertex *needed_by; /* the way back, during the search */
     enum { UNSEEN, OPEN, PLACED } state;
 } vertex;
@@ -32,7 +32,7 @@ static void add_need(const map *producers, const shadow *hidden, const char *nam
     }
     vertex *producer = map_find_name(producers, name);
     if (producer)
-        ARENA_APPEND(producers->memory, user->needs, user->need_count, producer);
+        ARENA_APPEND(producers->memory, user->node.needs, user->node.need_count, &producer->node);
 }
 
 static void add_node_needs(const map *producers, const shadow *hidden, const model_node *source, vertex *user);
@@ -78,31 +78,48 @@ static clika_status find_needs(arena *memory, const model_graph *source, vertex 
             *slot = &vertices[i];
         }
     }
-    for (size_t i = 0; i < source->node_count; i++)
+    for (size_t i = 0; i < source->node_count; i++) {
+        vertices[i].node.source = &source->nodes[i];
         add_node_needs(&producers, NULL, &source->nodes[i], &vertices[i]);
+    }
+    for (size_t i = 0; i < source->output_count; i++) {
+        vertex *producer = map_find_name(&producers, source->outputs[i].name);
+        if (producer)
+            producer->node.last_use = source->node_count;
+    }
     return CLIKA_OK;
 }
 
-clika_status order_nodes(arena *memory, const model_graph *source, size_t **order, clika_error *error)
+static void note_uses(const ordered_node *user, size_t place)
+{
+    for (size_t i = 0; i < user->need_count; i++) {
+        if (user->needs[i]->last_use < place)
+            user->needs[i]->last_use = place;
+    }
+}
+
+clika_status order_nodes(arena *memory, const model_graph *source, const ordered_node ***order, clika_error *error)
 {
     vertex *vertices = ARENA_ARRAY(memory, vertex, source->node_count);
     TRY(find_needs(memory, source, vertices, error));
 
-    size_t *next = *order = ARENA_ARRAY(memory, size_t, source->node_count);
+    *order = ARENA_ARRAY(memory, const ordered_node *, source->node_count);
+    size_t place = 0;
     for (size_t root = 0; root < source->node_count; root++) {
         vertex *current = vertices[root].state == UNSEEN ? &vertices[root] : NULL;
         while (current) {
             current->state = OPEN;
-            if (current->needs_seen == current->need_count) {
+            if (current->needs_seen == current->node.need_count) {
                 current->state = PLACED;
-                *next++ = (size_t)(current - vertices);
+                note_uses(&current->node, place);
+                (*order)[place++] = &current->node;
                 current = current->needed_by;
                 continue;
             }
-            vertex *needed = current->needs[current->needs_seen++];
+            vertex *needed = (vertex *)current->node.needs[current->needs_seen++];
             if (needed->state == OPEN)
                 return error_set(error, CLIKA_INVALID_MODEL, "the graph has a cycle through node \"%s\"",
-                                 model_node_label(&source->nodes[needed - vertices]));
+                                 model_node_label(needed->node.source));
             if (needed->state == UNSEEN) {
                 needed->needed_by = current;
                 current = needed;

@@ -43,26 +43,53 @@ static bool may_share_an_input(const value *output)
 {
     if (output->type.dtype == CLIKA_STRING || dtype_is_container(output->type.dtype))
         return true;
-    while (output->producer && output->producer->schema->flags & OP_VIEW)
-        output = output->producer->inputs[0];
+    output = behind_views(output);
     /* A constant is copied too, since the file may hold it unaligned. */
     return output->kind == VALUE_INPUT || output->kind == VALUE_CONSTANT;
 }
 
+/* Not through the builder, which would fold the copy of a constant. */
+static void copy_output(builder *b, int32_t index)
+{
+    value **output = &b->block->outputs[index];
+    node *copy = node_create(b->graph, find_schema("clika.Copy"), output, 1, 1);
+    copy->outputs[0]->type = (*output)->type;
+    copy->deferred = !type_is_plannable(&(*output)->type);
+    builder_insert(b, copy);
+    *output = copy->outputs[0];
+    (*output)->uses++;
+}
+
+static void detach_carried_values(graph *target, const node *loop)
+{
+    builder b = {target, loop->blocks[0], .name = loop->name, .op = loop->source_op};
+    map taken = {target->memory};
+    for (int32_t i = 1; i < loop->input_count - 1; i++) {
+        const value *stored = behind_views(b.block->outputs[i]);
+        void **slot = map_slot(&taken, &stored, sizeof(value *));
+        if (*slot || !stored->producer || stored->producer->owner != b.block)
+            copy_output(&b, i);
+        *slot = b.block;
+    }
+}
+
+static void detach_in_loops(graph *target, const block *current)
+{
+    for (const node *op = current->first; op; op = op->next) {
+        if (node_is(op, "Loop"))
+            detach_carried_values(target, op);
+        for (int32_t i = 0; i < op->block_count; i++)
+            detach_in_loops(target, op->blocks[i]);
+    }
+}
+
 void graph_detach_outputs(graph *target)
 {
-    block *main = &target->main;
-    builder b = {.graph = target, .block = main, .op = "output"};
-    for (int32_t i = 0; i < main->output_count; i++) {
-        if (!may_share_an_input(main->outputs[i]))
-            continue;
-        /* Not through the builder, which would fold the copy of a constant. */
-        node *copy = node_create(target, find_schema("clika.Copy"), &main->outputs[i], 1, 1);
-        copy->outputs[0]->type = main->outputs[i]->type;
-        copy->deferred = !type_is_plannable(&main->outputs[i]->type);
+    builder b = {.graph = target, .block = &target->main, .op = "output"};
+    for (int32_t i = 0; i < target->main.output_count; i++) {
         b.name = target->model->graph.outputs[i].name;
-        builder_insert(&b, copy);
-        main->outputs[i] = copy->outputs[0];
-        main->outputs[i]->uses++;
+        if (may_share_an_input(target->main.outputs[i]))
+            copy_output(&b, i);
     }
+    detach_in_loops(target, &target->main);
 }

@@ -11,7 +11,8 @@ void graph_optimize(graph *target);
  * NULL when there is nothing to gain. */
 graph *graph_specialize(const graph *general);
 
-/* Copies each output that would otherwise share storage with one of the graph's inputs. */
+/* Copies each output that would otherwise share storage with one of the graph's inputs, and each value that a
+ * loop carries on without a buffer of its own in the body. */
 void graph_detach_outputs(graph *target);
 
 /* Every table of rules in turn; NULL past the end. */

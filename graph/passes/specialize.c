@@ -66,10 +66,15 @@ static void copy_block(const body *self, builder *b, value *const *inputs, value
     /* The original's main block is checked before any variant is chosen. */
     for (size_t i = 0; original->parent && i < original->check_count; i++)
         ARENA_APPEND(b->graph->memory, b->block->checks, b->block->check_count, original->checks[i]);
+    b->block->doomed |= original->doomed;
     for (const node *op = original->first; op && b->status == CLIKA_OK; op = op->next)
         copy_node(b, copy->counterparts, op);
-    for (int32_t i = 0; b->status == CLIKA_OK && i < original->output_count; i++)
+    for (int32_t i = 0; b->status == CLIKA_OK && i < original->output_count; i++) {
         outputs[i] = counterpart(b, copy->counterparts, original->outputs[i]);
+        /* Nothing gives the results of a branch that was dropped. */
+        if (!outputs[i])
+            outputs[i] = value_create(b->graph, VALUE_INPUT, &original->outputs[i]->type);
+    }
     builder_fill_placeholders(b, outputs, original->output_count);
 }
 

@@ -33,7 +33,7 @@ static bool uses_heap(const step *current)
     if (current->kind == STEP_END || current->kind == STEP_VIEW)
         return false;
     const operation *op = &current->op;
-    bool uses = current->kind == STEP_LOOP || op->schema->flags & OP_ALLOCATES;
+    bool uses = op->schema->flags & OP_ALLOCATES;
     for (int32_t i = 0; i < op->output_count; i++)
         uses |= op->output_dtypes[i] == CLIKA_STRING || dtype_is_container(op->output_dtypes[i]);
     return uses;
@@ -89,7 +89,7 @@ static void place_buffers(clika_graph *compiled, const draft *made, bool bounded
     program *code = made->code;
     for (int32_t i = 0; i < code->buffer_count; i++) {
         buffer *held = &code->buffers[i];
-        if (!made->sizes[i].known || code->steps[held->first].kind == STEP_LOOP)
+        if (!made->sizes[i].known)
             held->where = PLACED_ON_HEAP;
         else if (extent_depends_on_data(made->sizes[i].bytes))
             held->where = bounded ? PLACED_AT_BOUND : PLACED_ON_HEAP;

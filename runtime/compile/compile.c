@@ -71,7 +71,7 @@ static clika_status check_opt_shapes(const graph *general, clika_error *error)
     for (size_t i = 0; i < general->main.check_count; i++) {
         const node_check *check = &general->main.checks[i];
         const requirement *wanted = &check->requirement;
-        if (extent_typical(wanted->condition) || wanted->condition.expression->depends_on_free)
+        if (check->conditional || extent_typical(wanted->condition) || wanted->condition.expression->depends_on_free)
             continue;
         requirement_error(wanted->message, extent_typical(wanted->values[0]), extent_typical(wanted->values[1]), error);
         return blame_node(error, CLIKA_INVALID_SPECS, check->name, check->op);

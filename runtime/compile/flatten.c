@@ -64,6 +64,7 @@ static int32_t add_buffer(flattener *state, bool sized, extent bytes)
     program *code = state->code;
     int32_t now = code->step_count;
     buffer added = {.bytes = plan_extent(state, bytes), .first = now, .last = now, .block = state->block};
+    added.alternate = added.appends_to = NONE;
     int32_t count = code->buffer_count;
     ARENA_APPEND(state->growing, state->result->sizes, count, ((buffer_size){sized, bytes}));
     ARENA_APPEND(state->growing, code->buffers, code->buffer_count, added);
@@ -166,6 +167,64 @@ static void extend_to_end(program *code, int32_t control)
         keep_to_end(code, control, code->blocks[i].outputs, (size_t)code->blocks[i].output_count);
 }
 
+static void resize_buffer(flattener *state, int32_t index, buffer_size size)
+{
+    state->result->sizes[index] = size;
+    state->code->buffers[index].bytes = plan_extent(state, size.bytes);
+}
+
+/* Gives each carried value's two buffers one size, and keeps both through the loop. */
+static void pair_carried_buffers(flattener *state, const node *loop, int32_t control)
+{
+    program *code = state->code;
+    const step *opening = &code->steps[control];
+    const block *body = loop->blocks[0];
+    for (int32_t i = 0; i + 2 < loop->input_count; i++) {
+        int32_t outer = code->slots[step_outputs(code, opening)[i]].buffer;
+        int32_t inner = code->slots[code->blocks[opening->blocks[0]].outputs[1 + i]].buffer;
+        code->buffers[outer].alternate = inner;
+        code->buffers[inner].first = control;
+        code->buffers[inner].last = opening->end;
+        const node *concat = produced_by(body->outputs[1 + i], "Concat");
+        if (concat && concat->inputs[0] == body->inputs[2 + i])
+            code->buffers[inner].appends_to = outer;
+
+        const buffer_size *sizes = state->result->sizes;
+        buffer_size size = {sizes[outer].known && sizes[inner].known,
+                            extent_max(sizes[outer].bytes, sizes[inner].bytes)};
+        for (int32_t at = outer; at != NONE; at = code->buffers[at].alternate)
+            resize_buffer(state, at, size);
+    }
+}
+
+/* The most bytes that a slot can hold; -1 if that is not known. */
+static int64_t most_bytes(const flattener *state, int32_t index)
+{
+    const tensor_type *type = &state->result->values[index]->type;
+    if (type->rank != RANK_UNKNOWN)
+        return max_i64(extent_range(type_bytes(type)).max, 0);
+    int32_t held_in = state->code->slots[index].buffer;
+    const buffer_size *size = held_in == NONE ? NULL : &state->result->sizes[held_in];
+    return size && size->known ? extent_range(size->bytes).max : -1;
+}
+
+/* An If whose branches give different ranks needs no more than the larger of them. */
+static void size_unranked_outputs(flattener *state, const step *choice)
+{
+    const program *code = state->code;
+    for (int32_t i = 0; i < choice->op.output_count; i++) {
+        const slot *output = &code->slots[step_outputs(code, choice)[i]];
+        if (output->rank != RANK_UNKNOWN)
+            continue;
+        int64_t first = most_bytes(state, code->blocks[choice->blocks[0]].outputs[i]);
+        int64_t second = most_bytes(state, code->blocks[choice->blocks[1]].outputs[i]);
+        if (first < 0 || second < 0)
+            continue;
+        extent bytes = expression_data(state->work->expressions, (interval){0, max_i64(first, second)});
+        resize_buffer(state, output->buffer, (buffer_size){true, bytes});
+    }
+}
+
 static operation keep_operation(flattener *state, const node *op)
 {
     clika_dtype *dtypes = ARENA_ARRAY(state->lasting, clika_dtype, (size_t)op->output_count);
@@ -202,6 +261,10 @@ static clika_status add_step(flattener *state, const node *op)
     code->steps[index] = added;
     ARENA_APPEND(state->growing, code->steps, code->step_count, ((step){STEP_END, added.op, .released = NONE}));
     extend_to_end(code, index);
+    if (added.kind == STEP_LOOP)
+        pair_carried_buffers(state, op, index);
+    else if (added.kind == STEP_IF)
+        size_unranked_outputs(state, &added);
     return CLIKA_OK;
 }
 

@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "runtime/execute/session.h"
+#include "spec/operators/random.h"
 
 clika_status check_cancelled(const clika_session *session, clika_error *error)
 {
@@ -12,7 +13,7 @@ clika_status check_cancelled(const clika_session *session, clika_error *error)
 
 /* ---- Buffers ---- */
 
-static void release_buffer(clika_session *session, int32_t index)
+void release_buffer(clika_session *session, int32_t index)
 {
     frame *active = session->planned;
     char **address = &active->addresses[index];
@@ -31,11 +32,35 @@ void release_after(clika_session *session, int32_t step_index)
         release_buffer(session, i);
 }
 
+/* Room for a carried value that grows doubles. What it outgrows is still to be read, so the loop's output takes it. */
+static clika_status acquire_growing(clika_session *session, int32_t index, int64_t bytes, void **data,
+                                    clika_error *error)
+{
+    char **addresses = session->planned->addresses;
+    *data = addresses[index];
+    if (*data && arena_buffer_bytes(*data) >= (size_t)bytes) {
+        mark_live(*data, (size_t)bytes);
+        return CLIKA_OK;
+    }
+    if (*data) {
+        int32_t output = session->planned->code->buffers[index].appends_to;
+        release_buffer(session, output);
+        addresses[output] = *data;
+        addresses[index] = NULL;
+    }
+    TRY(allocate_on_heap(session, *data ? saturating_mul(bytes, 2) : bytes, data, error));
+    addresses[index] = *data;
+    return CLIKA_OK;
+}
+
 static clika_status acquire_buffer(clika_session *session, int32_t index, int64_t bytes, void **data,
                                    clika_error *error)
 {
     frame *active = session->planned;
-    if (active->code->buffers[index].where == PLACED_ON_HEAP) {
+    const buffer *held = &active->code->buffers[index];
+    if (held->where == PLACED_ON_HEAP && held->appends_to != NONE)
+        return acquire_growing(session, index, bytes, data, error);
+    if (held->where == PLACED_ON_HEAP) {
         release_buffer(session, index);
         TRY(allocate_on_heap(session, bytes, data, error));
         active->addresses[index] = *data;
@@ -103,21 +128,44 @@ static double seconds_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-static clika_status call_with_hook(clika_session *session, const step *current, kernel_call *call)
+/* The step began at start, as far as its own work goes, and has just ended. */
+static void report_step(clika_session *session, const step *current, double start, const char *method, double flops)
 {
-    const frame *active = session->planned;
-    double start = seconds_now();
-    TRY(call_kernel(current->kernel, call));
     double seconds = seconds_now() - start;
-
-    tensor shape = call->outputs[0] ? *call->outputs[0] : (tensor){current->op.output_dtypes[0]};
+    const frame *active = session->planned;
+    const tensor *first = active->operands[current->operands + (size_t)current->op.input_count];
+    tensor shape = first ? *first : (tensor){current->op.output_dtypes[0]};
     shape.data = NULL;
     clika_tensor output = tensor_to_public(&shape);
     size_t index = active->first_index + (size_t)(current - active->code->steps);
-    clika_node_timing timing = {index,       current->op.name, current->op.schema->name, call->method, seconds,
-                                call->flops, &output};
+    clika_node_timing timing = {index, current->op.name, current->op.schema->name, method, seconds, flops, &output};
     session->hook(session->hook_context, &timing);
+    session->hooked_seconds += seconds_now() - start;
+}
+
+static clika_status call_with_hook(clika_session *session, const step *current, kernel_call *call)
+{
+    double start = seconds_now();
+    TRY(call_kernel(current->kernel, call));
+    report_step(session, current, start, call->method, call->flops);
     return CLIKA_OK;
+}
+
+/* A loop's own time is what the nodes of its body do not account for. */
+static clika_status loop_with_hook(clika_session *session, const step *current, clika_error *error)
+{
+    double start = seconds_now();
+    double hooked = session->hooked_seconds;
+    TRY(execute_loop(session, current, error));
+    if (session->hook)
+        report_step(session, current, start + (session->hooked_seconds - hooked), "trips", 0);
+    return CLIKA_OK;
+}
+
+static uint64_t *random_stream(clika_session *session, const operation *op)
+{
+    bool seeded = op->schema->flags & OP_RANDOM && ((const random_attrs *)op->attrs)->seeded;
+    return seeded ? &session->random.seeded : &session->random.unseeded;
 }
 
 static clika_status execute_node(clika_session *session, const step *current, clika_error *error)
@@ -145,7 +193,7 @@ static clika_status execute_node(clika_session *session, const step *current, cl
                         .kernels = session->graph->kernels,
                         .workers = session->workers,
                         .heap = &session->heap,
-                        .random_state = &session->random_state,
+                        .random_state = random_stream(session, op),
                         .error = error,
                         .method = "plain"};
     if (current->scratch_buffer != NONE && call_has_work(&call))
@@ -165,7 +213,7 @@ clika_status execute_block(clika_session *session, int32_t block_index, clika_er
         if (current->kind == STEP_IF)
             status = execute_if(session, current, error);
         else if (current->kind == STEP_LOOP)
-            status = execute_loop(session, current, error);
+            status = (session->hook ? loop_with_hook : execute_loop)(session, current, error);
         else if (current->kind == STEP_ITEMS)
             status = execute_items(session, current, error);
         else

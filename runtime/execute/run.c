@@ -151,6 +151,20 @@ static clika_status publish_unranked_shapes(void *context)
     return CLIKA_OK;
 }
 
+/* The slot itself, unless its rank is that of the branch which the plan leaves to an If. */
+static const slot *planned_source(const frame *active, int32_t index)
+{
+    const program *code = active->code;
+    const slot *result = &code->slots[index];
+    if (result->rank != RANK_UNKNOWN || result->step == NONE)
+        return result;
+    const step *giver = &code->steps[result->step];
+    if (giver->kind != STEP_IF || active->runnable[giver->blocks[0]] == active->runnable[giver->blocks[1]])
+        return result;
+    const program_block *taken = &code->blocks[giver->blocks[active->runnable[giver->blocks[1]]]];
+    return planned_source(active, taken->outputs[index - step_outputs(code, giver)[0]]);
+}
+
 clika_status clika_session_plan(clika_session *session, clika_error *error)
 {
     if (!session)
@@ -159,7 +173,7 @@ clika_status clika_session_plan(clika_session *session, clika_error *error)
     TRY(session_plan(session, error));
     const program *code = session->planned->code;
     for (size_t i = 0; i < session->graph->output_count; i++) {
-        tensor shape = slot_shape(&code->slots[code->blocks[0].outputs[i]], session->extents);
+        tensor shape = slot_shape(planned_source(session->planned, code->blocks[0].outputs[i]), session->extents);
         publish(session, i, &shape);
     }
     if (session->graph->shape_outputs)
@@ -215,7 +229,11 @@ clika_status clika_session_run(clika_session *session, clika_error *error)
     forget_last_run(session);
     TRY(check_cancelled(session, error));
     TRY(session_plan(session, error));
-    TRY(run_within_limit(session, error));
-    session->output_state = OUTPUTS_COMPUTED;
-    return CLIKA_OK;
+    random_streams before = session->random;
+    clika_status status = run_within_limit(session, error);
+    if (status == CLIKA_OK)
+        session->output_state = OUTPUTS_COMPUTED;
+    else
+        session->random = before;
+    return status;
 }

@@ -122,7 +122,7 @@ static clika_status start_session(clika_session *session, const clika_session_op
 
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    session->random_state = ((uint64_t)now.tv_sec << 30) ^ (uint64_t)now.tv_nsec ^ (uintptr_t)session;
+    session->random.unseeded = ((uint64_t)now.tv_sec << 30) ^ (uint64_t)now.tv_nsec ^ (uintptr_t)session;
     int32_t threads = options->threads ? (int32_t)min_i64(options->threads, compiled->threads) : compiled->threads;
     return thread_pool_create(threads, &session->workers, error);
 }

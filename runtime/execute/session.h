@@ -27,6 +27,12 @@ typedef struct held_state {
     bool fresh; /* no run or bind has filled it */
 } held_state;
 
+/* Each counts the calls of random operators. */
+typedef struct random_streams {
+    uint64_t seeded;   /* from 0, at the start and after a reset */
+    uint64_t unseeded; /* from a number that differs in each session */
+} random_streams;
+
 struct clika_session {
     clika_graph *graph;
     arena bookkeeping; /* what lasts as long as the session */
@@ -53,9 +59,10 @@ struct clika_session {
     clika_sequence *sequences;
 
     atomic_bool cancelled;
-    uint64_t random_state;
+    random_streams random;
     clika_node_hook hook;
     void *hook_context;
+    double hooked_seconds; /* that the hook has been told of or has taken itself, in all */
 };
 
 /* runtime/execute/session.c */
@@ -82,14 +89,20 @@ void free_on_heap(clika_session *session, void *data);
 clika_status execute_block(clika_session *session, int32_t block_index, clika_error *error);
 /* Gives an output slot, whose shape is set, its data. */
 clika_status acquire_slot(clika_session *session, int32_t slot_index, clika_error *error);
+void release_buffer(clika_session *session, int32_t index);
 /* Lets go of the buffers that are dead after a step. */
 void release_after(clika_session *session, int32_t step_index);
 clika_status check_cancelled(const clika_session *session, clika_error *error);
 
 /* runtime/execute/control_flow.c */
 
+/* Reads a condition or a count, and leaves the number as it is if that is absent. */
+clika_status read_single(const tensor *given, const char *role, int64_t *number, clika_error *error);
 clika_status execute_if(clika_session *session, const step *current, clika_error *error);
 clika_status execute_items(clika_session *session, const step *current, clika_error *error);
+
+/* runtime/execute/loop.c */
+
 clika_status execute_loop(clika_session *session, const step *current, clika_error *error);
 
 /* runtime/execute/state.c */

@@ -91,6 +91,7 @@ void clika_session_reset(clika_session *session)
         session->states[i].fresh = true;
         session->planned = NULL;
     }
+    session->random.seeded = 0;
     session->output_state = OUTPUTS_NONE;
 }
 

@@ -23,6 +23,9 @@ typedef struct buffer {
     int32_t next_released; /* another buffer with the same last step */
     int32_t *below;        /* the buffers that it lies on: see runtime/program/layout.h */
     int32_t below_count;
+    /* A value that a loop carries has two buffers of one size: see runtime/execute/loop.c. Otherwise these are NONE. */
+    int32_t alternate;  /* in the loop's output: the body's buffer */
+    int32_t appends_to; /* in the body's, if a Concat fills it with the last trip's value and more: the output's */
 } buffer;
 
 typedef struct slot {

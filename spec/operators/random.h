@@ -1,4 +1,4 @@
-/* Random operators. One with a seed gives the same numbers in every run; the others draw from the session's stream. */
+/* Random operators. Each call draws the next numbers of a session's stream. With a seed, all sessions draw alike. */
 #pragma once
 
 #include "spec/schema.h"

@@ -1,5 +1,6 @@
 /* The generators are seeded, so the limits below, about five standard errors, hold in every run or in none. */
 #include <math.h>
+#include <string.h>
 
 #include "tests/support/sessions.h"
 
@@ -71,6 +72,47 @@ static void without_a_seed_each_node_and_each_run_draws_anew(void **state)
     assert_memory_not_equal(first.data, clika_session_output(session, 0)->data, first.bytes);
 }
 
+static void assert_drew(const clika_session *session, const clika_tensor *earlier, bool same)
+{
+    assert_int_equal(memcmp(earlier->data, clika_session_output(session, 0)->data, earlier->bytes) == 0, same);
+}
+
+static void a_seeded_stream_advances_until_a_reset_and_not_in_a_failed_run(void **state)
+{
+    const clika_graph *compiled =
+        compile_text("input at: i64[8]; y = Gather(RandomUniform<shape=[8], seed=0.0>(), at); output y", NULL, NULL);
+    const char *all = "at=i64[8]{0, 1, 2, 3, 4, 5, 6, 7}";
+    clika_session *session = open_session(compiled);
+    assert_ok(run_with(session, all));
+    clika_tensor first = keep_output(session, 0);
+    assert_ok(run_with(session, all));
+    assert_drew(session, &first, false);
+    clika_tensor second = keep_output(session, 0);
+    clika_session_reset(session);
+
+    clika_session *restarted[] = {session, open_session(compiled)};
+    for (size_t i = 0; i < COUNT_OF(restarted); i++) {
+        assert_ok(run_with(restarted[i], all));
+        assert_drew(restarted[i], &first, true);
+        assert_int_equal(run_with(restarted[i], "at=i64[8]{99}"), CLIKA_INVALID_INPUT);
+        assert_ok(run_with(restarted[i], all));
+        assert_drew(restarted[i], &second, true);
+    }
+}
+
+static void each_trip_and_each_node_of_one_seed_draws_anew(void **state)
+{
+    const char *model = "y = Loop<body={input i: i64[], go: bool[]; a = RandomNormal<shape=[2], seed=0.0>()\n"
+                        "  both = Concat<axis=0>(a, RandomNormal<shape=[2], seed=0.0>()); output go, both}>(3, _)\n"
+                        "output y";
+    const float *drawn = run_model(model, NULL, NULL, "")->data;
+    for (int i = 0; i < 12; i++) {
+        for (int earlier = 0; earlier < i; earlier++)
+            assert_true(drawn[i] != drawn[earlier]);
+    }
+    assert_matches_unoptimized(model, NULL, "", 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -80,6 +122,8 @@ int main(void)
         cmocka_unit_test(multinomial_takes_log_probabilities_by_row),
         cmocka_unit_test(a_seed_gives_the_same_numbers_on_any_kernels_and_threads),
         cmocka_unit_test(without_a_seed_each_node_and_each_run_draws_anew),
+        cmocka_unit_test(a_seeded_stream_advances_until_a_reset_and_not_in_a_failed_run),
+        cmocka_unit_test(each_trip_and_each_node_of_one_seed_draws_anew),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
 }
