@@ -13,6 +13,8 @@ target_compile_options(clika_test_support PUBLIC -Wno-unused-parameter)
 set(watched malloc calloc aligned_alloc posix_memalign mmap mremap munmap pthread_create pthread_join pthread_mutex_lock)
 list(TRANSFORM watched PREPEND -Wl,--wrap=)
 target_link_options(clika_test_support INTERFACE ${watched} -Wl,--undefined=watch_system_use)
+# See support/verifier.h.
+target_link_options(clika_test_support INTERFACE -Wl,--wrap=clika_compile -Wl,--undefined=new_verifier)
 
 # tests/kernels/test_views.c becomes the target and the test kernels_views.
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
@@ -26,6 +28,10 @@ foreach(source ${suites})
     target_link_libraries(${suite} PRIVATE clika_test_support)
     add_test(NAME ${suite} COMMAND ${suite})
 endforeach()
+
+add_test(NAME guards_all_are_tested COMMAND tests/guards/all_are_tested.sh ${CMAKE_CURRENT_BINARY_DIR}
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(guards_all_are_tested PROPERTIES SKIP_RETURN_CODE 77)
 
 add_executable(clika-scaling EXCLUDE_FROM_ALL scaling/scaling.c)
 target_link_libraries(clika-scaling PRIVATE clika_test_support)

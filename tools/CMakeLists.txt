@@ -6,6 +6,8 @@ target_include_directories(clika_for_tools INTERFACE ${PROJECT_SOURCE_DIR}/spec/
 target_link_libraries(clika_for_tools INTERFACE $<LINK_ONLY:clika_internal>)
 clika_publish_only(clika_for_tools
     graph/onnx/value_proto.h
+    graph/text/print.h
+    runtime/compile/observed.h
     spec/admission/specs.h
     spec/base/arena.h
     spec/base/integers.h

@@ -3,8 +3,8 @@
 #include "graph/expansions/integer_products.h"
 
 #include "graph/builder/builder.h"
+#include "graph/builder/channels_last.h"
 #include "graph/builder/expansion.h"
-#include "graph/rewrites/layout.h"
 #include "spec/operators/integer_products.h"
 
 enum { FACTOR_X, FACTOR_WEIGHTS, FACTOR_X_ZERO, FACTOR_WEIGHT_ZEROS };

@@ -56,8 +56,7 @@ static void copy_output(builder *b, int32_t index)
     copy->outputs[0]->type = (*output)->type;
     copy->deferred = !type_is_plannable(&(*output)->type);
     builder_insert(b, copy);
-    *output = copy->outputs[0];
-    (*output)->uses++;
+    block_set_output(b->graph, b->block, index, copy->outputs[0]);
 }
 
 static void detach_carried_values(graph *target, const node *loop)

@@ -69,8 +69,7 @@ static bool owns_inner_values(const match *m)
 
 bool pattern_may_match(const pattern *wanted, const node *op)
 {
-    bool fits =
-        wanted->schema_count == 0 && op->block_count == 0 && (op->schema->flags & wanted->trait) == wanted->trait;
+    bool fits = wanted->schema_count == 0 && op->block_count == 0 && (!wanted->trait || wanted->trait(op->schema));
     for (size_t i = 0; !fits && i < wanted->schema_count; i++)
         fits = wanted->schemas[i] == op->schema;
     return fits && (wanted->open || (size_t)op->input_count <= wanted->operand_count);

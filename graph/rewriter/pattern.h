@@ -3,6 +3,7 @@
 
 #include "graph/builder/builder.h"
 #include "graph/rewriter/match.h"
+#include "graph/rewriter/traits.h"
 
 typedef struct pattern {
     enum { PATTERN_VALUE, PATTERN_NUMBER, PATTERN_OPERATOR } kind;
@@ -13,7 +14,7 @@ typedef struct pattern {
 
     const op_schema **schemas; /* none: any operator with the trait */
     size_t schema_count;
-    uint32_t trait; /* @: an operator_flag */
+    schema_trait *trait; /* @; NULL: none */
     struct pattern **operands;
     size_t operand_count;
     bool shared; /* & */

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "graph/rewriter/pattern.h"
-#include "spec/base/integers.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
@@ -40,20 +39,6 @@ static bool parse_number(parser *input, pattern *result)
     return true;
 }
 
-static bool parse_trait(parser *input, pattern *result)
-{
-    static const struct {
-        const char *name;
-        operator_flag flag;
-    } traits[] = {{"elementwise", OP_ELEMENTWISE}, {"reduction", OP_REDUCES}, {"view", OP_VIEW}};
-    const char *name = take_name(input);
-    for (size_t i = 0; i < COUNT_OF(traits); i++) {
-        if (strcmp(name, traits[i].name) == 0)
-            result->trait = traits[i].flag;
-    }
-    return result->trait != 0;
-}
-
 static bool parse_names(parser *input, pattern *result)
 {
     do {
@@ -70,7 +55,9 @@ static pattern *parse_pattern(parser *input);
 static bool parse_operator(parser *input, pattern *result)
 {
     result->kind = PATTERN_OPERATOR;
-    bool known = take(input, "@") ? parse_trait(input, result) : take(input, "*") || parse_names(input, result);
+    if (take(input, "@"))
+        result->trait = find_trait(take_name(input));
+    bool known = result->trait || take(input, "*") || parse_names(input, result);
     if (!known || !take(input, "("))
         return false;
     do {

@@ -7,7 +7,7 @@
  *   Mul(x, 0.5)        a constant with one element, equal to this: to five digits, or exactly if it is whole
  *   Conv(x, w, b?)     b may be absent          _   anything, absent too
  *   *(x, ...)          any operator
- *   @view(x, ...)      any whose schema has that trait: @elementwise, @reduction or @view
+ *   @view(x, ...)      any whose schema has that trait: see graph/rewriter/traits.c
  *   Neg(&Abs(x))       the Abs may have other users, and then stays; inner nodes without & must have none
  * Operators marked OP_COMMUTATIVE match in either order. An inner node matches through its first output.
  */

@@ -71,15 +71,19 @@ static bool is_about(double number, double wanted)
     return fabs(number - wanted) <= 2e-5 * fabs(wanted);
 }
 
-static bool is_polynomial(const value *result, const value *x, polynomial wanted)
+static bool is_near(polynomial found, polynomial wanted)
 {
-    polynomial found;
-    if (!polynomial_of(result, x, 0, &found))
-        return false;
     for (int i = 0; i < TERMS; i++) {
         if (!is_about(found.at[i], wanted.at[i]))
             return false;
     }
+    return true;
+}
+
+static bool read_argument(const match *m, polynomial *argument)
+{
+    if (!polynomial_of(matched(m, "u"), matched(m, "x"), 0, argument))
+        return decline(m, "the gate's argument is no small polynomial in what it gates");
     return true;
 }
 
@@ -90,18 +94,24 @@ static bool is_plain_f32(const builder *b, const match *m)
 {
     (void)b;
     const tensor_type *result = &match_root(m)->outputs[0]->type;
-    return result->dtype == CLIKA_F32 && result->rank != RANK_UNKNOWN;
+    if (result->dtype != CLIKA_F32)
+        return decline(m, "the activation is not of f32");
+    if (result->rank == RANK_UNKNOWN)
+        return decline(m, "the activation's rank is unknown");
+    return true;
 }
 
 static value *build_swish(builder *b, const match *m)
 {
     value *x = matched(m, "x");
     polynomial argument;
-    if (!polynomial_of(matched(m, "u"), x, 0, &argument))
+    if (!read_argument(m, &argument))
         return NULL;
     activation swish = {ACTIVATION_SILU, (float)argument.at[1]};
-    if (!isnormal(swish.alpha) || argument.at[0] != 0 || argument.at[2] != 0 || argument.at[3] != 0)
-        return NULL;
+    if (argument.at[0] != 0 || argument.at[2] != 0 || argument.at[3] != 0)
+        return decline(m, "the sigmoid's argument is no multiple of what it gates");
+    if (!isnormal(swish.alpha))
+        return decline(m, "the sigmoid's slope is 0, or beyond the range of f32");
     return BUILD_WITH(b, "Swish", &swish, x);
 }
 
@@ -113,16 +123,21 @@ static value *build_gelu(builder *b, const match *m)
     double slope = sign * sqrt(M_2_PI);
     bool exact = node_is(matched_node(m, "gate"), "Erf");
     polynomial wanted = exact ? (polynomial){{0, sign * M_SQRT1_2}} : (polynomial){{0, slope, 0, slope * 0.044715}};
-    if (!is_polynomial(matched(m, "u"), x, wanted))
+    polynomial argument;
+    if (!read_argument(m, &argument))
         return NULL;
+    if (!is_near(argument, wanted))
+        return decline(m, "the gate's coefficients are not Gelu's");
     return BUILD_WITH(b, "Gelu", &(activation){exact ? ACTIVATION_GELU : ACTIVATION_GELU_TANH}, x);
 }
 
 static value *build_hard_swish(builder *b, const match *m)
 {
     const activation *gate = matched_node(m, "gate")->attrs;
-    if (!is_about(gate->alpha, 1.0 / 6) || !is_about(gate->beta, 0.5))
-        return NULL;
+    if (!is_about(gate->alpha, 1.0 / 6))
+        return decline(m, "the gate's slope is not a sixth");
+    if (!is_about(gate->beta, 0.5))
+        return decline(m, "the gate's offset is not a half");
     return BUILD(b, "HardSwish", matched(m, "x"));
 }
 
@@ -131,15 +146,22 @@ static value *build_hard_sigmoid(builder *b, const match *m)
     return BUILD_WITH(b, "HardSigmoid", (&(activation){ACTIVATION_HARD_SIGMOID, 1.0F / 6, 0.5F}), matched(m, "x"));
 }
 
+/* Leaves bound as it is when the match has no such name. */
+static bool read_bound(const match *m, const char *name, double *bound)
+{
+    if (matched(m, name) && !constant_scalar(matched(m, name), bound))
+        return decline(m, "a bound is not a single number");
+    if (isnan(*bound))
+        return decline(m, "a bound is NaN");
+    return true;
+}
+
 /* Min of Relu, or of Max, with one number each. */
 static value *build_clip(builder *b, const match *m)
 {
     double low = 0;
-    double high;
-    bool has_low = node_is(matched_node(m, "raised"), "Max");
-    if ((has_low && !constant_scalar(matched(m, "low"), &low)) || !constant_scalar(matched(m, "high"), &high))
-        return NULL;
-    if (isnan(low) || isnan(high))
+    double high = 0;
+    if (!read_bound(m, "low", &low) || !read_bound(m, "high", &high))
         return NULL;
     return BUILD(b, "Clip", matched(m, "x"), build_scalar(b, CLIKA_F32, low), build_scalar(b, CLIKA_F32, high));
 }
@@ -157,8 +179,8 @@ const rewrite_rule activation_rules[] = {
     {"gelu-halved-gate", "Mul(x, Mul(" GELU_GATE ", 0.5))", .build = build_gelu, .applies = is_plain_f32},
 
     {"relu", "Max(x, 0)", .becomes = "Relu(x)", .applies = is_plain_f32},
-    {"clip", "Min(raised:Max(x, #low), #high)", .build = build_clip, .applies = is_plain_f32},
-    {"clip-relu", "Min(raised:Relu(x), #high)", .build = build_clip, .applies = is_plain_f32},
+    {"clip", "Min(Max(x, #low), #high)", .build = build_clip, .applies = is_plain_f32},
+    {"clip-relu", "Min(Relu(x), #high)", .build = build_clip, .applies = is_plain_f32},
 
     {"hard-sigmoid-over-six", "Div(" RELU6_GATE ", 6)", .build = build_hard_sigmoid, .applies = is_plain_f32},
     {"hard-sigmoid-sixth", "Mul(" RELU6_GATE ", 0.16666667)", .build = build_hard_sigmoid, .applies = is_plain_f32},

@@ -66,20 +66,31 @@ static weight_format choose_dense_format(const graph *owner, const value *weight
 
 value *build_dense(builder *b, value *x, value *weights, bool transposed)
 {
-    const tensor_type *type = &weights->type;
-    if (!b->graph->target.tuned || type->dtype != CLIKA_F32 || type->rank != 2)
-        return NULL;
-    dense_attrs dense = {.depth = type->shape[transposed].constant, .columns = type->shape[!transposed].constant};
-    if (dense.depth == 0 || dense.columns < 2)
-        return NULL;
+    dense_attrs dense = {.depth = fixed_extent(weights, transposed), .columns = fixed_extent(weights, !transposed)};
     dense.format = choose_dense_format(b->graph, weights, dense.depth);
     pack_weights_attrs packing = {dense.format, transposed};
     return BUILD_WITH(b, "clika.Dense", &dense, x, BUILD_WITH(b, "clika.PackWeights", &packing, weights));
 }
 
+static bool can_pack(const builder *b, const match *m, bool transposed)
+{
+    const value *weights = matched(m, "w");
+    if (!b->graph->target.tuned)
+        return decline(m, "these kernels take no packed weights");
+    if (weights->type.dtype != CLIKA_F32)
+        return decline(m, "the weights are not of f32");
+    if (weights->type.rank != 2)
+        return decline(m, "the weights are no matrix");
+    if (fixed_extent(weights, transposed) == 0)
+        return decline(m, "the sums have no terms");
+    if (fixed_extent(weights, !transposed) < 2)
+        return decline(m, "the weights have too few columns to pack");
+    return true;
+}
+
 static value *lower_matmul(builder *b, const match *m)
 {
-    return build_dense(b, matched(m, "x"), matched(m, "w"), false);
+    return can_pack(b, m, false) ? build_dense(b, matched(m, "x"), matched(m, "w"), false) : NULL;
 }
 
 static value *build_scaled(builder *b, value *source, float factor)
@@ -92,13 +103,13 @@ static value *lower_gemm(builder *b, const match *m)
     const gemm_attrs *attrs = match_root(m)->attrs;
     /* Only the Gemm itself would refuse such shapes, as the Add below broadcasts both ways. */
     if (match_root(m)->deferred)
+        return decline(m, "the Gemm's shapes are known only during the run");
+    if (!can_pack(b, m, attrs->transpose_b))
         return NULL;
     value *x = matched(m, "x");
     value *addend = matched(m, "c");
     value *product =
         build_dense(b, attrs->transpose_a ? BUILD(b, "Transpose", x) : x, matched(m, "w"), attrs->transpose_b);
-    if (!product)
-        return NULL;
     product = build_scaled(b, product, attrs->alpha);
     return addend && attrs->beta != 0 ? BUILD(b, "Add", product, build_scaled(b, addend, attrs->beta)) : product;
 }
@@ -117,13 +128,14 @@ static value *hoist_reshape(builder *b, const match *m)
     product_draft draft = draft_product(b, matched_node(m, "d"));
     const dense_attrs *attrs = draft.attrs;
     tensor_type wanted = match_root(m)->outputs[0]->type;
-    if (draft.inputs[PRODUCT_OPERAND] || match_root(m)->deferred || wanted.rank < 1 ||
-        !extent_is(wanted.shape[wanted.rank - 1], attrs->columns))
-        return NULL;
+    if (draft.inputs[PRODUCT_OPERAND])
+        return decline(m, "the product's operand would have to be reshaped too");
+    if (match_root(m)->deferred)
+        return decline(m, "the product's new shape is known only during the run");
+    if (wanted.rank < 1 || !extent_is(wanted.shape[wanted.rank - 1], attrs->columns))
+        return decline(m, "the Reshape regroups the product's columns");
     wanted.shape[wanted.rank - 1] = extent_of(attrs->depth);
     value *shape = build_extents(b, wanted.shape, wanted.rank);
-    if (!shape)
-        return NULL;
     draft.inputs[PRODUCT_INPUT] = build_reshape(b, draft.inputs[PRODUCT_INPUT], shape);
     return build_drafted_product(b, &draft);
 }
@@ -131,16 +143,18 @@ static value *hoist_reshape(builder *b, const match *m)
 /* ---- Transposed factors ---- */
 
 /* Replaces a factor that is a Transpose of the last two axes by its source, and toggles the flag. */
-static bool absorb_transpose(value **factor, int32_t *transposed)
+static bool absorb_transpose(const match *m, value **factor, int32_t *transposed)
 {
     const node *transpose = produced_by(*factor, "Transpose");
     int32_t rank = (*factor)->type.rank;
-    if (!transpose || rank < 2)
+    if (!transpose)
         return false;
+    if (rank < 2)
+        return decline(m, "the transposed factor may be a vector");
     for (int32_t axis = 0; axis < rank; axis++) {
         int32_t swapped = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
         if (transpose_source_axis(transpose->attrs, rank, axis) != swapped)
-            return false;
+            return decline(m, "the factor's Transpose is not of the last two axes");
     }
     *factor = transpose->inputs[0];
     *transposed = !*transposed;
@@ -153,7 +167,7 @@ static value *fold_transposes(builder *b, const match *m)
     gemm_attrs attrs = product_attrs(product);
     value *left = product->inputs[0];
     value *right = product->inputs[1];
-    if (!absorb_transpose(&left, &attrs.transpose_a) && !absorb_transpose(&right, &attrs.transpose_b))
+    if (!absorb_transpose(m, &left, &attrs.transpose_a) && !absorb_transpose(m, &right, &attrs.transpose_b))
         return NULL;
     return BUILD_WITH(b, "clika.MatMul", &attrs, left, right);
 }

@@ -21,14 +21,14 @@ static bool same_coding(byte_coding a, byte_coding b)
 static bool keeps_coding(const builder *b, const match *m)
 {
     (void)b;
-    return same_coding(coding_of(match_root(m)), coding_of(matched_node(m, "decoded")));
+    if (!same_coding(coding_of(match_root(m)), coding_of(matched_node(m, "decoded"))))
+        return decline(m, "the codes change their scale or zero point");
+    return true;
 }
 
 static value *move_codes(builder *b, const match *m)
 {
     const node *moving = matched_node(m, "moved");
-    if (moving->output_count > 1 && moving->outputs[1]->uses > 0)
-        return NULL;
     value **inputs = value_array(b, moving->input_count);
     memcpy(inputs, moving->inputs, (size_t)moving->input_count * sizeof *inputs);
     inputs[0] = matched(m, "x");
@@ -38,10 +38,10 @@ static value *move_codes(builder *b, const match *m)
 const rewrite_rule coding_rules[] = {
     {"flip-twice", "clika.FlipSign(&clika.FlipSign(x))", .becomes = "Identity(x)"},
     {"same-codes", "clika.Quantize(decoded:&clika.Dequantize(x))", .becomes = "Identity(x)", .applies = keeps_coding},
-    {"move-codes",
-     "clika.Quantize(moved:MaxPool|Reshape|Flatten|Squeeze|Unsqueeze|Transpose|Slice|Gather("
-     "decoded:&clika.Dequantize(x), ...))",
-     .build = move_codes, .applies = keeps_coding},
+    {"move-codes", "clika.Quantize(moved:@selection(decoded:&clika.Dequantize(x), ...))", .build = move_codes,
+     .applies = keeps_coding},
+    {"pool-codes", "clika.Quantize(moved:MaxPool(decoded:&clika.Dequantize(x)))", .build = move_codes,
+     .applies = keeps_coding},
     {0},
 };
 
@@ -52,9 +52,17 @@ static bool scales_columns(const match *m, int32_t column_axis)
 {
     const quantize_attrs *attrs = matched_node(m, "weights")->attrs;
     const tensor_type *codes = &matched(m, "w")->type;
-    return dtype_in(codes->dtype, TYPES_BYTE) && matched(m, "scale")->type.dtype == CLIKA_F32 &&
-           (extent_is(type_count(&matched(m, "scale")->type), 1) ||
-            (attrs->block_size == 0 && wrap_axis(attrs->axis, codes->rank) == column_axis));
+    if (!dtype_in(codes->dtype, TYPES_BYTE))
+        return decline(m, "the weights' codes are not bytes");
+    if (matched(m, "scale")->type.dtype != CLIKA_F32)
+        return decline(m, "the weights' scale is not of f32");
+    if (extent_is(type_count(&matched(m, "scale")->type), 1))
+        return true;
+    if (attrs->block_size != 0)
+        return decline(m, "the weights are scaled by blocks");
+    if (wrap_axis(attrs->axis, codes->rank) != column_axis)
+        return decline(m, "the weights are scaled along an axis that is summed");
+    return true;
 }
 
 static value *build_integer_product(builder *b, const match *m, const char *op, value *weights, int32_t axes_after)
@@ -71,7 +79,9 @@ static value *build_integer_product(builder *b, const match *m, const char *op, 
 static value *quantized_conv(builder *b, const match *m)
 {
     value *weights = matched(m, "w");
-    if (!has_integer_conv(b, match_root(m)->attrs, matched(m, "x"), weights) || !scales_columns(m, 0))
+    if (!has_integer_conv(b, match_root(m)->attrs, matched(m, "x"), weights))
+        return decline(m, "no integer kernel takes this convolution");
+    if (!scales_columns(m, 0))
         return NULL;
     return build_integer_product(b, m, "ConvInteger", weights, weights->type.rank - 2);
 }
@@ -81,8 +91,17 @@ static value *quantized_matmul(builder *b, const match *m)
     const node *root = match_root(m);
     gemm_attrs attrs = node_is(root, "Gemm") ? *(const gemm_attrs *)root->attrs : (gemm_attrs){1, 1};
     value *weights = matched(m, "w");
-    if (attrs.alpha != 1 || attrs.beta != 1 || attrs.transpose_a || (root->deferred && node_is(root, "Gemm")) ||
-        !has_integer_matmul(b, matched(m, "x"), weights) || !scales_columns(m, !attrs.transpose_b))
+    if (attrs.alpha != 1)
+        return decline(m, "the Gemm scales its product");
+    if (attrs.beta != 1)
+        return decline(m, "the Gemm scales its bias");
+    if (attrs.transpose_a)
+        return decline(m, "the Gemm transposes its input");
+    if (root->deferred && node_is(root, "Gemm"))
+        return decline(m, "the quantized Gemm's shapes are known only during the run");
+    if (!has_integer_matmul(b, matched(m, "x"), weights))
+        return decline(m, "no integer kernel takes this product");
+    if (!scales_columns(m, !attrs.transpose_b))
         return NULL;
     return build_integer_product(b, m, "MatMulInteger", attrs.transpose_b ? BUILD(b, "Transpose", weights) : weights,
                                  0);
@@ -102,8 +121,10 @@ static value *fold_cast(builder *b, const match *m)
 {
     product_draft draft = draft_product(b, matched_node(m, "p"));
     integer_product_attrs *attrs = draft.attrs;
-    if (attrs->output != CLIKA_I32 || match_root(m)->outputs[0]->type.dtype != CLIKA_F32)
-        return NULL;
+    if (attrs->output != CLIKA_I32)
+        return decline(m, "the product gives codes, and not its sums");
+    if (match_root(m)->outputs[0]->type.dtype != CLIKA_F32)
+        return decline(m, "the sums are not cast to f32");
     attrs->output = CLIKA_F32;
     return build_drafted_product(b, &draft);
 }
@@ -114,11 +135,11 @@ static value *fold_rounded_operand(builder *b, const match *m)
     product_draft draft = draft_product(b, matched_node(m, "p"));
     integer_product_attrs *attrs = draft.attrs;
     if (!type_same_shape(draft.output, &matched(m, "other")->type))
-        return NULL;
+        return decline(m, "the operand may not have the coded product's shape");
     if (epilogue_has_steps(&attrs->epilogue))
-        return NULL;
+        return decline(m, "an activation or an operand comes before the coding");
     if (!same_coding(attrs->result, coding_of(matched_node(m, "decoded"))))
-        return NULL;
+        return decline(m, "the product is decoded otherwise than it was coded");
     attrs->rounding = attrs->result;
     attrs->result = (byte_coding){0};
     attrs->output = CLIKA_F32;
@@ -140,7 +161,7 @@ static value *fold_quantize(builder *b, const match *m)
     product_draft draft = draft_product(b, matched_node(m, "p"));
     integer_product_attrs *attrs = draft.attrs;
     if (!activation_only_clamps(attrs->epilogue.activation))
-        return NULL;
+        return decline(m, "the product's activation does more than clamp");
     attrs->output = CLIKA_U8;
     attrs->result = coding_of(match_root(m));
     return build_drafted_product(b, &draft);

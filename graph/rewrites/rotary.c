@@ -115,8 +115,6 @@ static value *rotate_before_transposing(builder *b, const match *m)
         return decline(m, "what is rotated is not a tensor of heads");
     if (transpose_source_axis(transpose->attrs, rank, rank - 1) != rank - 1)
         return decline(m, "the Transpose moves the rotated axis");
-    if (cosines->type.rank == RANK_UNKNOWN || sines->type.rank == RANK_UNKNOWN)
-        return decline(m, "a table's rank is unknown");
     transpose_attrs inverse = {.perm.count = rank};
     for (int32_t axis = 0; axis < rank; axis++)
         inverse.perm.at[transpose_source_axis(transpose->attrs, rank, axis)] = axis;

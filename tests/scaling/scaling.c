@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/compile/observed.h"
 #include "spec/base/integers.h"
 #include "tests/support/testing.h"
 
@@ -113,7 +114,8 @@ static cost measure(const family *kind, size_t nodes)
     double loaded = processor_ms();
     clika_graph *compiled;
     clika_error error;
-    require_ok(clika_compile(model, specs, &(clika_options){sizeof(clika_options), 1}, &compiled, &error), &error);
+    require_ok(compile_observed(model, specs, &(clika_options){sizeof(clika_options), 1}, NULL, &compiled, &error),
+               &error);
     return (cost){loaded - start, processor_ms() - loaded, peak_megabytes() - resident};
 }
 

@@ -1,15 +1,30 @@
 #include "tests/support/rules.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/compile/observed.h"
 #include "tests/support/comparing.h"
 #include "tests/support/scanner.h"
+#include "tests/support/verifier.h"
+
+static void add_to_ledger(const char *line)
+{
+    const char *path = getenv("CLIKA_TEST_LEDGER");
+    if (!path)
+        return;
+    FILE *ledger = fopen(path, "a");
+    assert_non_null(ledger);
+    fprintf(ledger, "%s\n", line);
+    assert_int_equal(fclose(ledger), 0);
+}
 
 /* ---- What one rule did ---- */
 
 typedef struct rule_watch {
     graph_observer observer;
+    verifier checking;
     const char *rule, *reason;
     bool fired, gave_reason;
     const char *story;
@@ -18,6 +33,7 @@ typedef struct rule_watch {
 static void note_firing(graph_observer *self, const struct graph *owner, const char *rule, const char *node_name)
 {
     rule_watch *watch = (rule_watch *)self;
+    watch->checking.observer.fired(&watch->checking.observer, owner, rule, node_name);
     if (strcmp(rule, watch->rule) != 0)
         return;
     watch->fired = true;
@@ -38,6 +54,7 @@ static clika_graph *compile_watching(const char *source, const char *bindings, c
                                      rule_watch *watch)
 {
     watch->observer = (graph_observer){note_firing, note_decline};
+    watch->checking = new_verifier();
     watch->story = "";
     const clika_specs *specs = bindings ? specs_from_text(bindings) : NULL;
     clika_graph *compiled;
@@ -53,6 +70,7 @@ void assert_fires(const char *source, const char *bindings, const char *rule)
     clika_graph_destroy(compile_watching(source, bindings, NULL, &watch));
     if (!watch.fired)
         fail_test("%s does not fire%s\n  model: %.2000s", rule, watch.story, source);
+    add_to_ledger(text("fired\t%s", rule));
 }
 
 /* ---- Values ---- */
@@ -120,6 +138,7 @@ void assert_declines_with(const char *source, const char *bindings, const clika_
     watch_and_compare(source, bindings, options, &watch);
     if (!watch.gave_reason)
         fail_test("%s does not decline with \"%s\"%s\n  model: %.2000s", rule, reason, watch.story, source);
+    add_to_ledger(text("declined\t%s\t%s", rule, reason));
 }
 
 void assert_declines(const char *source, const char *bindings, const char *rule, const char *reason)
@@ -163,6 +182,8 @@ void assert_miss_untuned(rule_example example, const char *reason)
 
 void need_tuned_kernels(void)
 {
-    if (!has_tuned_kernels())
-        skip();
+    if (has_tuned_kernels())
+        return;
+    add_to_ledger("skipped");
+    skip();
 }

@@ -1,4 +1,7 @@
-/* Assertions about rewrite rules. Models are text, as in testing.h; bindings may be NULL. */
+/* Assertions about rewrite rules. Models are text, as in testing.h; bindings may be NULL.
+ *
+ * With CLIKA_TEST_LEDGER set, each that holds adds a line to that file: "fired", or "declined", then the rule and the
+ * reason, with tabs between. need_tuned_kernels may add "skipped". */
 #pragma once
 
 #include "tests/support/testing.h"

@@ -11,8 +11,8 @@ void fail_expecting(const scanner *in, const char *what)
 
 char peek_char(scanner *in)
 {
-    while (isspace((unsigned char)*in->at))
-        in->at++;
+    while (isspace((unsigned char)*in->at) || *in->at == '#')
+        in->at += *in->at == '#' ? strcspn(in->at, "\n") : 1;
     return *in->at;
 }
 

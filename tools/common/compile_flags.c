@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/compile/observed.h"
 #include "spec/base/integers.h"
 
 static clika_status read_binding(arena *memory, const char *value, void *field, clika_error *error)
@@ -180,7 +181,7 @@ clika_status compile_with_flags(arena *memory, const compile_flags *flags, const
     clika_specs *specs = clika_specs_create();
     clika_status status = add_specs_from_flags(memory, flags, model, specs, error);
     if (status == CLIKA_OK)
-        status = clika_compile(model, specs, &options, graph, error);
+        status = compile_observed(model, specs, &options, flags->observer, graph, error);
     clika_specs_destroy(specs);
     /* Every argument came from the command line. */
     return status == CLIKA_INVALID_ARGUMENT ? USAGE_ERROR : status;

@@ -41,6 +41,7 @@ typedef struct compile_flags {
     clika_precision precision;
     size_t max_session_bytes;
     bool strict_profiles, no_optimize;
+    struct graph_observer *observer; /* no flag sets it; NULL: none */
 } compile_flags;
 
 /* Both fill in a compile_flags. */

@@ -7,10 +7,11 @@
 #include "tools/inspect/corners.h"
 #include "tools/inspect/describe.h"
 #include "tools/inspect/fit.h"
+#include "tools/inspect/optimizer.h"
 
 typedef struct inspect_settings {
     const char *fit;
-    bool json, require_bounded;
+    bool json, require_bounded, optimized, explain;
 } inspect_settings;
 
 #define FIELD(name) offsetof(inspect_settings, name)
@@ -18,6 +19,8 @@ typedef struct inspect_settings {
 static const flag inspect_flag_table[] = {
     {"fit", "DIM", read_text, FIELD(fit), "find the largest extent within --max-session-bytes"},
     {"require-bounded", NULL, read_switch, FIELD(require_bounded), "exit with 4 unless a session's memory is bounded"},
+    {"optimized", NULL, read_switch, FIELD(optimized), "print the compiled graph"},
+    {"explain", NULL, read_switch, FIELD(explain), "list the rules that fired, and what stopped each near miss"},
     {"json", NULL, read_switch, FIELD(json), "print the report as JSON"},
     {NULL},
 };
@@ -60,7 +63,12 @@ static clika_status run(tool *self, void *context)
     if (settings->fit && budget == 0)
         return error_set(self->error, USAGE_ERROR, "--fit needs --max-session-bytes SIZE");
     int64_t extent = -1;
-    clika_status status = settings->fit ? find_fit(self, settings->fit, &extent) : tool_compile(self);
+    clika_status status = settings->fit ? find_fit(self, settings->fit, &extent) : CLIKA_OK;
+    optimizer_log *log = NULL;
+    if (status == CLIKA_OK && (settings->optimized || settings->explain))
+        status = compile_with_log(self, settings->optimized, settings->explain, &log);
+    else if (!settings->fit)
+        status = tool_compile(self);
 
     json_t *report = description_json(self);
     if (!settings->json)
@@ -69,6 +77,10 @@ static clika_status run(tool *self, void *context)
         status = report_on_graph(self, settings, report);
     if (status == CLIKA_OK && settings->fit)
         report_fit(self, settings, budget, extent, report);
+    if (log && settings->json)
+        add_optimizer_log(report, log);
+    else if (log && status == CLIKA_OK)
+        print_optimizer_log(log);
     if (status != CLIKA_OK)
         json_object_set_new(report, "error", json_text(self->error->message));
     if (settings->json)

@@ -1,9 +1,12 @@
-/* For rules that run an operator channels last. They put it between these two Transposes, and the rules of
+/* For code that runs an operator channels last. That goes between these two Transposes, and the rules of
  * graph/rewrites/layout.c carry the second one forward until it meets another's first. */
 #pragma once
 
 #include "graph/builder/builder.h"
 #include "spec/operators/window.h"
+
+/* Where an axis of a channels-first tensor lies when channels are last. */
+int32_t moved_axis(int64_t axis, int32_t rank);
 
 /* For ranks 3 and 4. */
 value *build_channels_last(builder *b, value *channels_first);
