@@ -1,4 +1,4 @@
-clika_add_layer(graph model onnx ir builder trees expansions rewriter rewrites passes text)
+clika_add_layer(graph model onnx ir builder trees expansions rewriter rewrites passes demand text)
 target_link_libraries(clika_graph PUBLIC clika_spec PkgConfig::PROTOBUF_C)
 
 find_program(PROTOC_C protoc-c REQUIRED)

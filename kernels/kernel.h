@@ -53,7 +53,7 @@ typedef struct scratch_need {
 
 /* run is skipped when every output is empty, so only inputs can still be; their data is never NULL. It does not
  * allocate, lock or keep state, and any thread count gives the same bits. It fails only on values, such as an index
- * out of range. Outputs overlap no input. */
+ * out of range. Outputs overlap no input, unless the schema has OP_IN_PLACE or OP_APPENDS. */
 typedef struct op_kernel {
     const char *name;
     clika_status (*run)(kernel_call *call);
@@ -61,6 +61,9 @@ typedef struct op_kernel {
     const void *data; /* for a run function that serves several rows */
     /* Called at compile, for a kernel that needs a library. dtype is that of the first input. */
     clika_status (*load)(const kernel_set *kernels, clika_dtype dtype, clika_error *error);
+    /* For one that appends, and may overwrite some of its input as it does: puts that back after the run has failed.
+     * The call is the same, with the scratch as run left it, but other inputs have lost their data. */
+    void (*undo)(const kernel_call *call);
 } op_kernel;
 
 /* NULL when there is none. */

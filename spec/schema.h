@@ -30,6 +30,9 @@ typedef enum operator_flag {
     OP_CONTROL_FLOW = 256, /* see spec/operators/control_flow.h */
     OP_ANY_RANK = 512,     /* its shape rule also takes inputs whose rank is unknown */
     OP_REDUCES = 1024,     /* has reduce_attrs, and reduces the axes that its second input lists, in any order */
+    /* With OP_VIEW, these say where the first output may lie: see runtime/compile/aliasing.h. */
+    OP_IN_PLACE = 1 << 16, /* on the first input, if that has its size and is not needed afterwards */
+    OP_APPENDS = 1 << 17,  /* from where the first input starts, if it is that input with more after it */
 } operator_flag;
 
 typedef struct op_schema {

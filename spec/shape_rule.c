@@ -310,3 +310,9 @@ extent extent_at_most(shape_context *cx, extent limit)
 {
     return extent_from_data(cx, 0, extent_range(limit).max);
 }
+
+extent extent_within(shape_context *cx, extent limit)
+{
+    cx->needs_data = true;
+    return cx->pool ? expression_data_within(cx->pool, limit) : limit;
+}

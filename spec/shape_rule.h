@@ -123,6 +123,8 @@ clika_status shape_broadcast(shape_context *cx, int32_t *rank, extent *shape, in
 extent extent_from_data(shape_context *cx, int64_t min, int64_t max);
 /* For an extent that only the kernel can find. It gets an output of the limit's size, and lowers the extent. */
 extent extent_at_most(shape_context *cx, extent limit);
+/* The same, for one that is often near its limit: a plan reserves for the limit, and the run allocates nothing. */
+extent extent_within(shape_context *cx, extent limit);
 
 /* Writes the message of a requirement that failed on these values, and returns CLIKA_INVALID_INPUT. */
 clika_status requirement_error(const char *message, int64_t a, int64_t b, clika_error *error);

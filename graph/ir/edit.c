@@ -17,6 +17,18 @@ static void link_node(node *op, block *owner, node *before)
     *(before ? &before->previous : &owner->last) = op;
 }
 
+static void close_gap(const node *op)
+{
+    *(op->previous ? &op->previous->next : &op->owner->first) = op->next;
+    *(op->next ? &op->next->previous : &op->owner->last) = op->previous;
+}
+
+void node_move(node *op, node *before)
+{
+    close_gap(op);
+    link_node(op, op->owner, before);
+}
+
 void node_insert(node *op, block *owner, node *before)
 {
     link_node(op, owner, before);
@@ -37,8 +49,7 @@ bool node_is_unused(const node *op)
 
 static void unlink_node(removal *state, node *op)
 {
-    *(op->previous ? &op->previous->next : &op->owner->first) = op->next;
-    *(op->next ? &op->next->previous : &op->owner->last) = op->previous;
+    close_gap(op);
     op->removed = true;
     op->next = state->pending;
     state->pending = op;

@@ -8,6 +8,8 @@ void value_replace(graph *owner, value *old, value *replacement);
 
 /* before NULL: at the end. */
 void node_insert(node *op, block *owner, node *before);
+/* Within its block. */
+void node_move(node *op, node *before);
 bool node_is_unused(const node *op);
 /* Removes the node, and then whatever only it used. */
 void node_remove(graph *owner, node *op);

@@ -15,6 +15,7 @@ typedef enum value_kind {
     VALUE_INPUT,    /* of the graph, or of a loop's body */
     VALUE_CONSTANT, /* type.data holds it */
     VALUE_EXTENTS,  /* type.elements holds it, and each plan fills it in */
+    VALUE_UNREAD,   /* an output that has only a type */
 } value_kind;
 
 typedef struct value {

@@ -1,9 +1,18 @@
 #include "graph/passes/optimize.h"
 
+#include "graph/demand/padding.h"
 #include "graph/ir/edit.h"
 #include "spec/base/integers.h"
 
-typedef enum stage { STAGE_SIMPLIFY, STAGE_FUSE, STAGE_LOWER, STAGE_EPILOGUE, STAGE_CHAIN, STAGE_COUNT } stage;
+typedef enum stage {
+    STAGE_SIMPLIFY,
+    STAGE_FUSE,
+    STAGE_LOWER,
+    STAGE_EPILOGUE,
+    STAGE_CHAIN,
+    STAGE_DEMAND,
+    STAGE_COUNT
+} stage;
 
 #define RULES(stage, table) extern const rewrite_rule table[];
 #include "graph/rewrites/tables.inc"
@@ -24,23 +33,35 @@ const rewrite_rule *rewrite_table_at(size_t index)
     return index < COUNT_OF(tables) ? tables[index].rules : NULL;
 }
 
+static void run_stage(graph *target, stage current)
+{
+    const rewrite_rule *chosen[COUNT_OF(tables)] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (tables[i].when == current)
+            chosen[count++] = tables[i].rules;
+    }
+    target->folds_late |= current == STAGE_LOWER;
+    apply_rules(target, chosen);
+}
+
 void graph_optimize(graph *target)
 {
-    for (stage current = 0; current < STAGE_COUNT; current++) {
-        const rewrite_rule *chosen[COUNT_OF(tables)] = {0};
-        size_t count = 0;
-        for (size_t i = 0; i < COUNT_OF(tables); i++) {
-            if (tables[i].when == current)
-                chosen[count++] = tables[i].rules;
-        }
-        target->folds_late |= current == STAGE_LOWER;
-        apply_rules(target, chosen);
-    }
+    for (stage current = 0; current < STAGE_DEMAND; current++)
+        run_stage(target, current);
+}
+
+void graph_skip_unread(graph *target)
+{
+    run_stage(target, STAGE_DEMAND);
+    graph_skip_padding(target);
 }
 
 /* Strings and containers point at memory that may be an input's, wherever they themselves lie. */
 static bool may_share_an_input(const value *output)
 {
+    if (output->kind == VALUE_UNREAD)
+        return false;
     if (output->type.dtype == CLIKA_STRING || dtype_is_container(output->type.dtype))
         return true;
     output = behind_views(output);
@@ -86,7 +107,7 @@ void graph_detach_outputs(graph *target)
 {
     builder b = {.graph = target, .block = &target->main, .op = "output"};
     for (int32_t i = 0; i < target->main.output_count; i++) {
-        b.name = target->model->graph.outputs[i].name;
+        b.name = (size_t)i < target->model->graph.output_count ? target->model->graph.outputs[i].name : "state";
         if (may_share_an_input(target->main.outputs[i]))
             copy_output(&b, i);
     }

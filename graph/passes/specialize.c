@@ -18,7 +18,7 @@ static void set_counterparts(map *counterparts, value *const *originals, value *
 
 static value *counterpart(builder *b, const map *counterparts, value *original)
 {
-    if (!original || original->kind == VALUE_CONSTANT)
+    if (!original || original->kind == VALUE_CONSTANT || original->kind == VALUE_UNREAD)
         return original;
     if (original->kind != VALUE_EXTENTS)
         return map_find(counterparts, &original, sizeof(value *));
@@ -110,6 +110,7 @@ graph *graph_specialize(const graph *general)
         return NULL;
     block_set_outputs(target, &target->main, outputs, recipe.output_count);
     graph_optimize(target);
+    graph_skip_unread(target);
     add_guards(target);
     return target;
 }

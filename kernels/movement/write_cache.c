@@ -30,6 +30,56 @@ static void copy_tokens(const kernel_call *call, int64_t batch, token_span to, t
     copy_strided(call, &copy);
 }
 
+/* ---- A sequence that is shorter than the cache is written over its padding. The scratch keeps that: for each
+ * sequence a range of tokens, and then their data. ---- */
+
+static extent most_overwritten(const tensor_type *past, const tensor_type *added)
+{
+    return extent_min(past->shape[0], added->shape[1]);
+}
+
+scratch_need write_cache_scratch(const kernel_site *site)
+{
+    const tensor_type *past = site->inputs[CACHE_PAST];
+    if (!past || !((const write_cache_attrs *)site->attrs)->tokens_first)
+        return (scratch_need){0};
+    tensor_type saved = *past;
+    saved.shape[0] = most_overwritten(past, site->inputs[CACHE_ADDED]);
+    return (scratch_need){extent_add(type_bytes(&saved), extent_times(past->shape[1], sizeof(index_range)))};
+}
+
+static void copy_overwritten(const kernel_call *call, bool restores)
+{
+    const head_layout layout = cache_layout(call->attrs);
+    const tensor *past = call->inputs[CACHE_PAST];
+    const index_range *ranges = call->scratch;
+    tensor saved = *past;
+    saved.data = (index_range *)call->scratch + past->shape[1];
+    for (int64_t batch = 0; batch < past->shape[1]; batch++) {
+        const token_span in_cache = {past, layout, ranges[batch].begin};
+        const token_span in_scratch = {&saved, layout};
+        copy_tokens(call, batch, restores ? in_cache : in_scratch, restores ? in_scratch : in_cache,
+                    ranges[batch].end - ranges[batch].begin);
+    }
+}
+
+static void save_overwritten(const kernel_call *call)
+{
+    const tensor *past = call->inputs[CACHE_PAST];
+    index_range *ranges = call->scratch;
+    for (int64_t batch = 0; batch < past->shape[1]; batch++)
+        ranges[batch] = (index_range){tensor_integer(call->inputs[CACHE_STARTS], batch),
+                                      min_i64(tensor_integer(call->inputs[CACHE_ENDS], batch), past->shape[0])};
+    copy_overwritten(call, false);
+}
+
+void write_cache_undo(const kernel_call *call)
+{
+    copy_overwritten(call, true);
+}
+
+/* ---- Writing ---- */
+
 clika_status write_cache_run(kernel_call *call)
 {
     const head_layout layout = cache_layout(call->attrs);
@@ -53,6 +103,8 @@ clika_status write_cache_run(kernel_call *call)
 
     /* In place, the padding that a shorter sequence already has stays as it is: attention never looks there. */
     const bool in_place = past && past->data == cache->data;
+    if (in_place)
+        save_overwritten(call);
     for (int64_t batch = 0; batch < added->shape[0]; batch++) {
         const int64_t start = tensor_integer(call->inputs[CACHE_STARTS], batch);
         const int64_t end = tensor_integer(call->inputs[CACHE_ENDS], batch);

@@ -36,8 +36,9 @@ typedef struct attention_job {
     heads queries, keys, values, outputs;
     broadcast_input mask, hidden, begins, ends;
     const tensor *sinks;
-    int64_t group; /* query heads for each key head */
-    int64_t rows;  /* for each key head: the group's first queries, then its second ones, and so on */
+    const int64_t *starts; /* of packed items, or NULL; the operands' counts are then those of the longest */
+    int64_t group;         /* query heads for each key head */
+    int64_t rows;          /* for each key head: the group's first queries, then its second ones, and so on */
     int64_t block_heads, head_blocks, row_blocks;
     int64_t stretches; /* of keys, for each block */
     float scale;
@@ -58,9 +59,21 @@ static int64_t limit_at(const broadcast_input *limits, int64_t batch, int64_t to
     return ((const int64_t *)limits->data)[batch * limits->stride[0] + token * limits->stride[1]];
 }
 
+static int64_t token_count(const attention_job *job, const heads *operand, int64_t batch)
+{
+    return job->starts ? job->starts[batch + 1] - job->starts[batch] : operand->count[ROLE_TOKEN];
+}
+
+static float *token_at(const attention_job *job, const heads *operand, int64_t batch, int64_t head, int64_t token)
+{
+    if (job->starts)
+        return operand->data + offset_of(operand->stride, 0, head, job->starts[batch] + token);
+    return operand->data + offset_of(operand->stride, batch, head, token);
+}
+
 static index_range find_visible(const attention_job *job, int64_t batch, int64_t token)
 {
-    index_range visible = {0, job->keys.count[ROLE_TOKEN]};
+    index_range visible = {0, token_count(job, &job->keys, batch)};
     if (job->ends.data)
         visible.end = clamp_i64(limit_at(&job->ends, batch, token), 0, visible.end);
     if (job->begins.data)
@@ -70,8 +83,8 @@ static index_range find_visible(const attention_job *job, int64_t batch, int64_t
 
 static attention_row find_row(const attention_job *job, int64_t batch, int64_t head, int64_t token)
 {
-    attention_row row = {.query = job->queries.data + offset_of(job->queries.stride, batch, head, token),
-                         .output = job->outputs.data + offset_of(job->outputs.stride, batch, head, token),
+    attention_row row = {.query = token_at(job, &job->queries, batch, head, token),
+                         .output = token_at(job, &job->outputs, batch, head, token),
                          .visible = find_visible(job, batch, token),
                          .sink = job->sinks ? ((const float *)job->sinks->data)[head] : -INFINITY};
     if (job->mask.data)
@@ -106,22 +119,27 @@ static int64_t batch_of(const attention_job *job, int64_t index)
     return index / job->row_blocks / job->head_blocks;
 }
 
-static void find_block(const attention_job *job, int64_t index, attention_block *block)
+/* False if there is no such block, as the item is shorter than the longest. */
+static bool find_block(const attention_job *job, int64_t index, attention_block *block)
 {
     const attention_attrs *attrs = job->call->attrs;
     const int64_t batch = batch_of(job, index);
     const int64_t first_head = index / job->row_blocks % job->head_blocks * job->block_heads;
     /* Under a causal mask the last queries cost the most, and starting with them evens out the threads. */
-    const int64_t first_row = (job->row_blocks - 1 - index % job->row_blocks) * job->routines->block_rows;
-    const int64_t rows = min_i64(job->rows - first_row, job->routines->block_rows);
+    const int64_t item_rows = job->group * token_count(job, &job->queries, batch);
+    const int64_t block_rows = job->routines->block_rows;
+    const int64_t first_row = (ceil_div(item_rows, block_rows) - 1 - index % job->row_blocks) * block_rows;
+    if (first_row < 0)
+        return false;
+    const int64_t rows = min_i64(item_rows - first_row, block_rows);
     block->head_count = min_i64(job->keys.count[ROLE_HEAD] - first_head, job->block_heads);
-    block->keys = job->keys.data + offset_of(job->keys.stride, batch, first_head, 0);
-    block->values = job->values.data + offset_of(job->values.stride, batch, first_head, 0);
+    block->keys = token_at(job, &job->keys, batch, first_head, 0);
+    block->values = token_at(job, &job->values, batch, first_head, 0);
     block->key_stride = job->keys.stride[ROLE_TOKEN];
     block->value_stride = job->values.stride[ROLE_TOKEN];
     block->key_head_stride = job->keys.stride[ROLE_HEAD];
     block->value_head_stride = job->values.stride[ROLE_HEAD];
-    block->key_count = job->keys.count[ROLE_TOKEN];
+    block->key_count = token_count(job, &job->keys, batch);
     block->key_size = job->keys.size;
     block->value_size = job->values.size;
     block->hidden_stride = job->hidden.stride[HEADS_RANK - 1];
@@ -143,13 +161,14 @@ static void find_block(const attention_job *job, int64_t index, attention_block 
         }
     }
     find_key_ranges(job, block);
+    return true;
 }
 
 /* From the first key that any query of a block's sequence sees, to the last. */
 static index_range find_reach(const attention_job *job, int64_t index)
 {
     index_range reach = {job->keys.count[ROLE_TOKEN], 0};
-    for (int64_t token = 0; token < job->queries.count[ROLE_TOKEN]; token++) {
+    for (int64_t token = 0; token < token_count(job, &job->queries, batch_of(job, index)); token++) {
         index_range visible = find_visible(job, batch_of(job, index), token);
         if (visible.begin < visible.end)
             reach = (index_range){min_i64(reach.begin, visible.begin), max_i64(reach.end, visible.end)};
@@ -195,7 +214,8 @@ static void redo_extreme_blocks(void *context, int64_t begin, int64_t end, int32
     const attention_job *job = context;
     attention_block block;
     for (int64_t index = begin; index < end; index++) {
-        find_block(job, index, &block);
+        if (!find_block(job, index, &block))
+            continue;
         const index_range reach = find_reach(job, index);
         if (!is_moderate(job, &block, reach))
             job->routines->attend_exactly(&block, reach);
@@ -209,7 +229,8 @@ static void attend_blocks(void *context, int64_t begin, int64_t end, int32_t wor
     float *partials = scratch + (int64_t)KEY_TILE * MAX_BLOCK_ROWS;
     attention_block block;
     for (int64_t index = begin; index < end; index++) {
-        find_block(job, index, &block);
+        if (!find_block(job, index, &block))
+            continue;
         bool looks_ordinary;
         if (block.row_count > block.head_count * job->routines->streamed_rows) {
             looks_ordinary = job->routines->attend(&block, scratch);
@@ -265,7 +286,7 @@ static void plan_blocks(attention_job *job)
     job->rows = job->group * job->queries.count[ROLE_TOKEN];
     job->block_heads = 1;
     job->stretches = 1;
-    if (job->rows <= job->routines->streamed_rows)
+    if (job->rows <= job->routines->streamed_rows && !job->starts)
         plan_streaming(job);
     job->row_blocks = ceil_div(job->rows, job->routines->block_rows);
     job->head_blocks = ceil_div(job->keys.count[ROLE_HEAD], job->block_heads);
@@ -296,6 +317,25 @@ static void run_blocks(attention_job *job, int64_t row_products)
         parallel_for(job->call, blocks, cost, redo_extreme_blocks, job);
 }
 
+static void count_packed_items(attention_job *job, const tensor *starts)
+{
+    job->starts = starts->data;
+    const int64_t items = starts->shape[0] - 1;
+    int64_t longest = 0;
+    for (int64_t item = 0; item < items; item++)
+        longest = max_i64(longest, token_count(job, &job->keys, item));
+    job->queries.count[ROLE_BATCH] = job->keys.count[ROLE_BATCH] = items;
+    job->queries.count[ROLE_TOKEN] = job->keys.count[ROLE_TOKEN] = longest;
+}
+
+static double count_scores(const attention_job *job)
+{
+    double scores = 0;
+    for (int64_t batch = 0; batch < job->queries.count[ROLE_BATCH]; batch++)
+        scores += (double)token_count(job, &job->queries, batch) * (double)token_count(job, &job->keys, batch);
+    return scores * (double)job->queries.count[ROLE_HEAD];
+}
+
 static clika_status attention_run(kernel_call *call)
 {
     const attention_attrs *attrs = call->attrs;
@@ -310,6 +350,8 @@ static clika_status attention_run(kernel_call *call)
                          .begins = find_broadcast_input(call, ATTENTION_BEGINS, 2),
                          .ends = find_broadcast_input(call, ATTENTION_ENDS, 2),
                          .sinks = kernel_input(call, ATTENTION_SINKS)};
+    if (kernel_input(call, ATTENTION_STARTS))
+        count_packed_items(&job, call->inputs[ATTENTION_STARTS]);
     if (job.keys.count[ROLE_TOKEN] == 0) {
         memset(call->outputs[0]->data, 0, tensor_bytes(call->outputs[0]));
         return CLIKA_OK;
@@ -320,7 +362,7 @@ static clika_status attention_run(kernel_call *call)
     plan_blocks(&job);
     run_blocks(&job, row_products);
     kernel_report(call, job.rows <= job.routines->streamed_rows ? "streamed" : "tiled",
-                  2 * (double)shape_product(job.queries.count, 0, ROLE_COUNT) * (double)row_products);
+                  2 * count_scores(&job) * (double)(job.keys.size + job.values.size));
     return CLIKA_OK;
 }
 
@@ -381,6 +423,6 @@ const op_kernel transformer_kernels[] = {{0}};
 const op_kernel attention_kernels[] = {
     {"clika.Attention", attention_run, attention_scratch},
     {"clika.Rotary", rotary_run},
-    {"clika.WriteCache", write_cache_run},
+    {"clika.WriteCache", write_cache_run, write_cache_scratch, .undo = write_cache_undo},
     {0},
 };

@@ -1,7 +1,6 @@
 #include "runtime/compile/bound.h"
 
-#include <string.h>
-
+#include "runtime/compile/aliasing.h"
 #include "runtime/execute/session.h"
 #include "runtime/program/layout.h"
 
@@ -65,25 +64,6 @@ static const char *unbounded_node(clika_graph *compiled, const draft *made)
 
 /* ---- Placing buffers ---- */
 
-/* The buffer of a block's output, if that is the state's own data with more after it; otherwise NONE. */
-static int32_t grown_buffer(const program *code, int32_t block_index, int32_t output, int32_t state)
-{
-    int32_t grown = code->blocks[block_index].outputs[output];
-    if (code->slots[grown].step == NONE)
-        return NONE;
-    const step *giver = &code->steps[code->slots[grown].step];
-    const char *name = giver->op.schema->name;
-    if ((strcmp(name, "Concat") == 0 || strcmp(name, "clika.WriteCache") == 0) && !giver->deferred &&
-        code->operands[giver->operands] == state)
-        return code->slots[grown].buffer;
-    int32_t found = NONE;
-    for (int32_t i = 0; giver->kind == STEP_IF && i < giver->op.output_count; i++) {
-        for (int32_t branch = 0; step_outputs(code, giver)[i] == grown && found == NONE && branch < 2; branch++)
-            found = grown_buffer(code, giver->blocks[branch], i, state);
-    }
-    return found;
-}
-
 static void place_buffers(clika_graph *compiled, const draft *made, bool bounded)
 {
     program *code = made->code;
@@ -105,16 +85,21 @@ static void place_buffers(clika_graph *compiled, const draft *made, bool bounded
     }
 }
 
-static int64_t *buffer_sizes(const draft *made, bool largest, arena *temporary)
+static void fill_in_sizes(const draft *made, bool largest, int64_t *sizes)
 {
     const program *code = made->code;
-    int64_t *sizes = ARENA_ARRAY(temporary, int64_t, (size_t)code->buffer_count);
     for (int32_t i = 0; i < code->buffer_count; i++) {
         extent bytes = made->sizes[i].bytes;
         sizes[i] = max_i64(largest ? extent_range(bytes).max : extent_typical(bytes), 0);
         if (code->buffers[i].where == PLACED_AT_BOUND)
             sizes[i] = code->buffers[i].bound;
     }
+}
+
+static int64_t *buffer_sizes(const draft *made, bool largest, arena *temporary)
+{
+    int64_t *sizes = ARENA_ARRAY(temporary, int64_t, (size_t)made->code->buffer_count);
+    fill_in_sizes(made, largest, sizes);
     return sizes;
 }
 
@@ -125,13 +110,27 @@ typedef struct peak {
     const operation *op;
 } peak;
 
-static void raise_peak(const draft *made, bool largest, arena *temporary, peak *highest)
+typedef struct stack_measure {
+    const draft *made;
+    bool largest;
+    int64_t *sizes, *offsets;
+} stack_measure;
+
+static int64_t stack_height(void *context)
 {
-    const program *code = made->code;
-    int64_t *sizes = buffer_sizes(made, largest, temporary);
-    int64_t height = layout_offsets(code, sizes, ARENA_ARRAY(temporary, int64_t, (size_t)code->buffer_count));
+    const stack_measure *job = context;
+    fill_in_sizes(job->made, job->largest, job->sizes);
+    return layout_offsets(job->made->code, job->sizes, job->offsets);
+}
+
+static void raise_peak(const drafts *work, const draft *made, bool largest, peak *highest)
+{
+    arena *temporary = work->temporary;
+    stack_measure job = {made, largest, buffer_sizes(made, largest, temporary), buffer_sizes(made, largest, temporary)};
+    budget_list budgets = largest ? work->budgets : (budget_list){0};
+    int64_t height = most_within_budgets(work->expressions, budgets, stack_height, &job, temporary);
     if (height >= highest->bytes)
-        *highest = (peak){height, layout_peak(code, sizes, temporary)};
+        *highest = (peak){height, layout_peak(made->code, job.sizes, temporary)};
 }
 
 void use_profile(expression_pool *pool, const admission *rules, int64_t profile)
@@ -158,22 +157,32 @@ static peak highest_peak(const drafts *work)
     for (size_t profile = 0; profile < (strict ? compiled->rules.profile_count : 1); profile++) {
         use_profile(work->expressions, &compiled->rules, strict ? (int64_t)profile : NONE);
         for (int i = 0; i < compiled->program_count; i++)
-            raise_peak(&work->programs[i], true, work->temporary, &highest);
+            raise_peak(work, &work->programs[i], true, &highest);
     }
     use_profile(work->expressions, &compiled->rules, NONE);
     return highest;
 }
 
-/* A state holds what may be bound to it, and what a run may leave in it. */
-static int64_t state_size(const draft *general, const linked_state *link, bool largest)
+static int64_t highest_value(void *context)
 {
+    return extent_range(*(const extent *)context).max;
+}
+
+/* A state holds what may be bound to it, and what a run may leave in it. */
+static int64_t state_size(const drafts *work, const linked_state *link, bool largest)
+{
+    const draft *general = &work->programs[GENERAL_PROGRAM];
     const program *code = general->code;
     int32_t ends[] = {code->blocks[0].inputs[link->input], code->blocks[0].outputs[link->output]};
     int64_t size = 0;
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         const tensor_type *type = &general->values[ends[i]]->type;
         extent bytes = type->rank == RANK_UNKNOWN ? extent_of(0) : type_bytes(type);
-        size = max_i64(size, largest ? extent_range(bytes).max : extent_typical(bytes));
+        if (largest)
+            size = max_i64(
+                size, most_within_budgets(work->expressions, work->budgets, highest_value, &bytes, work->temporary));
+        else
+            size = max_i64(size, extent_typical(bytes));
     }
     return round_up(min_i64(size, MAX_TENSOR_BYTES), BUFFER_ALIGNMENT);
 }
@@ -225,12 +234,12 @@ clika_status plan_memory(const drafts *work, clika_error *error)
     if (bounded)
         highest = highest_peak(work);
     else
-        raise_peak(&work->programs[compiled->program_count - 1], false, temporary, &highest);
+        raise_peak(work, &work->programs[compiled->program_count - 1], false, &highest);
     compiled->arena_bytes = highest.bytes;
     int64_t total = saturating_add(highest.bytes, (int64_t)session_bookkeeping_bytes(compiled));
     compiled->state_bytes = ARENA_ARRAY(&compiled->memory, int64_t, compiled->link_count);
     for (size_t i = 0; i < compiled->link_count; i++) {
-        compiled->state_bytes[i] = state_size(&work->programs[GENERAL_PROGRAM], &compiled->links[i], bounded);
+        compiled->state_bytes[i] = state_size(work, &compiled->links[i], bounded);
         total = saturating_add(total, compiled->state_bytes[i]);
     }
     compiled->usage = (clika_memory){weight_bytes(work), (size_t)total, bounded, bounded ? "" : reason};

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "graph/builder/construct.h"
+#include "graph/demand/reads.h"
 #include "graph/passes/batches.h"
 #include "graph/passes/links.h"
 #include "graph/passes/optimize.h"
@@ -22,6 +23,7 @@ typedef struct compilation {
     graph_observer *observer;
     arena memory, temporary; /* the compiler's own */
     workers *workers;
+    budget_list budgets;
     clika_error *error;
 } compilation;
 
@@ -116,8 +118,13 @@ static clika_status construct(compilation *job, graph **general)
     clika_status status = graph_construct(built, &compiled->rules, NULL, job->error);
     TRY(status == CLIKA_INVALID_INPUT ? blame_shapes(job) : status);
     TRY(check_every_opt(compiled, built, job->error));
+    job->budgets = find_budgets(built, &compiled->rules);
+    const model_graph *source = &compiled->model->graph;
+    TRY(admit_reads(&compiled->memory, job->specs, &compiled->rules, source->outputs, source->output_count,
+                    &compiled->reads, job->error));
     linked_state *links = NULL;
     TRY(graph_link_state(built, &compiled->rules, job->specs, &links, &compiled->link_count, job->error));
+    TRY(graph_apply_reads(built, &compiled->rules, compiled->reads, links, compiled->link_count, job->error));
     compiled->links = arena_copy(&compiled->memory, links, compiled->link_count, sizeof *links);
     return CLIKA_OK;
 }
@@ -135,7 +142,10 @@ static clika_status compile(void *context)
     }
 
     expression_pool_drop_assumptions(general->expressions);
-    drafts work = {compiled, general->expressions, extent_table_begin(general->expressions), &job->temporary};
+    if (general->optimize)
+        graph_skip_unread(general);
+    drafts work = {compiled, general->expressions, extent_table_begin(general->expressions), &job->temporary,
+                   job->budgets};
     for (int i = 0; i < MAX_PROGRAMS && variants[i]; i++) {
         if (general->optimize)
             graph_split_batches(variants[i]);

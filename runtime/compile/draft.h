@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/ir/ir.h"
+#include "runtime/compile/budgets.h"
 #include "runtime/program/compiled.h"
 
 typedef struct buffer_size {
@@ -21,5 +22,6 @@ typedef struct drafts {
     expression_pool *expressions;
     extent_table_builder extents;
     arena *temporary;
+    budget_list budgets;
     draft programs[MAX_PROGRAMS];
 } drafts;

@@ -1,6 +1,7 @@
 #include "runtime/compile/flatten.h"
 
 #include "graph/builder/inference.h"
+#include "runtime/compile/aliasing.h"
 #include "runtime/compile/evaluator.h"
 
 typedef struct flattener {
@@ -63,6 +64,7 @@ static int32_t add_buffer(flattener *state, bool sized, extent bytes)
 {
     program *code = state->code;
     int32_t now = code->step_count;
+    bytes = extent_ceiling(bytes);
     buffer added = {.bytes = plan_extent(state, bytes), .first = now, .last = now, .block = state->block};
     added.alternate = added.appends_to = NONE;
     int32_t count = code->buffer_count;
@@ -100,7 +102,7 @@ static void add_operands(flattener *state, const node *op, const step *current)
         const value *output = op->outputs[i];
         bool sized = output->type.rank != RANK_UNKNOWN;
         int32_t index = NONE;
-        if (current->kind == STEP_VIEW)
+        if (i == 0 && lies_on_first_input(op))
             index = add_output_slot(state, output, code->slots[code->operands[current->operands]].buffer);
         else if (output->uses > 0 || !schema_output_is_optional(op->schema, i))
             index = add_output_slot(state, output,
@@ -185,8 +187,7 @@ static void pair_carried_buffers(flattener *state, const node *loop, int32_t con
         code->buffers[outer].alternate = inner;
         code->buffers[inner].first = control;
         code->buffers[inner].last = opening->end;
-        const node *concat = produced_by(body->outputs[1 + i], "Concat");
-        if (concat && concat->inputs[0] == body->inputs[2 + i])
+        if (appends_without_undo(body->outputs[1 + i], body->inputs[2 + i]))
             code->buffers[inner].appends_to = outer;
 
         const buffer_size *sizes = state->result->sizes;
@@ -340,6 +341,7 @@ clika_status flatten_graph(drafts *work, graph *source, clika_error *error)
     flattener state = {work, source, result, code, source->memory, &compiled->memory, {source->temporary}, NONE, error};
     int32_t main_block;
     TRY(add_block(&state, &source->main, &main_block));
+    keep_what_undo_needs(code);
     list_releases(code);
     keep_lists(code, state.lasting);
     return CLIKA_OK;

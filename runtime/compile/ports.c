@@ -46,9 +46,9 @@ static clika_port output_port(arena *memory, const clika_port *declared, const t
 static void describe_outputs(clika_graph *compiled, const graph *general)
 {
     arena *memory = &compiled->memory;
-    compiled->output_count = (size_t)general->main.output_count;
+    compiled->output_count = compiled->model->graph.output_count;
     compiled->outputs = ARENA_ARRAY(memory, clika_port, compiled->output_count);
-    compiled->output_links = ARENA_ARRAY(memory, const linked_state *, compiled->output_count);
+    compiled->output_links = ARENA_ARRAY(memory, const linked_state *, (size_t)general->main.output_count);
     for (size_t i = 0; i < compiled->link_count; i++)
         compiled->output_links[compiled->links[i].output] = &compiled->links[i];
     compiled->output_ports.memory = memory;
@@ -56,6 +56,7 @@ static void describe_outputs(clika_graph *compiled, const graph *general)
     for (size_t i = compiled->output_count; i-- > 0;) {
         compiled->outputs[i] = output_port(memory, &compiled->model->graph.outputs[i], &general->main.outputs[i]->type,
                                            compiled->output_links[i]);
+        compiled->outputs[i].unread = !compiled->reads[i].wanted;
         *map_name_slot(&compiled->output_ports, compiled->outputs[i].name) = &compiled->outputs[i];
     }
 }

@@ -13,6 +13,9 @@ clika_status shape_unranked_outputs(const clika_graph *compiled, arena *memory, 
         outputs[i] = (tensor){type->dtype, type->rank};
         for (int32_t axis = 0; axis < type->rank; axis++)
             outputs[i].shape[axis] = extent_is_constant(type->shape[axis]) ? type->shape[axis].constant : -1;
+        const output_read *read = &compiled->reads[i];
+        if (read->selects && read->axis >= -type->rank && read->axis < type->rank)
+            outputs[i].shape[wrap_axis(read->axis, type->rank)] = 1;
     }
     return CLIKA_OK;
 }

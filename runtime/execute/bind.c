@@ -213,7 +213,8 @@ clika_status clika_session_bind_output(clika_session *session, const char *outpu
     size_t index = (size_t)(port - compiled->outputs);
     const linked_state *link = compiled->output_links[index];
     session->targets[index] = (output_target){0};
-    if (port->kind != CLIKA_PORT_TENSOR || port->dtype == CLIKA_STRING || (link && link->kind != STATE_PLAIN))
+    if (port->kind != CLIKA_PORT_TENSOR || port->dtype == CLIKA_STRING || port->unread ||
+        (link && link->kind != STATE_PLAIN))
         return error_set(error, CLIKA_INVALID_ARGUMENT, "output \"%s\" has no plain data to write into a buffer",
                          output);
     if ((uintptr_t)data % dtype_alignment(port->dtype) || region_holds(&session->storage, data))

@@ -198,7 +198,10 @@ static clika_status execute_node(clika_session *session, const step *current, cl
                         .method = "plain"};
     if (current->scratch_buffer != NONE && call_has_work(&call))
         TRY(acquire_scratch(session, current, &call));
-    return session->hook ? call_with_hook(session, current, &call) : call_kernel(current->kernel, &call);
+    TRY(session->hook ? call_with_hook(session, current, &call) : call_kernel(current->kernel, &call));
+    if (current->kernel->undo && call_has_work(&call))
+        state_note_change(session, current->kernel, &call);
+    return CLIKA_OK;
 }
 
 clika_status execute_block(clika_session *session, int32_t block_index, clika_error *error)

@@ -16,7 +16,7 @@ static void publish(clika_session *session, size_t output, const tensor *stored)
     tensor declared = *stored;
     for (int32_t axis = 0; axis < stored->rank; axis++)
         declared.shape[declared_axis(link, axis)] = stored->shape[axis];
-    if (link && link->kind != STATE_PLAIN)
+    if ((link && link->kind != STATE_PLAIN) || session->graph->outputs[output].unread)
         declared.data = NULL;
     session->outputs[output] = tensor_to_public(&declared);
 }
@@ -51,7 +51,8 @@ const clika_sequence *clika_session_output_sequence(const clika_session *session
 {
     if (!session || session->output_state != OUTPUTS_COMPUTED || index >= session->graph->output_count)
         return NULL;
-    return session->graph->outputs[index].kind == CLIKA_PORT_TENSOR ? NULL : &session->sequences[index];
+    const clika_port *port = &session->graph->outputs[index];
+    return port->kind == CLIKA_PORT_TENSOR || port->unread ? NULL : &session->sequences[index];
 }
 
 /* ---- The host's output buffers ---- */
@@ -110,10 +111,10 @@ static clika_status deliver(clika_session *session, size_t output, clika_error *
         TRY(check_target_fits(session, output, tensor_bytes(&result), error));
         result.data = memcpy(target, result.data, tensor_bytes(&result));
     }
-    if (dtype_is_container(result.dtype))
-        publish_container(session, output, &result);
-    else
+    if (!dtype_is_container(result.dtype))
         publish(session, output, &result);
+    else if (!session->graph->outputs[output].unread)
+        publish_container(session, output, &result);
     return CLIKA_OK;
 }
 
@@ -214,6 +215,8 @@ static clika_status run_within_limit(clika_session *session, clika_error *error)
     clika_error exhausted;
     exhausted.status = CLIKA_OK;
     clika_status status = arena_guard(&session->heap, run, &(request){session, error}, &exhausted);
+    if (status != CLIKA_OK)
+        state_undo(session);
     if (exhausted.status == CLIKA_OK)
         return status;
     error_set(error, status, "%s", exhausted.message);

@@ -25,6 +25,9 @@ typedef struct output_target {
 typedef struct held_state {
     region storage;
     bool fresh; /* no run or bind has filled it */
+    /* Unless NULL, this run has changed it in place, and the call is how. */
+    void (*undo)(const kernel_call *call);
+    kernel_call changed_by;
 } held_state;
 
 /* Each counts the calls of random operators. */
@@ -114,5 +117,9 @@ clika_status state_bind(clika_session *session, int32_t input, const tensor *giv
 clika_status state_admit(clika_session *session, clika_error *error);
 /* Before a run: points the caches that grow in place at their storage. */
 clika_status state_prepare(clika_session *session, clika_error *error);
+/* After a call of a kernel that has an undo. */
+void state_note_change(clika_session *session, const op_kernel *kernel, const kernel_call *call);
+/* After a run that failed. */
+void state_undo(clika_session *session);
 /* After a successful run. It changes every state or none. */
 clika_status state_commit(clika_session *session, clika_error *error);

@@ -155,6 +155,25 @@ clika_status state_prepare(clika_session *session, clika_error *error)
     return CLIKA_OK;
 }
 
+void state_note_change(clika_session *session, const op_kernel *kernel, const kernel_call *call)
+{
+    for (held_state *state = session->states; state < session->states + session->graph->link_count; state++) {
+        if (call->outputs[0]->data == state->storage.data) {
+            state->undo = kernel->undo;
+            state->changed_by = *call;
+        }
+    }
+}
+
+void state_undo(clika_session *session)
+{
+    for (held_state *state = session->states; state < session->states + session->graph->link_count; state++) {
+        if (state->undo)
+            state->undo(&state->changed_by);
+        state->undo = NULL;
+    }
+}
+
 /* What the run left for a state; NULL if it keeps its value. A step that reads a cross cache gives a placeholder. */
 static const tensor *next_value(const clika_session *session, const frame *active, size_t index, bool began_empty)
 {
@@ -178,6 +197,7 @@ clika_status state_commit(clika_session *session, clika_error *error)
     }
     for (size_t i = 0; i < session->graph->link_count; i++) {
         const tensor *next = next_value(session, active, i, began_empty);
+        session->states[i].undo = NULL;
         if (!next)
             continue;
         tensor declared = *next;

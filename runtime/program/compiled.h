@@ -6,6 +6,7 @@
 #include "kernels/kernel_set.h"
 #include "runtime/program/program.h"
 #include "spec/admission/linked_state.h"
+#include "spec/admission/reads.h"
 
 /* The general program takes every admitted shape. A second, if there is one, is faster and takes most. */
 enum { GENERAL_PROGRAM = 0, MAX_PROGRAMS = 2 };
@@ -23,13 +24,14 @@ struct clika_graph {
     map input_ports, output_ports; /* by name */
     clika_port *outputs;
     size_t output_count;
+    output_read *reads; /* for each output */
     /* NULL unless an input's rank is unknown. Then no extent describes the outputs, and this works out their shapes,
      * with -1 for what only the run knows. memory is guarded. */
     clika_status (*shape_outputs)(const clika_graph *compiled, arena *memory, const tensor *inputs, tensor *outputs,
                                   clika_error *error);
     linked_state *links;
     size_t link_count;
-    const linked_state **output_links; /* for each output; NULL if it has none */
+    const linked_state **output_links; /* for each output of the programs; NULL if it has none */
 
     extent_table extents;
     program programs[MAX_PROGRAMS];

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "spec/admission/limits.h"
 #include "spec/base/integers.h"
 #include "spec/text/spelling.h"
 
@@ -255,5 +256,6 @@ clika_status admission_build(arena *memory, const clika_port *declared, size_t d
         for (at.axis = 0; at.axis < result->inputs[at.input].port.rank; at.axis++)
             TRY(settle_domain(&draft, at));
     }
-    return add_decoders(&draft);
+    TRY(add_decoders(&draft));
+    return admit_limits(memory, specs, result, error);
 }

@@ -21,11 +21,19 @@ typedef struct admitted_decoder {
     int64_t max_total;
 } admitted_decoder;
 
+typedef struct admitted_limit {
+    const input_axis *axes;
+    size_t count;
+    int64_t max;
+} admitted_limit;
+
 typedef struct admission {
     admitted_input *inputs; /* the model's ports, then the initializers that entries name */
     size_t input_count;
     admitted_decoder *decoders;
     size_t decoder_count;
+    admitted_limit *limits;
+    size_t limit_count;
     bool strict;
     size_t profile_count; /* at least 1 */
     clika_range *ranges;  /* see admission_range */
@@ -52,5 +60,5 @@ clika_status admission_blame(const admission *rules, input_axis where, clika_sta
 /* For bind. */
 clika_status admission_check_shape(const admission *rules, int32_t input, int32_t rank, const int64_t *shape,
                                    clika_error *error);
-/* For plan: bindings, decoder limits and strict profiles, over one tensor per input. Containers are passed over. */
+/* For plan: bindings, limits and strict profiles, over one tensor per input. Containers are passed over. */
 clika_status admission_check_together(const admission *rules, const tensor *inputs, clika_error *error);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "spec/admission/admission.h"
+#include "spec/admission/limits.h"
 #include "spec/base/integers.h"
 
 bool clika_dim_domain_admits(const clika_dim_domain *domain, int64_t extent)
@@ -135,5 +136,6 @@ clika_status admission_check_together(const admission *rules, const tensor *inpu
     TRY(check_bindings(rules, inputs, error));
     for (size_t i = 0; i < rules->decoder_count; i++)
         TRY(check_decoder(rules, &rules->decoders[i], inputs, error));
+    TRY(check_limits(rules, inputs, error));
     return rules->strict ? check_profiles(rules, inputs, error) : CLIKA_OK;
 }

@@ -17,7 +17,9 @@ typedef struct statements {
     profile *profiles;
     state_link *links;
     decoder_limits *decoders;
-    size_t binding_count, profile_count, link_count, decoder_count;
+    dim_limit *limits;
+    stated_read *reads;
+    size_t binding_count, profile_count, link_count, decoder_count, limit_count, read_count;
     bool links_kv;
 } statements;
 
@@ -70,6 +72,15 @@ static void merge_profile(arena *memory, statements *held, size_t index, profile
     }
 }
 
+static dim_limit keep_limit(arena *memory, dim_limit limit)
+{
+    const char **dims = ARENA_ARRAY(memory, const char *, limit.count);
+    for (size_t i = 0; i < limit.count; i++)
+        dims[i] = keep(memory, limit.dims[i]);
+    limit.dims = dims;
+    return limit;
+}
+
 static clika_status merge_statements(void *context)
 {
     const merger *job = context;
@@ -92,6 +103,14 @@ static clika_status merge_statements(void *context)
         limits.step.input = keep(memory, limits.step.input);
         limits.mask.input = keep(memory, limits.mask.input);
         ARENA_APPEND(memory, held->decoders, held->decoder_count, limits);
+    }
+    for (size_t i = 0; i < added->limit_count; i++)
+        ARENA_APPEND(memory, held->limits, held->limit_count, keep_limit(memory, added->limits[i]));
+    for (size_t i = 0; i < added->read_count; i++) {
+        stated_read read = added->reads[i];
+        read.output = keep(memory, read.output);
+        read.mask = keep(memory, read.mask);
+        ARENA_APPEND(memory, held->reads, held->read_count, read);
     }
     held->links_kv |= added->links_kv;
     return CLIKA_OK;
@@ -155,6 +174,37 @@ clika_specs *clika_specs_link_kv(clika_specs *specs)
     return add(specs, (statements){.links_kv = true}, 0);
 }
 
+clika_specs *clika_specs_limit(clika_specs *specs, const char *const *dims, size_t count, int64_t max)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!dims || !dims[i])
+            return refuse_null(specs, "a limit's dim");
+    }
+    return add(specs, (statements){.limits = &(dim_limit){dims, count, max}, .limit_count = 1}, 0);
+}
+
+static clika_specs *add_read(clika_specs *specs, stated_read read)
+{
+    if (!read.output)
+        return refuse_null(specs, "a read's output");
+    return add(specs, (statements){.reads = &read, .read_count = 1}, 0);
+}
+
+clika_specs *clika_specs_read(clika_specs *specs, const char *output)
+{
+    return add_read(specs, (stated_read){output});
+}
+
+clika_specs *clika_specs_read_at(clika_specs *specs, const char *output, int32_t axis, int64_t index)
+{
+    return add_read(specs, (stated_read){output, .selects = true, .axis = axis, .index = index});
+}
+
+clika_specs *clika_specs_read_masked(clika_specs *specs, const char *output, const char *mask)
+{
+    return mask ? add_read(specs, (stated_read){output, mask}) : refuse_null(specs, "a read's mask");
+}
+
 clika_specs *specs_add_decoder_limits(clika_specs *specs, const decoder_limits *limits)
 {
     decoder_limits added = *limits;
@@ -207,6 +257,16 @@ const clika_entry *clika_specs_entry(const clika_specs *specs, size_t profile_in
 const state_link *specs_link(const clika_specs *specs, size_t index)
 {
     return specs && index < specs->held.link_count ? &specs->held.links[index] : NULL;
+}
+
+const dim_limit *specs_limit(const clika_specs *specs, size_t index)
+{
+    return specs && index < specs->held.limit_count ? &specs->held.limits[index] : NULL;
+}
+
+const stated_read *specs_read(const clika_specs *specs, size_t index)
+{
+    return specs && index < specs->held.read_count ? &specs->held.reads[index] : NULL;
 }
 
 bool specs_links_kv(const clika_specs *specs)

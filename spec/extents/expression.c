@@ -229,6 +229,14 @@ extent expression_data(expression_pool *pool, interval range)
     return as_extent(add_to_pool(pool, &symbol));
 }
 
+extent expression_data_within(expression_pool *pool, extent ceiling)
+{
+    expression symbol = {.kind = EXPRESSION_DATA, .operands = {ceiling}, .depends_on_data = true};
+    symbol.range = (interval){0, extent_range(ceiling).max};
+    symbol.typical = extent_typical(ceiling);
+    return as_extent(add_to_pool(pool, &symbol));
+}
+
 extent expression_apply(expression_kind kind, extent a, extent b, extent c)
 {
     const expression *symbolic = a.expression ? a.expression : b.expression;

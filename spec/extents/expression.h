@@ -10,7 +10,7 @@ typedef struct expression expression;
 
 typedef enum expression_kind {
     EXPRESSION_DIMENSION,  /* of a graph input */
-    EXPRESSION_DATA,       /* known only during the run */
+    EXPRESSION_DATA,       /* known only during the run; its first operand is its ceiling, or 0 */
     EXPRESSION_POLYNOMIAL, /* in the other kinds, which it calls atoms */
     EXPRESSION_ADD,        /* these two stand in where a polynomial would be too large */
     EXPRESSION_MUL,
@@ -71,6 +71,8 @@ expression_pool *expression_pool_create(arena *memory);
 extent expression_dimension(expression_pool *pool, int32_t input, int32_t axis, const clika_dim_domain *domain);
 /* A new symbol, equal to no other. */
 extent expression_data(expression_pool *pool, interval range);
+/* The same, from 0 to a ceiling that a plan can work out. */
+extent expression_data_within(expression_pool *pool, extent ceiling);
 /* These two do not simplify, except that what can take only one value is a constant. */
 extent expression_apply(expression_kind kind, extent a, extent b, extent c);
 extent expression_polynomial(expression_pool *pool, const term *terms, int32_t count);
@@ -81,6 +83,9 @@ void extent_learn(extent condition);
 void expression_pool_drop_assumptions(expression_pool *pool);
 /* Builds an extent again, using what has been learnt since. */
 extent extent_simplify(extent value);
+
+/* The most that a size can be, as a plan can work out from the ceilings of its symbols. If it cannot, the size. */
+extent extent_ceiling(extent size);
 
 /* Works out every range and typical value again, after the caller has changed those of some dimensions. */
 void expression_pool_update(expression_pool *pool);

@@ -87,14 +87,14 @@ static clika_status dropout_shape(shape_context *cx)
     return output_like_input(cx, 1, 0);
 }
 
-#define UNARY .shape = same_shape_rule, .widen = WIDEN_HALVES, .flags = OP_ELEMENTWISE
+#define UNARY .shape = same_shape_rule, .widen = WIDEN_HALVES, .flags = OP_ELEMENTWISE | OP_IN_PLACE
 #define ACTIVATES(kind, reader) .activation = (kind), ATTRS(activation, reader)
 
 const op_schema activation_schemas[] = {
     {"Celu", "T -> T", TYPES_FLOAT, ATTRS(activation, alpha_read), UNARY},
     /* Bounds that were attributes are f32, whatever T is. Expansion casts them. */
     {"Clip", "T, U?, V? -> T", TYPES_NUMBER, TYPES_NUMBER, TYPES_NUMBER, ACTIVATES(ACTIVATION_CLIP, clip_read),
-     .shape = scalar_parameters_shape, .widen = WIDEN_HALVES, .flags = OP_ELEMENTWISE},
+     .shape = scalar_parameters_shape, .widen = WIDEN_HALVES, .flags = OP_ELEMENTWISE | OP_IN_PLACE},
     {"Dropout", "T, U?, bool? -> T, *?", TYPES_FLOAT | TYPES_FLOAT8, TYPES_FLOAT, .output_dtype = dropout_mask_dtype,
      ATTRS(dropout_attrs, dropout_read), .shape = dropout_shape},
     {"Elu", "T -> T", TYPES_FLOAT, ACTIVATES(ACTIVATION_ELU, elu_read), UNARY},

@@ -56,7 +56,8 @@ static clika_status attention_shape(shape_context *cx)
         TRY(require(cx, extent_equal(grouped, query[ROLE_HEAD]), "{} query heads do not divide among {} key heads",
                     query[ROLE_HEAD], key[ROLE_HEAD]));
     }
-    TRY(check_score_inputs(cx, query, key[ROLE_TOKEN]));
+    if (!input_type(cx, ATTENTION_STARTS))
+        TRY(check_score_inputs(cx, query, key[ROLE_TOKEN]));
 
     extent shape[HEADS_RANK];
     for (int role = 0; role < ROLE_COUNT; role++)
@@ -137,12 +138,12 @@ static bool rotary_follows(shape_context *cx, int32_t axis, int32_t *followed)
 }
 
 const op_schema attention_schemas[] = {
-    {"clika.Attention", "T, T, T, T?, i64?, T?, i64?, bool? -> T", .t = TYPE(F32) | TYPES_HALF,
+    {"clika.Attention", "T, T, T, T?, i64?, T?, i64?, bool?, i64? -> T", .t = TYPE(F32) | TYPES_HALF,
      .attrs_size = sizeof(attention_attrs), .shape = attention_shape, .follows = attention_follows,
      .widen = WIDEN_HALVES},
     {"clika.Rotary", "T, T, T -> T", .t = TYPE(F32) | TYPES_HALF, .attrs_size = sizeof(rotary_attrs),
      .shape = rotary_shape, .follows = rotary_follows, .widen = WIDEN_HALVES},
     {"clika.WriteCache", "T?, T, i64, i64, i64 -> T", .t = TYPES_FLOAT | TYPE(I8) | TYPE(U8),
-     .attrs_size = sizeof(write_cache_attrs), .shape = write_cache_shape},
+     .attrs_size = sizeof(write_cache_attrs), .shape = write_cache_shape, .flags = OP_APPENDS},
     {0},
 };

@@ -26,6 +26,8 @@ typedef enum zeroed_rows { ZERO_NO_ROWS, ZERO_MASKED_ROWS, ZERO_NAN_ROWS } zeroe
  *   sinks   [heads]; one more score for each query, which has no value
  *   begins  is like ends; a query sees no key below its begin
  *   hidden  broadcasts to the scores, and flags those that the mask replaces instead of being added to
+ *   starts  [items + 1]; the operands are one batch of packed rows, of which each item has those from its start to the
+ *           next. The inputs above then count an item's queries and keys from its start: see spec/operators/rows.h
  *
  * NaN and infinity spread no further than through the plain products, where a value reaches even the queries that give
  * it no weight. Keys and values outside what all of a sequence's queries see are never read. */
@@ -38,6 +40,7 @@ enum {
     ATTENTION_SINKS,
     ATTENTION_BEGINS,
     ATTENTION_HIDDEN,
+    ATTENTION_STARTS,
     ATTENTION_INPUT_COUNT
 };
 

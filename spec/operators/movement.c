@@ -27,6 +27,12 @@ static clika_status transpose_shape(shape_context *cx)
     return set_output(cx, 0, data->rank, shape);
 }
 
+static bool transpose_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    followed[0] = transpose_source_axis(cx->attrs, cx->outputs[0].rank, axis);
+    return true;
+}
+
 /* ---- Concat and Split ---- */
 
 static void concat_read(attribute_reader *reader, void *attrs)
@@ -57,6 +63,13 @@ static clika_status concat_shape(shape_context *cx)
         }
     }
     return set_output(cx, 0, joined.rank, joined.shape);
+}
+
+static bool concat_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    for (int32_t input = 0; input < cx->input_count; input++)
+        followed[input] = axis;
+    return axis != wrap_axis(((const concat_attrs *)cx->attrs)->axis, cx->outputs[0].rank);
 }
 
 static void split_read(attribute_reader *reader, void *attrs)
@@ -104,6 +117,12 @@ static clika_status split_shape(shape_context *cx)
         TRY(set_output(cx, output, part.rank, part.shape));
     }
     return require_same(cx, sum, whole, "the sizes add up to {}, but the axis has an extent of {}");
+}
+
+static bool split_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    followed[0] = axis;
+    return axis != wrap_axis(((const split_attrs *)cx->attrs)->axis, cx->outputs[0].rank);
 }
 
 /* ---- Expand and Tile ---- */
@@ -212,8 +231,8 @@ static clika_status trilu_shape(shape_context *cx)
 }
 
 const op_schema movement_schemas[] = {
-    {"Concat", "T... -> T", ATTRS(concat_attrs, concat_read), .shape = concat_shape, .moves = ALL_INPUTS,
-     .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
+    {"Concat", "T... -> T", ATTRS(concat_attrs, concat_read), .shape = concat_shape, .follows = concat_follows,
+     .moves = ALL_INPUTS, .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS, .flags = OP_APPENDS},
     {"DepthToSpace", "T -> T", ATTRS(depth_space_attrs, depth_space_read), .shape = depth_to_space_shape,
      .widen = WIDEN_PACKED},
     {"Expand", "T, i64 -> T", .shape = expand_shape, .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
@@ -221,12 +240,12 @@ const op_schema movement_schemas[] = {
      .shape = reverse_sequence_shape, .widen = WIDEN_PACKED},
     {"SpaceToDepth", "T -> T", ATTRS(depth_space_attrs, depth_space_read), .shape = space_to_depth_shape,
      .widen = WIDEN_PACKED},
-    {"Split", "T, i64? -> T...", ATTRS(split_attrs, split_read), .shape = split_shape, .moves = INPUT(0),
-     .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
+    {"Split", "T, i64? -> T...", ATTRS(split_attrs, split_read), .shape = split_shape, .follows = split_follows,
+     .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
     {"Tile", "T, U, V? -> T", .u = TYPES_FLOAT | TYPE(I64), .v = TYPES_FLOAT | TYPE(I64), .read = tile_read,
      .shape = tile_shape, .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
-    {"Transpose", "T -> T", ATTRS(transpose_attrs, transpose_read), .shape = transpose_shape, .moves = INPUT(0),
-     .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
+    {"Transpose", "T -> T", ATTRS(transpose_attrs, transpose_read), .shape = transpose_shape,
+     .follows = transpose_follows, .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
     {"Trilu", "T, i64? -> T", ATTRS(trilu_attrs, trilu_read), .shape = trilu_shape, .widen = WIDEN_PACKED},
     {0},
 };

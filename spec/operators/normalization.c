@@ -17,6 +17,14 @@ static clika_status softmax_shape(shape_context *cx)
     return output_like_input(cx, 0, 0);
 }
 
+static bool softmax_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    const softmax_attrs *attrs = cx->attrs;
+    int32_t along = wrap_axis(attrs->axis, cx->outputs[0].rank);
+    followed[0] = axis;
+    return attrs->through_last_axis ? axis < along : axis != along;
+}
+
 /* ---- Layer norms ---- */
 
 bool covers_normalized_axes(const tensor_type *parameter, const tensor_type *data, int64_t axis)
@@ -59,6 +67,12 @@ static clika_status layer_norm_shape(shape_context *cx)
     for (int32_t output = 1; output < cx->output_count; output++)
         TRY(set_output(cx, output, data->rank, statistics));
     return output_like_input(cx, 0, 0);
+}
+
+static bool layer_norm_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    followed[0] = axis;
+    return axis < wrap_axis(((const layer_norm_attrs *)cx->attrs)->axis, cx->outputs[0].rank);
 }
 
 static clika_dtype rms_norm_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)
@@ -137,22 +151,23 @@ static void mean_variance_read(attribute_reader *reader, void *attrs)
 }
 
 #define ON_FLOATS .t = TYPES_FLOAT, .v = TYPES_FLOAT, .widen = WIDEN_HALVES
-#define SOFTMAX "T -> T", ON_FLOATS, ATTRS(softmax_attrs, softmax_read), .shape = softmax_shape
+#define SOFTMAX \
+    "T -> T", ON_FLOATS, ATTRS(softmax_attrs, softmax_read), .shape = softmax_shape, .follows = softmax_follows
 #define RMS_NORM "T, V? -> *, f32?", ON_FLOATS, .output_dtype = rms_norm_dtype, ATTRS(layer_norm_attrs, layer_norm_read)
 
 const op_schema normalization_schemas[] = {
     {"GroupNormalization", "T, T, T -> T", ON_FLOATS, ATTRS(group_norm_attrs, group_norm_read),
-     .shape = group_norm_shape},
+     .shape = group_norm_shape, .follows = follows_first_axis},
     {"Hardmax", SOFTMAX},
     {"InstanceNormalization", "T, T, T -> T", ON_FLOATS, ATTRS(group_norm_attrs, instance_norm_read),
-     .shape = group_norm_shape},
+     .shape = group_norm_shape, .follows = follows_first_axis},
     {"LRN", "T -> T", ON_FLOATS, ATTRS(lrn_attrs, lrn_read), .shape = lrn_shape},
     {"LayerNormalization", "T, T?, T? -> T, f32?, f32?", ON_FLOATS, ATTRS(layer_norm_attrs, layer_norm_read),
-     .shape = layer_norm_shape},
+     .shape = layer_norm_shape, .follows = layer_norm_follows},
     {"LogSoftmax", SOFTMAX},
     {"LpNormalization", "T -> T", .t = TYPES_FLOAT, ATTRS(lp_norm_attrs, lp_norm_read)},
     {"MeanVarianceNormalization", "T -> T", .t = TYPES_FLOAT, ATTRS(mean_variance_attrs, mean_variance_read)},
-    {"RMSNormalization", RMS_NORM, .shape = layer_norm_shape},
+    {"RMSNormalization", RMS_NORM, .shape = layer_norm_shape, .follows = layer_norm_follows},
     {"SimplifiedLayerNormalization", RMS_NORM},
     {"Softmax", SOFTMAX},
     {0},

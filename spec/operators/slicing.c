@@ -118,6 +118,18 @@ static clika_status slice_shape(shape_context *cx)
     return set_output(cx, 0, result.rank, result.shape);
 }
 
+static bool slice_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    extent count = sliced_axis_count(cx);
+    axis_list axes = {.count = -1};
+    if (!input_type(cx, 3) && extent_is_constant(count))
+        axes = leading_axes((int32_t)count.constant);
+    else if (input_type(cx, 3) && input_axes(cx, 3, cx->outputs[0].rank, &axes) != CLIKA_OK)
+        return false;
+    followed[0] = axis;
+    return axes.count >= 0 && !(axes.mask >> axis & 1);
+}
+
 /* ---- Pad ---- */
 
 static void pad_read(attribute_reader *reader, void *attrs)
@@ -185,7 +197,7 @@ const op_schema slicing_schemas[] = {
      .shape = center_crop_pad_shape, .widen = WIDEN_PACKED},
     {"Pad", "T, i64, U?, index? -> T", ATTRS(pad_attrs, pad_read), .shape = pad_shape, .widen = WIDEN_PACKED,
      .unaligned = ALL_INPUTS},
-    {"Slice", "T, index, index, index?, index? -> T", .read = slice_read, .shape = slice_shape, .moves = INPUT(0),
-     .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
+    {"Slice", "T, index, index, index?, index? -> T", .read = slice_read, .shape = slice_shape,
+     .follows = slice_follows, .moves = INPUT(0), .widen = WIDEN_PACKED, .unaligned = ALL_INPUTS},
     {0},
 };

@@ -154,6 +154,20 @@ static void a_gather_follows_its_indices(void **state)
     assert_follows("Gather", "<axis=-2>(x, 1)", "012");
 }
 
+static void moves_and_norms_follow_the_axes_that_they_leave_alone(void **state)
+{
+    assert_follows("Transpose", "<perm=[2, 0, 3, 1]>(x)", "0123");
+    assert_follows("Concat", "<axis=-2>(x, z)", "013");
+    assert_follows("Slice", "(x, [1, 0], [3, 5], [1, -1], [1, 2])", "02");
+    assert_follows("Slice", "(x, [1], [3])", "123");
+    assert_follows_on("openblas", "Split", "023", "y, rest = Split<axis=1>(x, [3, 1])");
+    assert_follows("Softmax", "<axis=1>(x)", "023");
+    assert_follows_on("openblas", "Softmax", "01", "y = Softmax<axis=2>(x); opset 11");
+    assert_follows("LayerNormalization", "<axis=2>(x, f32[5,6]{random})", "01");
+    assert_follows("RMSNormalization", "(x, f32[6]{random})", "012");
+    assert_follows("InstanceNormalization", "(x, f32[4]{random}, f32[4]{random})", "0");
+}
+
 static void attention_follows_its_items_and_queries(void **state)
 {
     need_tuned_kernels();
@@ -185,6 +199,7 @@ int main(void)
         cmocka_unit_test(reductions_follow_the_axes_that_they_keep),
         cmocka_unit_test(views_follow_the_axes_that_they_leave_whole),
         cmocka_unit_test(a_gather_follows_its_indices),
+        cmocka_unit_test(moves_and_norms_follow_the_axes_that_they_leave_alone),
         cmocka_unit_test(attention_follows_its_items_and_queries),
         cmocka_unit_test(tuned_products_follow_their_rows_with_their_operand),
     };

@@ -167,6 +167,7 @@ typedef struct clika_port {
     /* For an output that ONNX types as a sequence of maps: it is an f32 tensor [rows, keys], and this i64 or string
      * vector names its columns. For a CLIKA_PORT_MAP: an empty vector of the keys' type. Otherwise NULL. */
     const clika_tensor *keys;
+    bool unread; /* an output that has no data: see clika_specs_read */
 } clika_port;
 
 /* ---- Models ---- */
@@ -233,7 +234,7 @@ clika_specs *clika_specs_bind(clika_specs *specs, const char *dim, clika_range r
 clika_specs *clika_specs_add(clika_specs *specs, const char *input, int32_t rank, const clika_range *axes);
 clika_specs *clika_specs_add_to(clika_specs *specs, size_t profile, const char *input, int32_t rank,
                                 const clika_range *axes);
-/* Appends other's bindings, links and decoder limits, and its profile i to profile i. */
+/* Appends other's bindings, links, limits and reads, and its profile i to profile i. */
 clika_specs *clika_specs_merge(clika_specs *specs, const clika_specs *other);
 
 /* True with no binding and no entry. */
@@ -255,6 +256,20 @@ clika_specs *clika_specs_link(clika_specs *specs, const char *output, const char
 /* Links all of a decoder's key/value caches, or fails the compile. They start empty, take their batch from
  * the other inputs and grow in place, so their outputs have a shape but no data. */
 clika_specs *clika_specs_link_kv(clika_specs *specs);
+
+/* Admits a request only if the product of these bound dimensions is at most max, as in batch * tokens <= 4096.
+ * Plan refuses others as CLIKA_OUT_OF_PROFILE, with the product in extent, and the memory bound uses the limit. */
+clika_specs *clika_specs_limit(clika_specs *specs, const char *const *dims, size_t count, int64_t max);
+
+/* Once any read is declared, an output that no read or link names is not computed: it keeps its index and its shape,
+ * and has no data. One output takes at most one read_at and one read_masked; an unknown name is invalid specs.
+ * A read is right for every model. How much work it saves is the optimizer's business. */
+clika_specs *clika_specs_read(clika_specs *specs, const char *output);
+/* One position of one axis: 0 for a class token, -1 for the last. The output keeps its rank, with extent 1 there.
+ * A position that the request does not have is CLIKA_INVALID_INPUT. */
+clika_specs *clika_specs_read_at(clika_specs *specs, const char *output, int32_t axis, int64_t index);
+/* The rows where the input mask is not zero; its axes are the output's leading axes. Other rows are zeros. */
+clika_specs *clika_specs_read_masked(clika_specs *specs, const char *output, const char *mask);
 
 /* ---- Graphs ---- */
 
