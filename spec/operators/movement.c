@@ -40,6 +40,35 @@ static void concat_read(attribute_reader *reader, void *attrs)
     *(concat_attrs *)attrs = (concat_attrs){.axis = read_int(reader, "axis", reader->opset < 4 ? 1 : 0)};
 }
 
+/* One of a part's extents off the joined axis, and its length along that. */
+typedef struct part_side {
+    extent size, length;
+} part_side;
+
+/* A loop of no trips gives 0 for the extents that only a trip would show. Such a part fits any other. */
+static bool is_blank(part_side side)
+{
+    return extent_is(side.size, 0) && extent_is(side.length, 0);
+}
+
+static bool may_be_blank(part_side side)
+{
+    return extent_range(side.size).min <= 0 && extent_range(side.length).min <= 0;
+}
+
+static clika_status join_sides(shape_context *cx, part_side first, part_side second, extent *size)
+{
+    if (is_blank(first) || is_blank(second)) {
+        *size = is_blank(first) ? second.size : first.size;
+        return CLIKA_OK;
+    }
+    TRY(require_equal(cx, first.size, second.size, "extents off the joined axis"));
+    part_side better = extent_is_constant(second.size) || extent_depends_on_data(first.size) ? second : first;
+    bool checked_in_run = extent_depends_on_data(first.size) || extent_depends_on_data(second.size);
+    *size = checked_in_run && may_be_blank(better) ? extent_max(first.size, second.size) : better.size;
+    return CLIKA_OK;
+}
+
 static clika_status concat_shape(shape_context *cx)
 {
     const concat_attrs *attrs = cx->attrs;
@@ -52,15 +81,11 @@ static clika_status concat_shape(shape_context *cx)
             return shape_error(cx, "input %d is absent", input);
         TRY(require_rank(cx, input, joined.rank, joined.rank));
         for (int32_t axis = 0; axis < joined.rank; axis++) {
-            extent *size = &joined.shape[axis];
-            if (axis == along) {
-                *size = extent_add(*size, part->shape[axis]);
-                continue;
-            }
-            TRY(require_equal(cx, *size, part->shape[axis], "extents off the joined axis"));
-            if (extent_is_constant(part->shape[axis]) || extent_depends_on_data(*size))
-                *size = part->shape[axis];
+            part_side so_far = {joined.shape[axis], joined.shape[along]};
+            if (axis != along)
+                TRY(join_sides(cx, so_far, (part_side){part->shape[axis], part->shape[along]}, &joined.shape[axis]));
         }
+        joined.shape[along] = extent_add(joined.shape[along], part->shape[along]);
     }
     return set_output(cx, 0, joined.rank, joined.shape);
 }
