@@ -8,7 +8,7 @@
 #include "graph/passes/links.h"
 #include "graph/passes/optimize.h"
 #include "graph/passes/state_extents.h"
-#include "runtime/compile/bound.h"
+#include "runtime/bound/bound.h"
 #include "runtime/compile/evaluator.h"
 #include "runtime/compile/flatten.h"
 #include "runtime/compile/observed.h"

@@ -2,16 +2,24 @@
 #pragma once
 
 #include "graph/ir/ir.h"
-#include "runtime/compile/budgets.h"
+#include "runtime/bound/budgets.h"
 #include "runtime/program/compiled.h"
 
 typedef struct buffer_size {
     bool known; /* false when a rank is not */
     extent bytes;
+    int64_t most; /* over the shapes that can run, where a search has shown that; otherwise 0 */
 } buffer_size;
+
+/* At the ranges that the dimensions have now. */
+static inline int64_t most_buffer_bytes(const buffer_size *size)
+{
+    return clamp_i64(extent_range(size->bytes).max, 0, size->most ? size->most : INT64_MAX);
+}
 
 typedef struct draft {
     program *code;
+    const block *main;
     const value **values; /* for each slot */
     buffer_size *sizes;   /* for each buffer */
 } draft;

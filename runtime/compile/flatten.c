@@ -339,6 +339,7 @@ clika_status flatten_graph(drafts *work, graph *source, clika_error *error)
     draft *result = &work->programs[compiled->program_count];
     program *code = result->code = &compiled->programs[compiled->program_count++];
     flattener state = {work, source, result, code, source->memory, &compiled->memory, {source->temporary}, NONE, error};
+    result->main = &source->main;
     int32_t main_block;
     TRY(add_block(&state, &source->main, &main_block));
     keep_what_undo_needs(code);

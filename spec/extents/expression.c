@@ -56,6 +56,14 @@ static interval hull(interval a, interval b)
     return (interval){min_i64(a.min, b.min), max_i64(a.max, b.max)};
 }
 
+/* Of a choice between two values, at least one of which may be chosen. */
+static interval chosen_range(bool may_be_first, interval first, bool may_be_second, interval second)
+{
+    if (may_be_first && may_be_second)
+        return hull(first, second);
+    return may_be_first ? first : second;
+}
+
 /* For an operation that is monotonic in each operand. */
 static interval corners(expression_kind kind, interval a, interval b)
 {
@@ -128,11 +136,11 @@ static interval compute_range(const expression *node)
     case EXPRESSION_MOD:
         return (interval){b.min < 0 ? b.min + 1 : 0, b.max > 0 ? b.max - 1 : 0};
     case EXPRESSION_BROADCAST:
-        return hull(a, b);
+        return chosen_range(a.min <= 1 && a.max >= 1, b, a.min != 1 || a.max != 1, a);
     case EXPRESSION_IS_ZERO:
         return (interval){a.min == 0 && a.max == 0, a.min <= 0 && a.max >= 0};
     case EXPRESSION_SELECT:
-        return hull(b, extent_range(node->operands[2]));
+        return chosen_range(a.min != 0 || a.max != 0, b, a.min <= 0 && a.max >= 0, extent_range(node->operands[2]));
     default:
         return corners(node->kind, a, b);
     }

@@ -1,40 +1,21 @@
-#include "runtime/compile/budgets.h"
+#include "runtime/bound/boxes.h"
 
 #include <math.h>
 
 #include "spec/base/integers.h"
 
-/* A box is tight enough when its largest corner passes no limit by more than one part in SLACK. */
-enum { SLACK = 32, MAX_BOXES = 2048 };
-
 typedef struct box {
     interval *ranges; /* for each of the search's dimensions */
-    int64_t most;     /* -1 when it holds no admitted shape */
-    bool tight;
+    verdict found;
 } box;
 
 typedef struct search {
+    const box_search *job;
     expression_pool *pool;
-    budget_list budgets;
-    expression **dimensions; /* that the budgets depend on */
+    expression **dimensions;
     size_t dimension_count;
-    int64_t (*measure)(void *context);
-    void *context;
     arena *memory;
 } search;
-
-budget_list find_budgets(graph *source, const admission *rules)
-{
-    budget_list found = {ARENA_ARRAY(source->memory, budget, rules->limit_count), rules->limit_count};
-    for (size_t i = 0; i < found.count; i++) {
-        const admitted_limit *limit = &rules->limits[i];
-        extent product = extent_of(1);
-        for (const input_axis *at = limit->axes; at < limit->axes + limit->count; at++)
-            product = extent_mul(product, source->main.inputs[at->input]->type.shape[at->axis]);
-        found.at[i] = (budget){extent_simplify(product), limit->max};
-    }
-    return found;
-}
 
 static void mark_extent(bool *marked, extent used)
 {
@@ -55,8 +36,8 @@ static void mark_operands(bool *marked, const expression *current)
 static void find_dimensions(search *state)
 {
     bool *marked = ARENA_ARRAY(state->memory, bool, state->pool->count);
-    for (size_t i = 0; i < state->budgets.count; i++)
-        mark_extent(marked, state->budgets.at[i].product);
+    for (size_t i = 0; i < state->job->root_count; i++)
+        mark_extent(marked, state->job->roots[i]);
     for (size_t age = state->pool->count; age-- > 0;) {
         expression *current = state->pool->all[age];
         if (marked[age] && current->kind == EXPRESSION_DIMENSION)
@@ -76,14 +57,11 @@ static void use_ranges(const search *state, const interval *ranges)
 static box measure_box(const search *state, interval *ranges)
 {
     use_ranges(state, ranges);
-    box measured = {ranges, -1, true};
-    for (const budget *each = state->budgets.at; each < state->budgets.at + state->budgets.count; each++) {
-        interval product = extent_range(each->product);
-        if (product.min > each->max)
-            return measured;
-        measured.tight &= product.max <= saturating_add(each->max, each->max / SLACK);
-    }
-    measured.most = state->measure(state->context);
+    box measured = {ranges, state->job->judge(state->job->context)};
+    bool is_point = true;
+    for (size_t i = 0; i < state->dimension_count; i++)
+        is_point &= ranges[i].min == ranges[i].max;
+    measured.found.tight |= is_point;
     return measured;
 }
 
@@ -112,18 +90,15 @@ static box halve(const search *state, box *lower)
 
 static box *neediest(box *boxes, size_t count)
 {
-    box *found = boxes;
+    box *highest = boxes;
     for (box *each = boxes; each < boxes + count; each++)
-        found = each->most > found->most ? each : found;
-    return found;
+        highest = each->found.most > highest->found.most ? each : highest;
+    return highest;
 }
 
-int64_t most_within_budgets(expression_pool *pool, budget_list budgets, int64_t (*measure)(void *context),
-                            void *context, arena *temporary)
+int64_t search_boxes(const box_search *job, arena *temporary)
 {
-    if (budgets.count == 0)
-        return measure(context);
-    search state = {pool, budgets, .measure = measure, .context = context, .memory = temporary};
+    search state = {job, job->pool, .memory = temporary};
     find_dimensions(&state);
     interval *whole = ARENA_ARRAY(temporary, interval, state.dimension_count);
     for (size_t i = 0; i < state.dimension_count; i++)
@@ -134,11 +109,17 @@ int64_t most_within_budgets(expression_pool *pool, budget_list budgets, int64_t 
     box first = measure_box(&state, arena_copy(temporary, whole, state.dimension_count, sizeof *whole));
     ARENA_APPEND(temporary, boxes, count, first);
     box *highest = boxes;
-    while (!highest->tight && highest->most >= 0 && count < MAX_BOXES) {
+    while (!highest->found.tight && highest->found.most >= 0 && count < job->max_boxes) {
         box upper = halve(&state, highest);
         ARENA_APPEND(temporary, boxes, count, upper);
         highest = neediest(boxes, count);
     }
+    for (size_t i = 0; job->visit && i < count; i++) {
+        if (boxes[i].found.most < 0)
+            continue;
+        use_ranges(&state, boxes[i].ranges);
+        job->visit(job->context);
+    }
     use_ranges(&state, whole);
-    return max_i64(highest->most, 0);
+    return max_i64(highest->found.most, 0);
 }

@@ -1,9 +1,4 @@
-/* The most that a size can be over the shapes that limits admit.
- *
- * Intervals see only boxes, with a range for each dimension, and a limit on a product cuts a corner off the box. So the
- * box that needs most is halved again and again, and halves that lie beyond a limit are dropped. What is left always
- * covers every admitted shape, so stopping early only makes the answer less tight.
- */
+/* The most that a size can be over the shapes that limits admit. A limit on a product cuts a corner off their box. */
 #pragma once
 
 #include "graph/ir/ir.h"

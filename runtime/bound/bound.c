@@ -1,5 +1,6 @@
-#include "runtime/compile/bound.h"
+#include "runtime/bound/bound.h"
 
+#include "runtime/bound/runnable.h"
 #include "runtime/compile/aliasing.h"
 #include "runtime/execute/session.h"
 #include "runtime/program/layout.h"
@@ -54,7 +55,7 @@ static const char *unbounded_node(clika_graph *compiled, const draft *made)
             return node_reason(compiled, op, "allocates as it runs");
         if (!size->known)
             return node_reason(compiled, op, "gives a rank that only the run knows");
-        if (extent_range(size->bytes).max > MAX_RESERVED_BYTES)
+        if (most_buffer_bytes(size) > MAX_RESERVED_BYTES)
             return node_reason(compiled, op,
                                extent_depends_on_data(size->bytes) ? "gives a size that depends on values"
                                                                    : "can need more than can be reserved");
@@ -73,7 +74,7 @@ static void place_buffers(clika_graph *compiled, const draft *made, bool bounded
             held->where = PLACED_ON_HEAP;
         else if (extent_depends_on_data(made->sizes[i].bytes))
             held->where = bounded ? PLACED_AT_BOUND : PLACED_ON_HEAP;
-        held->bound = max_i64(extent_range(made->sizes[i].bytes).max, 0);
+        held->bound = most_buffer_bytes(&made->sizes[i]);
     }
     code->grown = ARENA_ARRAY(&compiled->memory, int32_t, compiled->link_count);
     for (size_t i = 0; i < compiled->link_count; i++) {
@@ -89,8 +90,7 @@ static void fill_in_sizes(const draft *made, bool largest, int64_t *sizes)
 {
     const program *code = made->code;
     for (int32_t i = 0; i < code->buffer_count; i++) {
-        extent bytes = made->sizes[i].bytes;
-        sizes[i] = max_i64(largest ? extent_range(bytes).max : extent_typical(bytes), 0);
+        sizes[i] = largest ? most_buffer_bytes(&made->sizes[i]) : max_i64(extent_typical(made->sizes[i].bytes), 0);
         if (code->buffers[i].where == PLACED_AT_BOUND)
             sizes[i] = code->buffers[i].bound;
     }
@@ -221,8 +221,10 @@ clika_status plan_memory(const drafts *work, clika_error *error)
     clika_graph *compiled = work->compiled;
     arena *temporary = work->temporary;
     const char *reason = unbounded_input(compiled);
-    for (int i = 0; !reason && i < compiled->program_count; i++)
+    for (int i = 0; !reason && i < compiled->program_count; i++) {
+        limit_to_runnable_shapes(work, &work->programs[i]);
         reason = unbounded_node(compiled, &work->programs[i]);
+    }
     bool bounded = !reason;
     for (int i = 0; i < compiled->program_count; i++) {
         const draft *made = &work->programs[i];
