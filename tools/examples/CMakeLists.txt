@@ -1,4 +1,4 @@
-# Each example is one file that uses only the public header: <name>/<name>.c becomes example-<name>.
+# Each example uses only the public header: the C files in <name>/ become example-<name>.
 # This folder builds as part of clika, or by itself against an installed clika.
 cmake_minimum_required(VERSION 3.22)
 project(clika_examples LANGUAGES C)
@@ -10,7 +10,8 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig)
 
 function(add_example name)
-    add_executable(example-${name} ${name}/${name}.c)
+    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+    add_executable(example-${name} ${sources})
     target_link_libraries(example-${name} PRIVATE clika::clika ${ARGN})
 endfunction()
 
@@ -22,9 +23,15 @@ add_example(workers Threads::Threads)
 
 if(PKG_CONFIG_FOUND)
     pkg_check_modules(STB QUIET IMPORTED_TARGET stb)
+    pkg_check_modules(UTF8PROC QUIET IMPORTED_TARGET libutf8proc)
 endif()
 if(STB_FOUND)
     add_example(classify PkgConfig::STB)
 else()
     message(STATUS "example-classify is left out: it needs libstb-dev")
+endif()
+if(UTF8PROC_FOUND)
+    add_example(nearest PkgConfig::UTF8PROC m)
+else()
+    message(STATUS "example-nearest is left out: it needs libutf8proc-dev")
 endif()
