@@ -88,7 +88,32 @@ def fastembed(folder):
     return lambda: {"vectors": np.array(list(engine.embed(SENTENCES * 8)))}
 
 
-CLIENTS = {client.__name__: client for client in (rapidocr, magika, piper, silero_vad, fastembed)}
+def optimum(folder):
+    """An encoder, and a decoder whose caches go from one IOBinding to the next."""
+    import torch
+    from optimum.onnxruntime import ORTModelForCausalLM, ORTModelForFeatureExtraction
+    from transformers import LlamaConfig, LlamaForCausalLM
+
+    snapshot = Path(hf_hub_download(MINILM, "config.json")).parent
+    hf_hub_download(MINILM, "onnx/model.onnx")
+    encoder = ORTModelForFeatureExtraction.from_pretrained(snapshot, subfolder="onnx", use_io_binding=True)
+    if not (folder / "exported").exists():
+        torch.manual_seed(0)
+        sizes = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 2, "num_attention_heads": 4}
+        LlamaForCausalLM(LlamaConfig(999, **sizes, initializer_range=0.2)).save_pretrained(folder / "llama")
+        ORTModelForCausalLM.from_pretrained(folder / "llama", export=True).save_pretrained(folder / "exported")
+    decoder = ORTModelForCausalLM.from_pretrained(folder / "exported", use_io_binding=True)
+    ids = torch.tensor([[504, 357, 282, 464, 314]])
+    feed = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+
+    def compute():
+        vectors = encoder(**feed, token_type_ids=torch.zeros_like(ids)).last_hidden_state.numpy()
+        return {"vectors": vectors, "tokens": decoder.generate(**feed, max_new_tokens=8, do_sample=False).tolist()}
+
+    return compute
+
+
+CLIENTS = {client.__name__: client for client in (rapidocr, magika, piper, silero_vad, fastembed, optimum)}
 
 
 def main():

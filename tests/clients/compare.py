@@ -1,4 +1,4 @@
-"""Runs each client on ONNX Runtime and on clika, in processes of their own, and fails if the results differ."""
+"""Runs each client, or those named, on ONNX Runtime and on clika, and fails if the results differ."""
 
 import pickle
 import subprocess
@@ -30,7 +30,7 @@ def main():
     failures = []
     print(f"{'client':12} {'difference':>10} {'ONNX Runtime, ms':>18} {'clika, ms':>10}")
     with tempfile.TemporaryDirectory() as folder:
-        for name in CLIENTS:
+        for name in sys.argv[1:] or CLIENTS:
             expected, their_time = use("onnxruntime", name, folder)
             got, our_time = use("clika", name, folder)
             differences = {key: difference(got[key], expected[key]) for key in expected}
