@@ -28,7 +28,7 @@ def run_example(folder):
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
     paths = [folder / name for name in ("model.onnx", "tokenizer.json", "rows.parquet", "out")]
-    command = [sys.executable, EXAMPLE, *paths, "--batch", "8", "--max-tokens", str(MAX_TOKENS)]
+    command = [sys.executable, EXAMPLE, *paths, "--batch", "8", "--budget", "40", "--max-tokens", str(MAX_TOKENS)]
     return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True, timeout=600).stdout
 
 

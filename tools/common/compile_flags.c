@@ -4,6 +4,7 @@
 
 #include "runtime/compile/observed.h"
 #include "spec/base/integers.h"
+#include "tools/common/read_flags.h"
 
 static clika_status read_binding(arena *memory, const char *value, void *field, clika_error *error)
 {
@@ -67,6 +68,8 @@ const flag spec_flag_table[] = {
     {"kv-total", "N", read_positive, FIELD(kv_total), "the most of both together"},
     {"link", "OUTPUT=INPUT", read_repeated, FIELD(links), "keep OUTPUT as the next run's INPUT"},
     {"link-kv", NULL, read_switch, FIELD(link_kv), "keep a decoder's caches in the session"},
+    {"limit", "DIM*DIM=MAX", read_repeated, FIELD(limits), "admit only requests whose product is at most MAX"},
+    {"read", "OUTPUT[@PART]", read_repeated, FIELD(reads), "compute only what is read; PART is AXIS=INDEX or a mask"},
     {NULL},
 };
 
@@ -158,6 +161,10 @@ clika_status add_specs_from_flags(arena *memory, const compile_flags *flags, con
         TRY(add_link(memory, flags->links.items[i], &outputs, &inputs, specs, error));
     if (flags->link_kv)
         clika_specs_link_kv(specs);
+    for (size_t i = 0; i < flags->limits.count; i++)
+        TRY(add_limit(memory, flags->limits.items[i], model, specs, error));
+    for (size_t i = 0; i < flags->reads.count; i++)
+        TRY(add_read(memory, flags->reads.items[i], model, specs, error));
 
     clika_specs *decoder = NULL;
     TRY(generate_decoder_specs(flags, model, &decoder, error));

@@ -35,6 +35,7 @@ typedef struct compile_flags {
     int64_t kv_total;
     text_list links;
     bool link_kv;
+    text_list limits, reads;
 
     int64_t threads;
     const char *kernels;

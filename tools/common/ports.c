@@ -69,18 +69,33 @@ clika_status find_port(const port_list *ports, const char *name, size_t *index, 
     return USAGE_ERROR;
 }
 
-clika_status split_at_port(arena *memory, const port_list *ports, const char *text, size_t *index, const char **rest,
-                           clika_error *error)
+static clika_status split_at_sign(arena *memory, const port_list *ports, const char *text, char separator,
+                                  size_t *index, const char **rest, clika_error *error)
 {
-    const char *sign = strrchr(text, '=');
-    if (!sign)
-        return error_set(error, USAGE_ERROR, "\"%s\" needs the name of an %s, then '='", text, ports->role);
     /* The longest name that exists wins. With none, the first sign gives the name to complain about. */
-    const char *first = strchr(text, '=');
-    while (sign != first && (*sign != '=' || !find_plain_or_quoted(ports, text, (size_t)(sign - text), index)))
+    const char *sign = strrchr(text, separator);
+    const char *first = strchr(text, separator);
+    while (sign != first && (*sign != separator || !find_plain_or_quoted(ports, text, (size_t)(sign - text), index)))
         sign--;
     *rest = sign + 1;
     return find_port(ports, copy_text(memory, text, (size_t)(sign - text)), index, error);
+}
+
+clika_status split_at_port(arena *memory, const port_list *ports, const char *text, size_t *index, const char **rest,
+                           clika_error *error)
+{
+    if (!strchr(text, '='))
+        return error_set(error, USAGE_ERROR, "\"%s\" needs the name of an %s, then '='", text, ports->role);
+    return split_at_sign(memory, ports, text, '=', index, rest, error);
+}
+
+clika_status take_port(arena *memory, const port_list *ports, const char *text, char separator, size_t *index,
+                       const char **rest, clika_error *error)
+{
+    *rest = NULL;
+    if (!strchr(text, separator) || find_plain_or_quoted(ports, text, strlen(text), index))
+        return find_port(ports, text, index, error);
+    return split_at_sign(memory, ports, text, separator, index, rest, error);
 }
 
 const char *port_type_text(arena *memory, const clika_port *port)

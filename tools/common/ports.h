@@ -22,6 +22,9 @@ clika_status find_port(const port_list *ports, const char *name, size_t *index, 
 /* Splits PORT=REST, where both sides may contain '='. */
 clika_status split_at_port(arena *memory, const port_list *ports, const char *text, size_t *index, const char **rest,
                            clika_error *error);
+/* Splits off the longest name that text starts with. rest follows the separator, and is NULL when there is none. */
+clika_status take_port(arena *memory, const port_list *ports, const char *text, char separator, size_t *index,
+                       const char **rest, clika_error *error);
 
 /* "f32", or "optional sequence of f32". */
 const char *port_type_text(arena *memory, const clika_port *port);

@@ -59,6 +59,8 @@ static const char *port_remark(const clika_port *port)
 {
     if (port->linked)
         return "linked";
+    if (port->unread)
+        return "not read";
     return port->has_default ? "has a default" : "";
 }
 
@@ -180,6 +182,7 @@ static json_t *ports_json(arena *memory, port_list ports)
         json_object_set_new(row, "dims", dims_json(port));
         json_object_set_new(row, "linked", json_boolean(port->linked));
         json_object_set_new(row, "has_default", json_boolean(port->has_default));
+        json_object_set_new(row, "unread", json_boolean(port->unread));
         if (port->keys)
             json_object_set_new(row, "keys", keys_json(memory, port->keys));
         json_array_append_new(list, row);

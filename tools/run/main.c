@@ -80,7 +80,8 @@ static clika_sequence output_value(const clika_session *session, size_t index)
     const clika_tensor *plain = clika_session_output(session, index);
     if (plain)
         return (clika_sequence){.present = true, .count = 1, .items = plain};
-    return *clika_session_output_sequence(session, index);
+    const clika_sequence *container = clika_session_output_sequence(session, index);
+    return container ? *container : (clika_sequence){0}; /* it is unread */
 }
 
 static clika_status encode_output(tool *self, const char *format, const clika_port *port, const clika_sequence *value,
@@ -106,12 +107,12 @@ static clika_status write_outputs(tool *self, const run_settings *settings, cons
 {
     clika_string *files = ARENA_ARRAY(self->memory, clika_string, self->outputs.count);
     for (size_t i = 0; i < self->outputs.count; i++)
-        if (!stays_in_session(&values[i]))
+        if (!has_no_data(&self->outputs.items[i], &values[i]))
             TRY(encode_output(self, settings->format, &self->outputs.items[i], &values[i], &files[i]));
     TRY(make_directory(self->memory, settings->output_dir, self->error));
     for (size_t i = 0; i < self->outputs.count; i++) {
         const char *path = arena_format(self->memory, "%s/output_%zu.%s", settings->output_dir, i, settings->format);
-        if (!stays_in_session(&values[i]))
+        if (!has_no_data(&self->outputs.items[i], &values[i]))
             TRY(write_file(self->memory, path, files[i], self->error));
     }
     return CLIKA_OK;
@@ -155,7 +156,7 @@ static clika_status run(tool *self, void *context)
     if (settings->output_dir)
         TRY(write_outputs(self, settings, values));
     for (size_t i = 0; settings->expect_dir && i < self->outputs.count; i++)
-        if (!stays_in_session(&values[i]))
+        if (!has_no_data(&self->outputs.items[i], &values[i]))
             TRY(check_output(self, settings, i, &values[i]));
     return CLIKA_OK;
 }

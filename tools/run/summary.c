@@ -75,15 +75,17 @@ static void print_maps(arena *memory, const char *name, const clika_port *port, 
         print_map(memory, port->keys, rows, row);
 }
 
-bool stays_in_session(const clika_sequence *value)
+bool has_no_data(const clika_port *port, const clika_sequence *value)
 {
-    return value->count == 1 && !value->items->data && element_count(value->items) > 0;
+    return port->unread || (value->count == 1 && !value->items->data && element_count(value->items) > 0);
 }
 
 void print_summary(arena *memory, const clika_port *port, const clika_sequence *value)
 {
     const char *name = printable(memory, port->name);
-    if (!value->present) {
+    if (port->unread) {
+        printf("%s: %s, not read\n", name, port_type_text(memory, port));
+    } else if (!value->present) {
         printf("%s: %s, absent\n", name, port_type_text(memory, port));
     } else if (port->keys) {
         print_maps(memory, name, port, value->items);

@@ -33,6 +33,7 @@ static bool open_decoder(decoder *host, const char *path)
         return false;
     clika_specs_bind(specs, "batch_size", (clika_range){1, 1, 1});
     clika_specs_link_kv(specs);
+    clika_specs_read_at(specs, "logits", 1, -1); /* a prompt needs only its last token's */
     clika_status status = clika_compile(host->model, specs, NULL, &host->graph, &host->error);
     clika_specs_destroy(specs);
     return status == CLIKA_OK && clika_session_create(host->graph, NULL, &host->session, &host->error) == CLIKA_OK;
@@ -62,10 +63,10 @@ static bool feed(decoder *host, int64_t past, int64_t total)
            clika_session_run(host->session, &host->error) == CLIKA_OK;
 }
 
-/* logits is batch x step x vocabulary. */
+/* logits is 1 x 1 x vocabulary. */
 static int64_t likeliest_next(const clika_tensor *logits)
 {
-    const float *scores = (const float *)logits->data + (logits->shape[1] - 1) * logits->shape[2];
+    const float *scores = logits->data;
     int64_t best = 0;
     for (int64_t token = 1; token < logits->shape[2]; token++) {
         if (scores[token] > scores[best])

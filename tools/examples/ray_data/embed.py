@@ -28,13 +28,21 @@ class Encoder:
     tokenizer: Path
     batch: int
     max_tokens: int
+    budget: int  # of tokens in one run, padding included
 
     def open(self) -> clika.InferenceSession:
+        usual_tokens = min(64, self.max_tokens)
         dims = {
-            "batch_size": clika.Range(1, self.batch, self.batch),
-            "sequence_length": clika.Range(1, min(64, self.max_tokens), self.max_tokens),
+            "batch_size": clika.Range(1, min(self.batch, self.budget // usual_tokens), self.batch),
+            "sequence_length": clika.Range(1, usual_tokens, self.max_tokens),
         }
-        return clika.InferenceSession(self.model, dims=dims, threads=1)
+        return clika.InferenceSession(
+            self.model,
+            dims=dims,
+            limits={("batch_size", "sequence_length"): self.budget},
+            reads=[clika.Read("last_hidden_state", mask="attention_mask")],
+            threads=1,
+        )
 
 
 class Embedder:
@@ -52,12 +60,13 @@ class Embedder:
         ids = np.zeros_like(mask)
         ids[mask == 1] = np.concatenate(rows)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        tokens = self.session.run(None, {port.name: inputs[port.name] for port in self.session.get_inputs()})[0]
-        sums = np.einsum("bt,btw->bw", mask.astype(np.float32), tokens)
+        feed = {port.name: inputs[port.name] for port in self.session.get_inputs()}
+        (tokens,) = self.session.run(["last_hidden_state"], feed)
+        sums = tokens.sum(axis=1)  # padding is read as zeros
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
     def embed_or_refuse(self, rows: list[list[int]]) -> list[Outcome]:
-        """A refusal comes before any work, so halving a batch to find the rows at fault costs little."""
+        """A refusal comes before any work, so it costs little to halve a batch until it fits."""
         # Padding would hide a row without tokens, so it goes alone.
         if len(rows) == 1 or all(rows):
             try:
@@ -101,8 +110,10 @@ def main() -> None:
         parser.add_argument(name)
     parser.add_argument("--batch", type=int, default=16, help="rows in one run")
     parser.add_argument("--max-tokens", type=int, default=256, help="longer rows are refused")
+    parser.add_argument("--budget", type=int, default=4096, help="rows times tokens in one run")
     arguments = parser.parse_args()
-    encoder = Encoder(arguments.model.resolve(), arguments.tokenizer.resolve(), arguments.batch, arguments.max_tokens)
+    paths = arguments.model.resolve(), arguments.tokenizer.resolve()
+    encoder = Encoder(*paths, arguments.batch, arguments.max_tokens, max(arguments.budget, arguments.max_tokens))
 
     needed = actor_bytes(encoder)
     print(f"each actor reserves {needed} bytes")

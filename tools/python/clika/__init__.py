@@ -30,7 +30,7 @@ from ._providers import (
     set_default_logger_verbosity,
 )
 from ._session import InferenceSession, Memory
-from ._specs import Decoder, Range
+from ._specs import Decoder, Range, Read
 from ._values import OrtValue
 
 __version__: str = _native.library.clika_version().decode()
@@ -62,6 +62,7 @@ __all__ = [
     "OutOfMemory",
     "OutOfProfile",
     "Range",
+    "Read",
     "RunOptions",
     "SessionOptions",
     "Unsupported",

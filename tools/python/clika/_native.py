@@ -62,6 +62,7 @@ class Port(Structure):
         ("linked", c_bool),
         ("has_default", c_bool),
         ("keys", POINTER(Tensor)),
+        ("unread", c_bool),
     ]
 
 
@@ -110,6 +111,10 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "clika_specs_add_to": (c_void_p, c_void_p, c_size_t, c_char_p, c_int32, POINTER(Range)),
     "clika_specs_link": (c_void_p, c_void_p, c_char_p, c_char_p),
     "clika_specs_link_kv": (c_void_p, c_void_p),
+    "clika_specs_limit": (c_void_p, c_void_p, POINTER(c_char_p), c_size_t, c_int64),
+    "clika_specs_read": (c_void_p, c_void_p, c_char_p),
+    "clika_specs_read_at": (c_void_p, c_void_p, c_char_p, c_int32, c_int64),
+    "clika_specs_read_masked": (c_void_p, c_void_p, c_char_p, c_char_p),
     "clika_generate_kv_input_specs": (c_int, c_void_p, Range, Range, c_int64, *_CREATES),
     "clika_compile": (c_int, c_void_p, c_void_p, POINTER(Options), *_CREATES),
     "clika_graph_destroy": (None, c_void_p),

@@ -14,7 +14,7 @@ Reader = Callable[[], Any]
 
 
 def _read(tensor: _native.Tensor, linked: bool = False) -> NDArray[Any] | None:
-    """An output that stays in the session, or was not computed, has a shape and no data."""
+    """A cache that stays in the session has a shape and no data."""
     return _tensors.read(tensor) if tensor.data or (not linked and 0 in tensor.shape[: tensor.rank]) else None
 
 
@@ -42,9 +42,8 @@ def _strings(session: Handle, index: int) -> NDArray[Any] | None:
     return _read(library.clika_session_output(session, index).contents)
 
 
-def _dicts(session: Handle, index: int, keys: list[int] | list[str]) -> list[dict[Any, float]] | None:
-    rows = _read(library.clika_session_output(session, index).contents)
-    return None if rows is None else _maps.zip_rows(keys, rows)
+def _dicts(session: Handle, index: int, keys: list[int] | list[str]) -> list[dict[Any, float]]:
+    return _maps.zip_rows(keys, _tensors.read(library.clika_session_output(session, index).contents))
 
 
 def _container(session: Handle, index: int, kind: int) -> Any:
@@ -56,6 +55,8 @@ def _container(session: Handle, index: int, kind: int) -> Any:
 
 
 def reader(session: Handle, index: int, port: _native.Port) -> Reader:
+    if port.unread:
+        return lambda: None
     if port.keys:
         return partial(_dicts, session, index, _maps.keys_of(port))
     if port.kind != _native.TENSOR:

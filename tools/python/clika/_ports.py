@@ -23,6 +23,7 @@ class NodeArg:
     shape: list[int | str | None]
     ranges: list[Range | None]  # for each axis; None when it is free
     linked: bool
+    unread: bool = False
 
 
 def _type(port: _native.Port) -> str:
@@ -64,4 +65,5 @@ def describe(port: _native.Port, declared: _native.Port | None = None) -> NodeAr
         shape=_shape(port, declared),
         ranges=[None if dim.kind == _native.DIM_FREE else Range(dim.min, dim.opt, dim.max) for dim in _dims(port)],
         linked=port.linked,
+        unread=port.unread,
     )

@@ -56,6 +56,8 @@ class InferenceSession:
         profiles: Sequence[_specs.Profile] = (),
         decoder: _specs.Decoder | None = None,
         links: Mapping[str, str] | None = None,
+        limits: Mapping[tuple[str, ...], int] | None = None,
+        reads: Sequence[str | _specs.Read] = (),
         threads: int = 0,
         precision: Literal["full", "bf16"] = "full",
         kernels: str | None = None,
@@ -84,12 +86,15 @@ class InferenceSession:
         model = _load(path_or_bytes, settings)
         dims = {**_overridden_dims(model, settings), **(dims or {})}
         specs = _specs.build(model, dims, profiles, decoder, links or {})
+        _specs.add_limits(specs, limits or {})
+        _specs.add_reads(specs, reads)
         graph = Handle.create(library.clika_compile, model, specs, options, destroy=library.clika_graph_destroy)
 
         self._inputs = [_ports.describe(port) for port in _native.items(library.clika_graph_input, graph)]
         declared = _native.items(library.clika_model_output, model)
         self._outputs = list(map(_ports.describe, _native.items(library.clika_graph_output, graph), declared))
-        self._output_indices = {output.name: index for index, output in enumerate(self._outputs)}
+        self._all_outputs = range(len(self._outputs))
+        self._readable = {output.name: index for index, output in enumerate(self._outputs) if not output.unread}
         self._pool = Pool(graph, keeps_state=any(port.linked for port in self._inputs))
 
         usage = library.clika_graph_memory(graph).contents
@@ -116,15 +121,18 @@ class InferenceSession:
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], run_options: RunOptions | None = None
     ) -> list[Any]:
         """Returns copies of the named outputs, or of all. The model runs without the GIL."""
-        wanted = self._indices_of(output_names) if output_names else self._output_indices.values()
+        wanted = self._indices_of(output_names) if output_names else self._all_outputs
         return self._pool.lend(Runner.run, input_feed, wanted, run_options)
 
     def _indices_of(self, output_names: Sequence[str]) -> list[int]:
         try:
-            return [self._output_indices[name] for name in output_names]
+            return [self._readable[name] for name in output_names]
         except KeyError as unknown:
-            known = ", ".join(self._output_indices)
-            raise InvalidArgument(f'there is no output "{unknown.args[0]}"; the model has {known}') from None
+            (name,) = unknown.args
+        known = [output.name for output in self._outputs]
+        if name in known:
+            raise InvalidArgument(f'output "{name}" is not among the reads, so it is not computed')
+        raise InvalidArgument(f'there is no output "{name}"; the model has {", ".join(known)}')
 
     def reset(self) -> None:
         """Returns linked state to its start."""

@@ -1,5 +1,6 @@
-"""Declaring shapes."""
+"""Declaring shapes, limits and reads."""
 
+import ctypes
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,6 +32,16 @@ class Decoder:
     step: Extents
     max_total: int
     link: bool = True
+
+
+@dataclass(frozen=True)
+class Read:
+    """Part of an output: one index of one axis, the rows where an input mask is not zero, or both."""
+
+    output: str
+    axis: int | None = None
+    index: int | None = None
+    mask: str | None = None
 
 
 def _range(extents: Extents | None) -> _native.Range:
@@ -69,3 +80,32 @@ def build(
     for output, state in links.items():
         library.clika_specs_link(specs, encode(output), encode(state))
     return specs
+
+
+def _integer(number: int, bits: int) -> int:
+    """ctypes would drop the bits that do not fit."""
+    if abs(operator.index(number)) >= 2 ** (bits - 1):
+        raise InvalidSpecs(f"{number} is too large")
+    return operator.index(number)
+
+
+def add_limits(specs: Handle, limits: Mapping[tuple[str, ...], int]) -> None:
+    for dims, most in limits.items():
+        if isinstance(dims, str):
+            raise InvalidSpecs(f'a limit takes a tuple of names, as in ("batch", "tokens"), not "{dims}"')
+        names = (ctypes.c_char_p * len(dims))(*map(encode, dims))
+        library.clika_specs_limit(specs, names, len(dims), _integer(most, 64))
+
+
+def add_reads(specs: Handle, reads: Sequence[str | Read]) -> None:
+    if isinstance(reads, str | Mapping):
+        raise InvalidSpecs("reads takes a list, of names and clika.Read")
+    for read in (Read(each) if isinstance(each, str) else each for each in reads):
+        output = encode(read.output)
+        library.clika_specs_read(specs, output)
+        if read.axis is not None and read.index is not None:
+            library.clika_specs_read_at(specs, output, _integer(read.axis, 32), _integer(read.index, 64))
+        elif read.axis is not None or read.index is not None:
+            raise InvalidSpecs(f'a position in "{read.output}" needs both an axis and an index')
+        if read.mask is not None:
+            library.clika_specs_read_masked(specs, output, encode(read.mask))
