@@ -33,6 +33,13 @@ add_test(NAME guards_all_are_tested COMMAND tests/guards/all_are_tested.sh ${CMA
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(guards_all_are_tested PROPERTIES SKIP_RETURN_CODE 77)
 
+# With the executor's own include path.
+set(executor_includes $<TARGET_PROPERTY:clika_executor,INCLUDE_DIRECTORIES>)
+add_test(NAME runtime_executor_cannot_include_graph
+         COMMAND ${CMAKE_C_COMPILER} -E -xc -I$<JOIN:${executor_includes},$<SEMICOLON>-I> -include runtime/execute/session.h
+                 -include graph/ir/ir.h -o /dev/null /dev/null COMMAND_EXPAND_LISTS)
+set_tests_properties(runtime_executor_cannot_include_graph PROPERTIES PASS_REGULAR_EXPRESSION "error: '?graph/ir/ir.h")
+
 add_executable(clika-scaling EXCLUDE_FROM_ALL scaling/scaling.c)
 target_link_libraries(clika-scaling PRIVATE clika_test_support)
 

@@ -24,12 +24,13 @@ static clika_status require_index(shape_context *cx, extent index, extent size)
     return require(cx, inside, "index {} is out of range for an extent of {}", index, size);
 }
 
-/* Lets a plan refuse the indices that are known before the run. The kernel checks the others. */
+/* Lets a plan refuse the indices that are known before the run. The kernel checks the others, but does not run
+ * for an empty output, so a single one is checked here in the run too. */
 static clika_status require_known_indices(shape_context *cx, extent size)
 {
     const tensor_type *indices = input_type(cx, 1);
     extent count = type_count(indices);
-    if (!cx->pool || !extent_is_constant(count) || count.constant == 0)
+    if (!extent_is_constant(count) || count.constant == 0 || (!cx->pool && count.constant > 1))
         return CLIKA_OK;
     if (indices->data) {
         interval used = {INT64_MAX, INT64_MIN};

@@ -171,6 +171,20 @@ static void every_form_of_mask_and_reader_skips_the_padding(void **state)
     }
 }
 
+static void masks_given_as_lengths_skip_it(void **state)
+{
+    need_tuned_kernels();
+    const char *const masks[] = {"ReduceSum<keepdims=0>(Cast<to=i32>(mask), [1])", "Cast<to=i32>(mask)",
+                                 "Concat<axis=0>(ReduceSum<keepdims=0>(Cast<to=i32>(mask), [1]), i32[2]{0})"};
+    for (size_t i = 0; i < COUNT_OF(masks); i++) {
+        const char *attention = text("mixed$ = com.microsoft.Attention<num_heads=2>(x$, f32[16,48]{random -0.5 0.5}, "
+                                     "f32[48]{random}, %s)",
+                                     masks[i]);
+        engines pair = open_engines(encoder(attention, READ_MASKED, 0), READ_MASKED, "batch=2, tokens=1:8:80", 1);
+        assert_halves_the_work(&pair, full, (request){2, 8, {1, 1, 1, 1, 1, 1, 0, 0, 1, 1}});
+    }
+}
+
 static void free_and_fixed_shapes_skip_it_too(void **state)
 {
     need_tuned_kernels();
@@ -253,6 +267,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_of_mask_and_reader_skips_the_padding),
+        cmocka_unit_test(masks_given_as_lengths_skip_it),
         cmocka_unit_test(free_and_fixed_shapes_skip_it_too),
         cmocka_unit_test(any_mask_gives_the_plain_answer),
         cmocka_unit_test(a_mask_that_scores_can_outweigh_hides_nothing),
