@@ -16,7 +16,7 @@ static const harmless_attribute harmless[] = {
     /* These allow a lower precision, or ask for f32 sums of halves, which clika always takes. */
     {"accuracy_level", "com.microsoft.MatMulNBits"},
     {"softmax_precision", "Attention"},
-    {"stash_type", "GroupNormalization LayerNormalization RMSNormalization SimplifiedLayerNormalization"},
+    {"stash_type", "GroupNormalization LayerNormalization RMSNormalization Range SimplifiedLayerNormalization"},
 
     /* These matter only in training. */
     {"is_test", "BatchNormalization Dropout"},
@@ -29,6 +29,9 @@ static const harmless_attribute harmless[] = {
     {"is_packed_batching", "com.microsoft.RotaryEmbedding"},
     {"mask_index_type", "com.microsoft.EmbedLayerNormalization"},
     {"output_sequence", "GRU LSTM RNN"},
+
+    /* Suggests how to divide the work. */
+    {"chunk_size", "LinearAttention"},
 
     /* Allows any order, of which the sorted one is one. */
     {"sorted", "TopK"},

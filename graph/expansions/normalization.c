@@ -107,7 +107,7 @@ static void expand_mean_variance_norm(builder *b, const expansion_call *call)
         return;
     }
     value *variance = BUILD_WITH(b, "ReduceMean", &keeping_dims, BUILD(b, "Mul", centered, centered), axes);
-    value *deviation = BUILD(b, "Add", BUILD(b, "Sqrt", variance), build_scalar_like(b, x, 1e-9));
+    value *deviation = BUILD(b, "Add", BUILD(b, "Sqrt", variance), build_scalar_like(b, x, attrs->epsilon));
     call->outputs[0] = build_cast(b, BUILD(b, "Div", centered, deviation), call->inputs[0]->type.dtype);
 }
 

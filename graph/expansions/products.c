@@ -2,7 +2,9 @@
 
 #include "graph/builder/builder.h"
 #include "graph/builder/expansion.h"
+#include "graph/expansions/any_rank.h"
 #include "spec/operators/movement.h"
+#include "spec/operators/views.h"
 
 static value *transpose_factor(builder *b, value *factor, bool batch_first, bool swap)
 {
@@ -40,7 +42,30 @@ static void expand_fused_matmul(builder *b, const expansion_call *call)
         call->outputs[0] = BUILD(b, "Mul", call->outputs[0], build_scalar_like(b, left, product.alpha));
 }
 
+static value *as_rows(builder *b, value *x)
+{
+    return BUILD_WITH(b, "Flatten", &(flatten_attrs){-1}, x);
+}
+
+/* The leading axes of the first operand become the rows of one matrix. To be transposed, it needs a known rank. */
+static void expand_gemm(builder *b, const expansion_call *call)
+{
+    gemm_attrs attrs = *(const gemm_attrs *)call->attrs;
+    int32_t rank = call->inputs[0]->type.rank;
+    if (!attrs.any_rank || rank == 2 || rank == 0 || (rank == RANK_UNKNOWN && attrs.transpose_a))
+        return;
+    value *x = transpose_factor(b, call->inputs[0], false, attrs.transpose_a);
+    value *weights = call->inputs[1];
+    value *addend = call->inputs[2];
+    value *shape = build_joined(b, build_shape_part(b, x, 0, -1), build_dimension(b, weights, !attrs.transpose_b));
+    if (addend && addend->type.rank != 0 && addend->type.rank != 1)
+        addend = as_rows(b, build_reshape(b, BUILD(b, "Expand", addend, shape), shape));
+    attrs.any_rank = attrs.transpose_a = false;
+    call->outputs[0] = build_reshape(b, BUILD_WITH(b, "Gemm", &attrs, as_rows(b, x), weights, addend), shape);
+}
+
 const expansion product_expansions[] = {
+    {"Gemm", expand_gemm},
     {"com.microsoft.FusedMatMul", expand_fused_matmul},
     {0},
 };

@@ -117,7 +117,9 @@ static double prelu(double a, double b)
 static double floored_mod(double a, double b)
 {
     double rest = fmod(a, b);
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    if (rest == 0)
+        return copysign(0, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 /* ---- Unsigned integers, and signed ones where the bits come out the same ---- */
@@ -203,6 +205,12 @@ static int64_t signed_truncated_mod(int64_t a, int64_t b)
     return b == 0 || b == -1 ? 0 : a % b;
 }
 
+/* A negative count, like one that is too large, leaves only the sign. */
+static int64_t signed_shift_right(int64_t a, int64_t b)
+{
+    return a >> (b < 0 || b > 63 ? 63 : b);
+}
+
 static int64_t signed_prelu(int64_t a, int64_t b)
 {
     return a < 0 ? (int64_t)multiply_bits((uint64_t)a, (uint64_t)b) : a;
@@ -234,8 +242,10 @@ static clika_status mod_run(kernel_call *call)
 
 static clika_status bit_shift_run(kernel_call *call)
 {
+    static const binary_function left = {.bits = shift_left};
+    static const binary_function right = {.bits = shift_right, .signed_integer = signed_shift_right};
     const bit_shift_attrs *attrs = call->attrs;
-    return run_function(call, &(binary_function){.bits = attrs->left ? shift_left : shift_right});
+    return run_function(call, attrs->left ? &left : &right);
 }
 
 const op_kernel arithmetic_kernels[] = {

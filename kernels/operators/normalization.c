@@ -67,11 +67,13 @@ static void softmax_f64(void *context, int64_t begin, int64_t end, int32_t worke
         for (int64_t at = 0; at < span; at += stride)
             largest = fmax(largest, x[at]);
         double sum = 0;
+        double below_one = 0; /* which the largest element's 1 would swamp */
         for (int64_t at = 0; at < span; at += stride) {
             y[at] = exp(x[at] - largest);
             sum += y[at];
+            below_one += y[at] < 1 ? y[at] : 0;
         }
-        double log_sum = log(sum);
+        double log_sum = sum < 2 ? log1p(below_one) : log(sum);
         for (int64_t at = 0; at < span; at += stride)
             y[at] = job->logarithm ? x[at] - largest - log_sum : y[at] / sum;
     }

@@ -300,7 +300,7 @@ static clika_status arg_run(kernel_call *call)
     return CLIKA_OK;
 }
 
-/* ---- CumSum and CumProd ---- */
+/* ---- CumSum, CumProd and LogCumSumExp ---- */
 
 typedef struct cumulative_job {
     const kernel_call *call;
@@ -360,15 +360,52 @@ static void accumulate_planes(void *context, int64_t begin, int64_t end, int32_t
     }
 }
 
-static clika_status cumulative_run(kernel_call *call)
+static clika_status find_accumulated_lines(kernel_call *call, lines *all)
 {
     const tensor *data = call->inputs[0];
     int64_t given = tensor_integer(call->inputs[1], 0);
     if (given < -data->rank || given >= data->rank)
         return kernel_error(call, "axis %lld is outside a tensor of rank %d", (long long)given, data->rank);
     int32_t axis = wrap_axis(given, data->rank);
-    cumulative_job job = {call, lines_along(data, axis, axis + 1), *(const fold_kind *)call->row_data == FOLD_PRODUCT};
+    *all = lines_along(data, axis, axis + 1);
+    return CLIKA_OK;
+}
+
+static clika_status cumulative_run(kernel_call *call)
+{
+    cumulative_job job = {call, .multiplies = *(const fold_kind *)call->row_data == FOLD_PRODUCT};
+    TRY(find_accumulated_lines(call, &job.lines));
     parallel_for(call, job.lines.outer, job.lines.length * (job.lines.inner + SCALAR_COST), accumulate_planes, &job);
+    return CLIKA_OK;
+}
+
+static double log_add_exp(double a, double b)
+{
+    /* Two equal infinities have no difference. */
+    if (a == b)
+        return a + M_LN2;
+    return a > b ? a + log1p(exp(b - a)) : b + log1p(exp(a - b));
+}
+
+static void log_accumulate_lines(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const cumulative_job *job = context;
+    for (int64_t line = begin; line < end; line++) {
+        double total = -INFINITY;
+        int64_t at = line_start(&job->lines, line);
+        for (int64_t i = 0; i < job->lines.length; i++, at += job->lines.inner) {
+            total = log_add_exp(total, float_at(job->call->inputs[0], at));
+            set_float_at(job->call->outputs[0], at, total);
+        }
+    }
+}
+
+static clika_status log_cumulative_run(kernel_call *call)
+{
+    cumulative_job job = {call};
+    TRY(find_accumulated_lines(call, &job.lines));
+    parallel_for(call, job.lines.outer * job.lines.inner, 80 * job.lines.length, log_accumulate_lines, &job);
     return CLIKA_OK;
 }
 
@@ -377,6 +414,7 @@ const op_kernel reduction_kernels[] = {
     {"ArgMin", arg_run, .data = &(const fold_kind){FOLD_MIN}},
     {"CumProd", cumulative_run, .data = &(const fold_kind){FOLD_PRODUCT}},
     {"CumSum", cumulative_run, .data = &(const fold_kind){FOLD_SUM}},
+    {"LogCumSumExp", log_cumulative_run},
     {"ReduceL1", reduce_run, .data = &(const reducer){FOLD_MAGNITUDES}},
     {"ReduceL2", reduce_run, .data = &(const reducer){FOLD_SQUARES, TAKE_ROOT}},
     {"ReduceLogSum", reduce_run, .data = &(const reducer){FOLD_SUM, TAKE_LOGARITHM}},

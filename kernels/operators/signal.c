@@ -187,16 +187,12 @@ static clika_status stft_run(kernel_call *call)
 
 /* ---- Tables ---- */
 
-/* Each window is a sum of cosines, with these weights. */
-static const double hann[] = {0.5, -0.5, 0};
-static const double hamming[] = {25.0 / 46, -21.0 / 46, 0};
-static const double blackman[] = {0.42, -0.5, 0.08};
-
 static clika_status window_run(kernel_call *call)
 {
-    const double *weights = call->row_data;
+    const signal_table_attrs *attrs = call->attrs;
+    const double *weights = attrs->cosines;
     tensor *y = call->outputs[0];
-    int64_t period = max_i64(y->shape[0] - !((const signal_table_attrs *)call->attrs)->periodic, 1);
+    int64_t period = max_i64(y->shape[0] - !attrs->periodic, 1);
     for (int64_t i = 0; i < y->shape[0]; i++) {
         double angle = 2 * M_PI * (double)i / (double)period;
         element_set_number(y->dtype, y->data, i, weights[0] + weights[1] * cos(angle) + weights[2] * cos(2 * angle));
@@ -236,10 +232,10 @@ static clika_status mel_run(kernel_call *call)
 }
 
 const op_kernel signal_kernels[] = {
-    {"BlackmanWindow", window_run, .data = blackman},
+    {"BlackmanWindow", window_run},
     {"DFT", dft_run, dft_scratch},
-    {"HammingWindow", window_run, .data = hamming},
-    {"HannWindow", window_run, .data = hann},
+    {"HammingWindow", window_run},
+    {"HannWindow", window_run},
     {"MelWeightMatrix", mel_run},
     {"STFT", stft_run, stft_scratch},
     {0},

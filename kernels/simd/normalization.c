@@ -76,6 +76,27 @@ static void standardize(const float *x, float *y, int64_t count, standardization
     transform(x, y, count, by, NULL, NULL);
 }
 
+/* A sum of powers below 2 has just one 1, the largest element's. The others may be too small to show beside it, and
+ * they are all that its logarithm is made of, so they are added again without it. */
+SIMD_INLINE vec unless_one(vec power)
+{
+    return power - vec_floor(power);
+}
+
+static float log_of_sum(const float *powers, int64_t count, double sum)
+{
+    if (!(sum < 2))
+        return (float)log(sum);
+    double rest = 0;
+    for (int64_t start = 0; start < count; start += BLOCK) {
+        vec part = vec_zero();
+        for (int64_t i = start; i < min_i64(start + BLOCK, count); i += VEC_LANES)
+            part += unless_one(load_padded(powers + i, min_i64(count - i, VEC_LANES), 0));
+        rest += vec_reduce_sum(part);
+    }
+    return (float)log1p(rest);
+}
+
 static void softmax_row(const float *x, float *y, int64_t count, bool logarithm)
 {
     float largest = largest_of(x, count);
@@ -83,7 +104,7 @@ static void softmax_row(const float *x, float *y, int64_t count, bool logarithm)
     for (int64_t i = 0; i < count; i += BLOCK)
         sum += exponentiate(x + i, y + i, min_i64(count - i, BLOCK), largest);
     if (logarithm)
-        standardize(x, y, count, (standardization){largest, 1, (float)-log(sum)});
+        standardize(x, y, count, (standardization){largest, 1, -log_of_sum(y, count, sum)});
     else
         standardize(y, y, count, (standardization){0, (float)(1 / sum), 0});
 }
@@ -132,8 +153,11 @@ SIMD_INLINE void softmax_strip(const float *x, float *y, int64_t rows, int64_t s
         sum += power;
     }
     if (logarithm) {
+        vec rest = vec_zero();
+        for (int64_t at = 0; at < end; at += stride)
+            rest += unless_one(vec_load_partial(y + at, lanes));
         for (int lane = 0; lane < VEC_LANES; lane++)
-            sum[lane] = logf(sum[lane]);
+            sum[lane] = sum[lane] < 2 ? log1pf(rest[lane]) : logf(sum[lane]);
         for (int64_t at = 0; at < end; at += stride)
             vec_store_partial(y + at, vec_load_partial(x + at, lanes) - largest - sum, lanes);
         return;

@@ -91,7 +91,7 @@ static extent mod_combine(const void *attrs, const extent *operands, int32_t cou
 /* Max, Mean, Min and Sum expand into nodes of two inputs. */
 const op_schema arithmetic_schemas[] = {
     {"Add", "T, T -> T", TYPES_NUMBER, ALIGNED, COMMUTATIVE, .combine = add_combine},
-    {"BitShift", "T, T -> T", TYPES_UNSIGNED, ATTRS(bit_shift_attrs, bit_shift_read), ORDERED},
+    {"BitShift", "T, T -> T", TYPES_INTEGER, ATTRS(bit_shift_attrs, bit_shift_read), ORDERED},
     {"BitwiseAnd", "T, T -> T", TYPES_INTEGER, COMMUTATIVE},
     {"BitwiseOr", "T, T -> T", TYPES_INTEGER, COMMUTATIVE},
     {"BitwiseXor", "T, T -> T", TYPES_INTEGER, COMMUTATIVE},

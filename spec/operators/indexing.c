@@ -99,20 +99,25 @@ static clika_status gather_elements_shape(shape_context *cx)
     return output_like_input(cx, 0, 1);
 }
 
-static void scatter_read(attribute_reader *reader, void *attrs)
+static void reduction_read(attribute_reader *reader, void *attrs)
 {
-    static const char *const reductions[] = {"none", "add", "mul", "max", "min", NULL};
-    scatter_attrs *scatter = attrs;
-    scatter->axis = read_int(reader, "axis", 0);
-    scatter->reduction = (scatter_reduction)read_choice(reader, "reduction", reductions);
+    static const char *const reductions[] = {"none", "add", "mul", "max", "min", "mean", NULL};
+    ((scatter_attrs *)attrs)->reduction = (scatter_reduction)read_choice(reader, "reduction", reductions);
 }
 
-/* Only numbers and bools can be reduced. */
+static void scatter_read(attribute_reader *reader, void *attrs)
+{
+    ((scatter_attrs *)attrs)->axis = read_int(reader, "axis", 0);
+    reduction_read(reader, attrs);
+}
+
+/* Only numbers and bools can be reduced, and bools have no mean. */
 static clika_dtype scatter_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)
 {
     (void)output;
-    bool reduces = ((const scatter_attrs *)attrs)->reduction != SCATTER_NONE;
-    return !reduces || dtype_in(inputs[0], TYPES_NUMBER | TYPE(BOOL)) ? inputs[0] : 0;
+    scatter_reduction reduction = ((const scatter_attrs *)attrs)->reduction;
+    dtype_set reducible = reduction == SCATTER_MEAN ? TYPES_NUMBER : TYPES_NUMBER | TYPE(BOOL);
+    return reduction == SCATTER_NONE || dtype_in(inputs[0], reducible) ? inputs[0] : 0;
 }
 
 static clika_status scatter_elements_shape(shape_context *cx)
@@ -207,7 +212,7 @@ const op_schema indexing_schemas[] = {
      .shape = scatter_elements_shape, .widen = WIDEN_PACKED},
     {"ScatterElements", "T, index, T -> *", .output_dtype = scatter_dtype, ATTRS(scatter_attrs, scatter_read),
      .shape = scatter_elements_shape, .widen = WIDEN_PACKED},
-    {"ScatterND", "T, index, T -> *", .output_dtype = scatter_dtype, ATTRS(scatter_attrs, scatter_read),
+    {"ScatterND", "T, index, T -> *", .output_dtype = scatter_dtype, ATTRS(scatter_attrs, reduction_read),
      .shape = scatter_nd_shape, .widen = WIDEN_PACKED},
     {"TensorScatter", "T, T, i64? -> T", ATTRS(tensor_scatter_attrs, tensor_scatter_read),
      .shape = tensor_scatter_shape, .widen = WIDEN_PACKED},

@@ -63,7 +63,14 @@ typedef struct gather_nd_attrs {
     int64_t batch_dims;
 } gather_nd_attrs;
 
-typedef enum scatter_reduction { SCATTER_NONE, SCATTER_ADD, SCATTER_MUL, SCATTER_MAX, SCATTER_MIN } scatter_reduction;
+typedef enum scatter_reduction {
+    SCATTER_NONE,
+    SCATTER_ADD,
+    SCATTER_MUL,
+    SCATTER_MAX,
+    SCATTER_MIN,
+    SCATTER_MEAN, /* expands, so no node has it */
+} scatter_reduction;
 
 /* Of Scatter, ScatterElements and ScatterND, which has no axis. */
 typedef struct scatter_attrs {

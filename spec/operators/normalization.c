@@ -141,6 +141,7 @@ static void mean_variance_read(attribute_reader *reader, void *attrs)
 {
     mean_variance_attrs *norm = attrs;
     norm->axes = (int_list){3, {0, 2, 3}};
+    norm->epsilon = read_float(reader, "epsilon", 1e-9F);
     if (reader->opset < 9) {
         norm->only_centres = !read_flag(reader, "normalize_variance", true);
         if (read_flag(reader, "across_channels", false))

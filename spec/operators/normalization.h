@@ -28,6 +28,7 @@ typedef struct lp_norm_attrs {
 
 typedef struct mean_variance_attrs {
     int_list axes;
+    float epsilon; /* added to the deviation */
     bool only_centres;
 } mean_variance_attrs;
 

@@ -49,14 +49,22 @@ static clika_status transposing_matmul_shape(shape_context *cx)
     return product_output(cx, &a, &b);
 }
 
-static void gemm_read(attribute_reader *reader, void *attrs)
+static void product_read(attribute_reader *reader, void *attrs)
 {
     *(gemm_attrs *)attrs = (gemm_attrs){
         .alpha = read_float(reader, "alpha", 1),
-        .beta = read_float(reader, "beta", 1),
+        .beta = 1,
         .transpose_a = read_int(reader, "transA", 0) != 0,
         .transpose_b = read_int(reader, "transB", 0) != 0,
     };
+}
+
+static void gemm_read(attribute_reader *reader, void *attrs)
+{
+    gemm_attrs *gemm = attrs;
+    product_read(reader, gemm);
+    gemm->beta = read_float(reader, "beta", 1);
+    gemm->any_rank = reader->opset >= 29;
 }
 
 static clika_status gemm_shape(shape_context *cx)
@@ -96,7 +104,7 @@ static bool gemm_follows(shape_context *cx, int32_t axis, int32_t *followed)
 static void fused_matmul_read(attribute_reader *reader, void *attrs)
 {
     fused_matmul_attrs *fused = attrs;
-    gemm_read(reader, &fused->product);
+    product_read(reader, &fused->product);
     fused->transpose_batch_a = read_flag(reader, "transBatchA", false);
     fused->transpose_batch_b = read_flag(reader, "transBatchB", false);
 }
@@ -151,7 +159,7 @@ const op_schema product_schemas[] = {
      .widen = WIDEN_HALVES | WIDEN_INTEGERS},
     {"clika.Dense", "f32, f32, f32?, f32?, f32? -> f32", .attrs_size = sizeof(dense_attrs), .shape = dense_shape,
      .follows = dense_follows, .epilogue = dense_epilogue},
-    {"clika.MatMul", "T, T -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, gemm_read), .shape = transposing_matmul_shape,
+    {"clika.MatMul", "T, T -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, product_read), .shape = transposing_matmul_shape,
      .follows = gemm_follows, .widen = WIDEN_HALVES | WIDEN_INTEGERS},
     {"clika.PackWeights", "f32 -> f32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_weights_shape,
      .unaligned = INPUT(0), .flags = OP_PACKS},

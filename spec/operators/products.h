@@ -9,6 +9,7 @@
 typedef struct gemm_attrs {
     float alpha, beta;
     int32_t transpose_a, transpose_b; /* the last two axes; nothing for a vector */
+    int32_t any_rank; /* from opset 29, Gemm's first operand need not be a matrix; expansion makes it one */
 } gemm_attrs;
 
 typedef struct fused_matmul_attrs {

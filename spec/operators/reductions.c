@@ -117,12 +117,24 @@ static bool arg_follows(shape_context *cx, int32_t axis, int32_t *followed)
     return follow_kept_axis(reduced, attrs->keep_dims, axis, followed);
 }
 
-/* ---- CumSum and CumProd ---- */
+/* ---- CumSum, CumProd and LogCumSumExp ---- */
 
 static void cumulative_read(attribute_reader *reader, void *attrs)
 {
     *(cumulative_attrs *)attrs =
         (cumulative_attrs){read_flag(reader, "exclusive", false), read_flag(reader, "reverse", false)};
+}
+
+/* The axis becomes an input, as the others have it. */
+static void log_cumulative_read(attribute_reader *reader, void *attrs)
+{
+    static const int64_t first = 0;
+    static const tensor first_axis = {CLIKA_I64, .data = (void *)&first};
+    (void)attrs;
+    if (reader->input_count > 1)
+        reject_attributes(reader, CLIKA_UNSUPPORTED, "input 1 is not supported: it takes at most 1");
+    reader->added_inputs[1] = &first_axis;
+    attribute_as_input(reader, "axis", 1);
 }
 
 static clika_status cumulative_shape(shape_context *cx)
@@ -153,6 +165,8 @@ const op_schema reduction_schemas[] = {
     {"ArgMin", CHOOSES_INDEX},
     {"CumProd", ACCUMULATES},
     {"CumSum", ACCUMULATES},
+    {"LogCumSumExp", "T, i64 -> T", .t = TYPES_FLOAT, .read = log_cumulative_read, .shape = cumulative_shape,
+     .follows = cumulative_follows, .widen = WIDEN_HALVES},
     {"ReduceL1", REDUCES(TYPES_NUMBER)},
     {"ReduceL2", REDUCES(TYPES_NUMBER)},
     {"ReduceLogSum", REDUCES(TYPES_NUMBER)},

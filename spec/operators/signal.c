@@ -85,8 +85,31 @@ static clika_status stft_shape(shape_context *cx)
 
 static void table_read(attribute_reader *reader, void *attrs)
 {
-    *(signal_table_attrs *)attrs =
-        (signal_table_attrs){read_dtype(reader, "output_datatype", CLIKA_F32), read_flag(reader, "periodic", true)};
+    ((signal_table_attrs *)attrs)->dtype = read_dtype(reader, "output_datatype", CLIKA_F32);
+}
+
+static void read_taper(attribute_reader *reader, signal_table_attrs *attrs, double level, double first, double second)
+{
+    *attrs = (signal_table_attrs){.periodic = read_flag(reader, "periodic", true), .cosines = {level, -first, second}};
+    table_read(reader, attrs);
+}
+
+static void blackman_read(attribute_reader *reader, void *attrs)
+{
+    read_taper(reader, attrs, 0.42, 0.5, 0.08);
+}
+
+static void hamming_read(attribute_reader *reader, void *attrs)
+{
+    if (reader->opset < 29)
+        read_taper(reader, attrs, 25.0 / 46, 21.0 / 46, 0);
+    else
+        read_taper(reader, attrs, read_float(reader, "alpha", 0.54F), read_float(reader, "beta", 0.46F), 0);
+}
+
+static void hann_read(attribute_reader *reader, void *attrs)
+{
+    read_taper(reader, attrs, 0.5, 0.5, 0);
 }
 
 static clika_dtype table_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)
@@ -113,14 +136,14 @@ static clika_status mel_shape(shape_context *cx)
 }
 
 #define FOURIER .t = TYPES_FLOAT, .widen = WIDEN_FLOATS
-#define TABLE .output_dtype = table_dtype, ATTRS(signal_table_attrs, table_read)
+#define TABLE(reader) .output_dtype = table_dtype, ATTRS(signal_table_attrs, reader)
 
 const op_schema signal_schemas[] = {
-    {"BlackmanWindow", "index -> *", TABLE, .shape = window_shape},
+    {"BlackmanWindow", "index -> *", TABLE(blackman_read), .shape = window_shape},
     {"DFT", "T, index?, i64? -> T", FOURIER, ATTRS(fourier_attrs, dft_read), .shape = dft_shape},
-    {"HammingWindow", "index -> *", TABLE, .shape = window_shape},
-    {"HannWindow", "index -> *", TABLE, .shape = window_shape},
-    {"MelWeightMatrix", "index, index, index, T, T -> *", .t = TYPES_FLOAT, TABLE, .shape = mel_shape},
+    {"HammingWindow", "index -> *", TABLE(hamming_read), .shape = window_shape},
+    {"HannWindow", "index -> *", TABLE(hann_read), .shape = window_shape},
+    {"MelWeightMatrix", "index, index, index, T, T -> *", .t = TYPES_FLOAT, TABLE(table_read), .shape = mel_shape},
     {"STFT", "T, index, T?, index? -> T", FOURIER, ATTRS(fourier_attrs, stft_read), .shape = stft_shape},
     {0},
 };

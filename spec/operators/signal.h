@@ -14,4 +14,5 @@ enum { DFT_DEFAULT_AXIS = -2 };
 typedef struct signal_table_attrs {
     clika_dtype dtype;
     int32_t periodic;
+    double cosines[3]; /* a window is the sum of cos(0), cos(x) and cos(2x), with these weights */
 } signal_table_attrs;

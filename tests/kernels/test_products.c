@@ -72,8 +72,8 @@ static void products_refuse_shapes_that_do_not_fit(void **state)
                    CLIKA_INVALID_INPUT, "inner dimensions differ");
     assert_refuses("input a: f32[n,2]; input c: f32[m,2]; y = Gemm(a, f32[2,2]{random}, c); output y",
                    "f32[1,2]{random}; f32[3,2]{random}", CLIKA_INVALID_INPUT, "broadcast");
-    assert_refuses("input a: f32; y = Gemm(a, f32[2,2]{random}); output y", "f32[1,1,2]{random}", CLIKA_INVALID_INPUT,
-                   "rank");
+    assert_refuses("opset 28; input a: f32; y = Gemm(a, f32[2,2]{random}); output y", "f32[1,1,2]{random}",
+                   CLIKA_INVALID_INPUT, "rank");
 }
 
 static void fused_matmul_transposes_and_scales_at_known_and_unknown_ranks(void **state)

@@ -73,9 +73,9 @@ static void stft_transforms_each_whole_frame_under_its_window(void **state)
 
 static void windows_are_periodic_unless_told_otherwise(void **state)
 {
-    assert_computes("input n: i64[]; a = HannWindow(n); b = BlackmanWindow(n); c = HammingWindow(n); output a, b, c",
-                    "i64[]{4}",
-                    "f32[4]{0, 0.5, 1, 0.5}; f32[4]{0, 0.34, 1, 0.34}; f32[4]{0.0869565, 0.5434783, 1, 0.5434783}");
+    assert_computes(
+        "opset 17; input n: i64[]; a = HannWindow(n); b = BlackmanWindow(n); c = HammingWindow(n); output a, b, c",
+        "i64[]{4}", "f32[4]{0, 0.5, 1, 0.5}; f32[4]{0, 0.34, 1, 0.34}; f32[4]{0.0869565, 0.5434783, 1, 0.5434783}");
     assert_computes("input n: i32[]; y = HannWindow<periodic=0, output_datatype=f64>(n); output y", "i32[]{5}",
                     "f64[5]{0, 0.5, 1, 0.5, 0}");
 }
