@@ -113,7 +113,7 @@ static clika_status check_inputs(const op_schema *schema, const clika_dtype *inp
             return CLIKA_OK;
     }
     if (index < count)
-        return error_set(error, CLIKA_INVALID_MODEL, "it has %d inputs, and takes at most %d", count, index);
+        return error_set(error, CLIKA_UNSUPPORTED, "input %d is not supported: it takes at most %d", count - 1, index);
     return CLIKA_OK;
 }
 
@@ -127,8 +127,8 @@ clika_status schema_check_types(const op_schema *schema, const void *attrs, cons
     for (int32_t index = 0; index < output_count; index++) {
         parameter formal;
         if (!next_parameter(&cursor, &formal))
-            return error_set(error, CLIKA_INVALID_MODEL, "it has %d outputs, and gives at most %d", output_count,
-                             index);
+            return error_set(error, CLIKA_UNSUPPORTED, "output %d is not supported: it gives at most %d",
+                             output_count - 1, index);
         clika_dtype dtype = dtype_from_name(formal.name, formal.length);
         if (type_variable(&formal) >= 0)
             dtype = variables[type_variable(&formal)];

@@ -4,11 +4,13 @@
 
 #include "graph/builder/control_flow.h"
 #include "graph/builder/forks.h"
+#include "graph/builder/node_attributes.h"
 #include "graph/builder/stacks.h"
 #include "graph/ir/constants.h"
 #include "graph/ir/edit.h"
 #include "spec/base/integers.h"
 #include "spec/extents/expression.h"
+#include "spec/operators/constant.h"
 #include "spec/operators/transformer.h"
 
 typedef struct subgraph {
@@ -19,15 +21,6 @@ typedef struct subgraph {
 static void construct_nodes(builder *b, scope *names, const model_graph *source, value **outputs);
 
 /* ---- Attributes ---- */
-
-static const attribute *attribute_named(const attribute *attributes, size_t count, const char *name)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(attributes[i].name, name) == 0)
-            return &attributes[i];
-    }
-    return NULL;
-}
 
 /* The node, with each reference replaced by the function's attribute, or dropped if that is absent. */
 static model_node resolve_references(builder *b, const scope *names, const model_node *source)
@@ -51,39 +44,6 @@ static model_node resolve_references(builder *b, const scope *names, const model
         }
     }
     return resolved;
-}
-
-/* Returns the operator's attribute struct, and puts the node's inputs in their newest form. */
-static const void *read_attributes(builder *b, const op_schema *schema, const model_node *source, value **inputs,
-                                   int32_t *input_count)
-{
-    void *attrs = schema_new_attrs(schema, b->graph->memory);
-    if (!schema->read)
-        return attrs;
-    clika_error error;
-    attribute_reader reader = {.opset = source->opset,
-                               .input_count = *input_count,
-                               .output_count = source->output_count,
-                               .attributes = source->attributes,
-                               .attribute_count = source->attribute_count,
-                               .memory = b->graph->lasting,
-                               .error = &error};
-    schema->read(&reader, attrs);
-    if (reader.status != CLIKA_OK)
-        builder_fail(b, reader.status, "%s", error.message);
-
-    int32_t gap = reader.inserted_input;
-    if (gap > 0 && gap < *input_count) {
-        memmove(inputs + gap + 1, inputs + gap, (size_t)((*input_count)++ - gap) * sizeof(value *));
-        inputs[gap] = NULL;
-    }
-    for (int32_t i = 0; i < MAX_MOVED_INPUTS; i++) {
-        if (reader.added_inputs[i] && !inputs[i]) {
-            inputs[i] = constant_borrow(b->graph, reader.added_inputs[i]);
-            *input_count = (int32_t)max_i64(*input_count, i + 1);
-        }
-    }
-    return attrs;
 }
 
 /* ---- Subgraphs and functions ---- */
@@ -199,9 +159,7 @@ static value **inline_function(builder *b, const scope *caller, const model_func
 {
     scope names = {{b->graph->memory}, NULL, caller->depth + 1, function, call->attributes, call->attribute_count};
     value **outputs = value_array(b, (int64_t)function->body.output_count);
-    if ((size_t)call->input_count > function->body.input_count ||
-        (size_t)call->output_count > function->body.output_count)
-        builder_fail(b, CLIKA_INVALID_MODEL, "it has more inputs or outputs than the function");
+    check_function_call(b, function, call);
     if (!can_nest(b, &names))
         return outputs;
     for (int32_t i = 0; i < call->input_count; i++)
@@ -215,15 +173,13 @@ static value **inline_function(builder *b, const scope *caller, const model_func
 static value **construct_constant(builder *b, const model_node *source)
 {
     value **outputs = value_array(b, 1);
-    const attribute *contents = NULL;
-    for (size_t i = 0; i < source->attribute_count; i++) {
-        if (strstr(source->attributes[i].name, "value") && source->attributes[i].value.data)
-            contents = &source->attributes[i];
-    }
-    if (!contents || source->output_count != 1)
+    int32_t input_count = 0;
+    const constant_attrs *attrs =
+        read_node_attributes(b, &constant_schema, source, value_array(b, MAX_MOVED_INPUTS), &input_count);
+    if (!attrs->contents)
         builder_fail(b, CLIKA_INVALID_MODEL, "it needs a value and one output");
     else
-        outputs[0] = constant_borrow(b->graph, &contents->value);
+        outputs[0] = constant_borrow(b->graph, attrs->contents);
     return outputs;
 }
 
@@ -241,12 +197,12 @@ static value **construct_operator(builder *b, const scope *names, const model_no
     if (function)
         return inline_function(b, names, function, source, inputs);
     const op_schema *schema = find_schema(source->op);
-    const void *attrs = read_attributes(b, schema, source, inputs, &input_count);
+    const void *attrs = read_node_attributes(b, schema, source, inputs, &input_count);
     if (b->status != CLIKA_OK)
         return NULL;
     if (schema->flags & OP_CONTROL_FLOW)
         return construct_control_flow(b, names, source, attrs, inputs, input_count);
-    if (strcmp(source->op, "ai.onnx.preview.FlexAttention") == 0 && source->output_count == 1)
+    if (strcmp(source->op, "ai.onnx.preview.FlexAttention") == 0)
         return construct_flex_attention(b, names, schema, *(const flex_attention_attrs *)attrs, inputs, input_count);
 
     /* A kernel always gets the outputs that are not optional. */

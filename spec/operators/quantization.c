@@ -76,12 +76,15 @@ static clika_status dynamic_quantize_shape(shape_context *cx)
 
 /* ---- Operators that expand ---- */
 
+static void quantized_global_pool_read(attribute_reader *reader, void *attrs)
+{
+    ((quantized_pool_attrs *)attrs)->channels_last = read_flag(reader, "channels_last", false);
+}
+
 static void quantized_pool_read(attribute_reader *reader, void *attrs)
 {
-    quantized_pool_attrs *quantized = attrs;
-    if (has_attribute(reader, "kernel_shape"))
-        average_pool_read(reader, &quantized->pool);
-    quantized->channels_last = read_flag(reader, "channels_last", false);
+    average_pool_read(reader, &((quantized_pool_attrs *)attrs)->pool);
+    quantized_global_pool_read(reader, attrs);
 }
 
 static void quantized_concat_read(attribute_reader *reader, void *attrs)
@@ -224,7 +227,7 @@ const op_schema quantization_schemas[] = {
     {"com.microsoft.QLinearAdd", BINARY},
     {"com.microsoft.QLinearAveragePool", UNARY, ATTRS(quantized_pool_attrs, quantized_pool_read)},
     {"com.microsoft.QLinearConcat", "f32, T, any... -> T", TYPES_BYTE, ATTRS(concat_attrs, quantized_concat_read)},
-    {"com.microsoft.QLinearGlobalAveragePool", UNARY, ATTRS(quantized_pool_attrs, quantized_pool_read)},
+    {"com.microsoft.QLinearGlobalAveragePool", UNARY, ATTRS(quantized_pool_attrs, quantized_global_pool_read)},
     {"com.microsoft.QLinearLeakyRelu", UNARY, ATTRS(activation, quantized_leaky_relu_read)},
     {"com.microsoft.QLinearMul", BINARY},
     {"com.microsoft.QLinearSigmoid", UNARY},

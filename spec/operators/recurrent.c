@@ -47,7 +47,7 @@ static activation read_function(attribute_reader *reader, const char *name, para
             function.beta = take_parameter(betas, function.beta);
         return function;
     }
-    reject_attributes(reader, CLIKA_INVALID_MODEL, "there is no activation \"%s\"", name);
+    reject_value(reader, "attribute \"activations\": there is no activation \"%s\"", name);
     return (activation){0};
 }
 
@@ -55,12 +55,12 @@ static void read_functions(attribute_reader *reader, recurrent_attrs *attrs)
 {
     int64_t count = attrs->cell + 1;
     const attribute *names = find_attribute(reader, "activations", ATTRIBUTE_STRINGS);
+    parameter_list alphas = {find_attribute(reader, "activation_alpha", ATTRIBUTE_FLOATS)};
+    parameter_list betas = {find_attribute(reader, "activation_beta", ATTRIBUTE_FLOATS)};
     if (names && tensor_count(&names->value) < count * attrs->directions) {
         reject_attributes(reader, CLIKA_INVALID_MODEL, "it lists too few activations");
         return;
     }
-    parameter_list alphas = {find_attribute(reader, "activation_alpha", ATTRIBUTE_FLOATS)};
-    parameter_list betas = {find_attribute(reader, "activation_beta", ATTRIBUTE_FLOATS)};
     for (int64_t i = 0; i < count * attrs->directions; i++) {
         const char *name = i % count == 0 && attrs->cell != CELL_RNN ? "Sigmoid" : "Tanh";
         if (names)
@@ -75,8 +75,8 @@ static void read_cell(attribute_reader *reader, recurrent_attrs *attrs, cell_kin
     int direction = read_choice(reader, "direction", directions);
     *attrs = (recurrent_attrs){cell, gates, direction == 2 ? 2 : 1, direction == 1};
     attrs->batch_first = read_flag(reader, "layout", false);
-    attrs->linear_before_reset = read_flag(reader, "linear_before_reset", false);
-    attrs->couples_gates = read_flag(reader, "input_forget", false);
+    attrs->linear_before_reset = cell == CELL_GRU && read_flag(reader, "linear_before_reset", false);
+    attrs->couples_gates = cell == CELL_LSTM && read_flag(reader, "input_forget", false);
     attrs->clip = read_float(reader, "clip", 0);
     read_functions(reader, attrs);
 }

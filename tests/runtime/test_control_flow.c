@@ -18,7 +18,7 @@ static void broken_graphs_are_refused_with_their_cause(void **state)
     assert_refuses("input x: f32[1]; a = Neg(x); a = Abs(x); output a", "", CLIKA_INVALID_MODEL, "more than one");
     assert_refuses("input x: f32[2]; a = Add(x, f32[3]{1}); output a", "", CLIKA_INVALID_MODEL, "node \"a\" (Add)");
     assert_refuses("input x: f32[2]; a = Add(x, 1); output a", "", CLIKA_INVALID_MODEL, "input 1 is i64");
-    assert_refuses("input x: f32[2]; a = Neg(x, x); output a", "", CLIKA_INVALID_MODEL, "at most 1");
+    assert_refuses("input x: f32[2]; a = Neg(x, x); output a", "", CLIKA_UNSUPPORTED, "at most 1");
     assert_refuses("function my.F(a) -> b {b = my.F(a)}; input x: f32[1]; y = my.F(x); output y", "", CLIKA_UNSUPPORTED,
                    "calls itself");
 }

@@ -228,6 +228,11 @@ static void wrong_calls_are_refused(void **state)
     assert_fault(CLIKA_INVALID_ARGUMENT, "Add");
     OP("Gather", constant("f32[2]{1}"), constant("i64[]{2}"));
     assert_fault(CLIKA_INVALID_ARGUMENT, "index 2 is out of range");
+    clika_trace_op(trace, "Softmax", CLIKA_VALUES(constant("f32[2]{1}")), CLIKA_ATTRIBUTES(INT("axes", 0)));
+    assert_fault(CLIKA_INVALID_ARGUMENT, "Softmax has no attribute \"axes\"; the nearest is \"axis\"");
+    clika_trace_op(trace, "Hardmax", CLIKA_VALUES(constant("f32[2]{1}")),
+                   CLIKA_ATTRIBUTES(INT("axis", 0), INT("axis", 0)));
+    assert_fault(CLIKA_INVALID_ARGUMENT, "twice");
     OP("SequenceConstruct", constant("f32[2]{1}"));
     assert_fault(CLIKA_UNSUPPORTED, "a trace holds tensors");
     OP("If", constant("bool[]{1}"));
