@@ -17,10 +17,16 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-DATA = Path(onnx.__file__).parent / "backend/test/data"
-SUITES = ("node", "simple", "pytorch-converted", "pytorch-operator")
-# Training, unseeded randomness, and four cases whose data wraps around where the operator's spec saturates.
-LEFT_OUT = re.compile(r"training_dropout|adagrad|adam|momentum|gradient|bernoulli|qlinearmatmul_.D_int8")
+# See install_onnx_cases in tools/dev/setup.sh.
+CASES = Path(__file__).resolve().parents[2] / "build/check/cases"
+LEFT_OUT = (
+    # Training, and unseeded randomness.
+    r"training_dropout|adagrad|adam|momentum|gradient|bernoulli",
+    # These expect 0 for a float that is out of range, where the spec says nothing. Their older forms wrap around.
+    r"newest/test_cast(like)?_FLOAT(16)?_to_U?INT[24]",
+    # This counts the part of a window that hangs past the padding. Its older form and ONNX Runtime do not.
+    r"newest/test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+)
 READERS = {
     "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
     "sequence_type": (onnx.SequenceProto, numpy_helper.to_list),
@@ -72,18 +78,40 @@ def find_fault(command, refusals, case):
     return "it is listed as refused, and runs" if case.name in refusals else None
 
 
-def read_refusals():
-    lines = Path(__file__).with_name("refusals.txt").read_text().splitlines()
+def read_list(name):
+    lines = Path(__file__).with_name(name).read_text().splitlines()
     return {line for line in lines if line and not line.startswith("#")}
 
 
+def find_cases(only, *suites):
+    cases = [model.parent for suite in suites for model in sorted((CASES / suite).glob("*/model.onnx"))]
+    left_out = re.compile("|".join(LEFT_OUT))
+    return [case for case in cases if re.search(only, case.name) and not left_out.search(str(case.relative_to(CASES)))]
+
+
 def kernel_sets(clika_run):
-    case = DATA / "node/test_relu"
+    case = CASES / "newest/test_relu"
     with tempfile.TemporaryDirectory() as folder:
         for name in ("avx512", "avx2", "neon"):
             if run([clika_run, "--kernels", name], case, case / "test_data_set_0", folder).returncode == 0:
                 yield name
     yield "openblas"
+
+
+def plan_rounds(args):
+    """Pairs of a command and its cases. Most older node cases repeat a newer one, and most expanded ones are made of
+    operators that have cases of their own, so those take part in fewer rounds."""
+    corrected = read_list("corrected.txt")
+    older = [case for case in find_cases(args.only, "older/node") if case.name not in corrected]
+    current = find_cases(args.only, "newest", "older/simple", "older/pytorch-converted", "older/pytorch-operator")
+    unexpanded = [case for case in current if "_expanded" not in case.name]
+    default, *others = kernel_sets(args.clika_run)
+    yield [args.clika_run, "--kernels", default], current + older
+    for name in others:
+        yield [args.clika_run, "--kernels", name], unexpanded
+    yield [args.clika_run, "--no-optimize"], current
+    if args.sanitized:
+        yield [args.sanitized], current
 
 
 def main():
@@ -92,27 +120,23 @@ def main():
     parser.add_argument("--sanitized", help="a build with sanitizers, for one more round")
     parser.add_argument("--only", default="", help="a regular expression over case names")
     args = parser.parse_args()
+    if not (CASES / "complete").exists():
+        parser.error("the cases are missing: `tools/check conformance` installs them")
 
-    cases = [model.parent for suite in SUITES for model in sorted((DATA / suite).glob("*/model.onnx"))]
-    cases = [case for case in cases if re.search(args.only, case.name) and not LEFT_OUT.search(case.name)]
-    rounds = [[args.clika_run, "--kernels", name] for name in kernel_sets(args.clika_run)]
-    rounds.append([args.clika_run, "--no-optimize"])
-    if args.sanitized:
-        rounds.append([args.sanitized])
-
-    refusals = read_refusals()
-    refused = sum(case.name in refusals for case in cases)
-    failed = 0
+    refusals = read_list("refusals.txt")
+    total = failed = 0
     with ProcessPoolExecutor() as pool:
-        for command in rounds:
+        for command, cases in plan_rounds(args):
+            refused = sum(case.name in refusals for case in cases)
             print(f"{' '.join(command)}: {len(cases)} cases, of which {refused} are to be refused", flush=True)
+            total += len(cases)
             faults = pool.map(partial(find_fault, command, refusals), cases, chunksize=16)
             for case, fault in zip(cases, faults, strict=True):
                 if fault:
                     failed += 1
-                    print(f"  {case.name}: {fault}", flush=True)
-    print(f"{len(cases) * len(rounds) - failed} passed, {failed} failed")
-    return 1 if failed or not cases else 0
+                    print(f"  {case.relative_to(CASES)}: {fault}", flush=True)
+    print(f"{total - failed} passed, {failed} failed")
+    return 1 if failed or not total else 0
 
 
 if __name__ == "__main__":

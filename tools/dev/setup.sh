@@ -25,6 +25,20 @@ install_python() {
     cp "$2" "$1/requirements.txt"
 }
 
+# Puts ONNX's test cases in build/check/cases, after install_python has made build/check/python. The installed onnx
+# generates its cases, and an older one, which is unpacked and never imported, holds its own as files.
+install_onnx_cases() {
+    local folder=build/check/cases python=build/check/python/bin/python
+    local wanted=(tests/requirements.txt tests/conformance/older-requirements.txt tests/conformance/write_cases.py)
+    cat "${wanted[@]}" | cmp -s - $folder/complete && return 0
+    rm -rf $folder
+    $python -m pip install -q --no-deps --no-compile --target $folder/package -r tests/conformance/older-requirements.txt
+    mv $folder/package/onnx/backend/test/data $folder/older
+    rm -r $folder/package
+    $python tests/conformance/write_cases.py $folder/newest
+    cat "${wanted[@]}" >$folder/complete
+}
+
 # Configures in the folder $1 and builds the targets that $2 lists; further arguments go to CMake.
 build_targets() {
     local targets
