@@ -1,4 +1,4 @@
-clika_add_layer(kernels . elements movement products windows operators)
+clika_add_layer(kernels . elements movement products windows winograd operators)
 target_link_libraries(clika_kernels PUBLIC clika_spec)
 # Only its header: products/openblas.c loads the library.
 target_include_directories(clika_kernels SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIRS})

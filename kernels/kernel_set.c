@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "kernels/cpu.h"
 
@@ -55,10 +56,17 @@ static const char tuned_names[] =
 static kernel_set runnable[COUNT_OF(set_rows) + 1], plain[COUNT_OF(set_rows) + 1];
 static size_t runnable_count;
 
+/* ARM CPUs report none, and a larger one is shared between cores. */
+static int64_t cache_bytes(void)
+{
+    enum { MIN_BYTES = 256 << 10, MAX_BYTES = 2 << 20 };
+    return clamp_i64(sysconf(_SC_LEVEL2_CACHE_SIZE), MIN_BYTES, MAX_BYTES);
+}
+
 static void add_set(const set_row *row)
 {
     kernel_set *base = &plain[runnable_count];
-    *base = (kernel_set){row->name, .plain = base};
+    *base = (kernel_set){row->name, {.cache_bytes = cache_bytes()}, .plain = base};
     row->install_common(base);
     if (row->install_tuned)
         row->install_tuned(base);

@@ -1,6 +1,7 @@
 #include "kernels/products/gemm.h"
 #include "kernels/windows/channels_last.h"
 #include "kernels/windows/im2col.h"
+#include "kernels/winograd/winograd.h"
 
 const op_kernel convolution_kernels[] = {
     {"Conv", im2col_conv_run, im2col_scratch, .load = gemm_load},

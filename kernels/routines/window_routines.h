@@ -28,14 +28,6 @@ typedef struct pixel_grid {
     int64_t channels;
 } pixel_grid;
 
-/* The outputs of one Winograd tile, row by row. One that lies outside the image is NULL. */
-typedef struct winograd_outputs {
-    float *pixels[16];
-    const float *operands[16]; /* if the steps have a join */
-    const float *bias;         /* or NULL */
-    epilogue_attrs steps;
-} winograd_outputs;
-
 typedef struct window_routines {
     /* One row of outputs. input_rows has a row for each vertical tap, or NULL where that is padding. */
     void (*depthwise_row)(const depthwise_rows *job, const float *const *input_rows, float *output,
@@ -45,9 +37,5 @@ typedef struct window_routines {
     /* output = sum * scale + bias, which may be NULL */
     void (*sum_of_grid)(const pixel_grid *grid, float scale, const float *bias, float *output);
 
-    /* A tile has side + 2 pixels on each side, and as many points, which lie point_stride floats apart. */
-    void (*winograd_input)(int64_t side, const float *const *pixels, int64_t channels, float *points,
-                           int64_t point_stride);
-    void (*winograd_output)(int64_t side, const float *points, int64_t point_stride, int64_t channels,
-                            const winograd_outputs *outputs);
+    const struct winograd_routines *winograd;
 } window_routines;

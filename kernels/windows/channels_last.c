@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/products/packed.h"
+#include "kernels/winograd/winograd.h"
 
 /* ---- Indirect convolution: a packed product whose rows are found through a table ---- */
 
@@ -111,12 +112,12 @@ static void depthwise_task(void *context, int64_t begin, int64_t end, int32_t wo
 
 /* ---- clika.Conv ---- */
 
-/* Enough for a whole row of the window, in case its taps are joined. */
+/* Enough for a whole row of the window, in case its taps are joined, and for a bias. */
 static int64_t zero_bytes(const tuned_conv_attrs *attrs)
 {
     const int_list *kernel = &attrs->conv.window.kernel;
     int64_t pixels = attrs->method == CONV_INDIRECT ? kernel->at[kernel->count - 1] : 1;
-    return pixels * attrs->input_channels * (int64_t)sizeof(float);
+    return max_i64(pixels * attrs->input_channels, attrs->output_channels) * (int64_t)sizeof(float);
 }
 
 scratch_need tuned_conv_scratch(const kernel_site *site)
@@ -126,14 +127,22 @@ scratch_need tuned_conv_scratch(const kernel_site *site)
     int64_t per_worker = PACKED_SCRATCH_BYTES;
     if (attrs->method == CONV_DEPTHWISE)
         per_worker = (taps + depthwise_table_size(taps)) * (int64_t)sizeof(float *);
-    else if (attrs->method != CONV_INDIRECT)
-        per_worker = winograd_scratch_bytes(attrs);
+    else if (attrs->method == CONV_WINOGRAD)
+        per_worker = winograd_scratch_bytes(site->kernels, attrs);
     return (scratch_need){extent_of(zero_bytes(attrs)), extent_of(per_worker)};
+}
+
+static const char *method_name(const tuned_conv_attrs *attrs)
+{
+    if (attrs->method != CONV_WINOGRAD)
+        return attrs->method == CONV_DEPTHWISE ? "depthwise" : "indirect";
+    if (attrs->form.height.outputs != attrs->form.width.outputs)
+        return "winograd 1x4";
+    return attrs->form.width.outputs == 2 ? "winograd 2x2" : "winograd 4x4";
 }
 
 clika_status tuned_conv_run(kernel_call *call)
 {
-    static const char *const methods[] = {"indirect", "depthwise", "winograd 2x2", "winograd 4x4"};
     const tuned_conv_attrs *attrs = call->attrs;
     const tensor *input = call->inputs[PRODUCT_INPUT];
     const void *zeros = memset(call->scratch, 0, (size_t)zero_bytes(attrs));
@@ -153,6 +162,6 @@ clika_status tuned_conv_run(kernel_call *call)
                      conv.in.width.positions * attrs->output_channels * terms / 8, depthwise_task, &conv);
     else
         winograd_convolve(&conv);
-    kernel_report(call, methods[attrs->method], 2.0 * (double)tensor_count(call->outputs[0]) * (double)terms);
+    kernel_report(call, method_name(attrs), 2.0 * (double)tensor_count(call->outputs[0]) * (double)terms);
     return CLIKA_OK;
 }

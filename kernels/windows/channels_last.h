@@ -15,17 +15,18 @@ typedef struct tuned_conv {
     float *output;
 } tuned_conv;
 
+/* Where a pixel starts in the output, and in the operand. */
+static inline int64_t output_offset(const tuned_conv *conv, int64_t item, int64_t y, int64_t x)
+{
+    return ((item * conv->in.height.positions + y) * conv->in.width.positions + x) * conv->attrs->output_channels;
+}
+
 clika_status tuned_conv_run(kernel_call *call);
 scratch_need tuned_conv_scratch(const kernel_site *site);
 
 /* kernels/windows/pixel_grids.c */
 clika_status channels_last_pool_run(kernel_call *call);
 clika_status overlap_add_run(kernel_call *call);
-
-/* kernels/windows/winograd.c */
-void winograd_convolve(const tuned_conv *conv);
-int64_t winograd_scratch_bytes(const tuned_conv_attrs *attrs);
-clika_status pack_winograd_run(kernel_call *call);
 
 /* kernels/windows/separable.c */
 clika_status separable_run(kernel_call *call);

@@ -93,10 +93,13 @@ static clika_dtype separable_dtype(const void *attrs, const clika_dtype *inputs,
 
 static clika_status pack_winograd_shape(shape_context *cx)
 {
-    const pack_winograd_attrs *attrs = cx->attrs;
-    const extent *weights = input_type(cx, 0)->shape;
-    int64_t points = winograd_side(attrs->method) + 2;
-    extent packed[] = {extent_of(points * points), weights[1], extent_round_up(weights[0], PANEL_ALIGNMENT)};
+    const winograd_form *form = cx->attrs;
+    const tensor_type *weights = input_type(cx, 0);
+    const extent *shape = weights->shape;
+    int64_t segments =
+        window_segments(form, weights->rank == 4 ? shape[2].constant : 1, shape[weights->rank - 1].constant);
+    extent packed[] = {extent_of(tile_points(form)), extent_times(shape[1], segments),
+                       extent_round_up(shape[0], PANEL_ALIGNMENT)};
     return set_output(cx, 0, 3, packed);
 }
 
@@ -111,10 +114,10 @@ const op_schema convolution_schemas[] = {
     {"Conv", "T, T, T? -> T", TYPES_FLOAT, ATTRS(conv_attrs, conv_read), .shape = conv_shape, .widen = WIDEN_HALVES},
     {"ConvTranspose", "T, T, T? -> T", TYPES_FLOAT, ATTRS(conv_attrs, conv_transpose_read), .shape = conv_shape,
      .widen = WIDEN_HALVES},
-    {"clika.Conv", "f32, f32, f32?, f32?, f32? -> f32", .attrs_size = sizeof(tuned_conv_attrs),
-     .shape = tuned_conv_shape, .epilogue = tuned_conv_epilogue},
+    {"clika.Conv", "f32, f32, f32?, f32?, f32?, f32? -> f32", .attrs_size = sizeof(tuned_conv_attrs),
+     .shape = tuned_conv_shape, .epilogue = tuned_conv_epilogue, .unaligned = INPUT(CONV_PLAIN_WEIGHTS)},
     {"clika.OverlapAdd", "f32, f32? -> f32", .attrs_size = sizeof(window_attrs), .shape = overlap_add_shape},
-    {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(pack_winograd_attrs), .shape = pack_winograd_shape,
+    {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(winograd_form), .shape = pack_winograd_shape,
      .unaligned = INPUT(0), .flags = OP_PACKS},
     {"clika.Separable", "T, f32, f32?, f32?, f32?, f32?, f32?, f32? -> *", TYPE(F32) | TYPE(U8),
      .output_dtype = separable_dtype, .attrs_size = sizeof(separable_attrs), .shape = separable_shape},

@@ -3,6 +3,7 @@
 
 #include "spec/lowering/epilogue.h"
 #include "spec/lowering/weights.h"
+#include "spec/lowering/winograd.h"
 #include "spec/operators/quantization.h"
 #include "spec/operators/window.h"
 
@@ -24,19 +25,23 @@ typedef struct fused_conv_attrs {
 
 /* How clika.Conv computes, which decides the layout of its weights. */
 typedef enum conv_method {
-    CONV_INDIRECT,   /* clika.PackWeights of [groups, taps * inputs, outputs] */
-    CONV_DEPTHWISE,  /* [taps, channels] */
-    CONV_WINOGRAD_2, /* clika.PackWinograd, for tiles of 2 by 2 outputs */
-    CONV_WINOGRAD_4,
+    CONV_INDIRECT,  /* clika.PackWeights of [groups, taps * inputs, outputs] */
+    CONV_DEPTHWISE, /* [taps, channels] */
+    CONV_WINOGRAD,  /* clika.PackWinograd, and at CONV_PLAIN_WEIGHTS the weights as Conv has them */
 } conv_method;
 
-/* clika.Conv(x, weights, bias?, _, operand?) is the epilogue of a channels-last convolution over one or two axes. */
+enum { CONV_PLAIN_WEIGHTS = PRODUCT_INPUT_COUNT };
+
+/* clika.Conv(x, weights, bias?, _, operand?, plain?) is the epilogue of a channels-last convolution over one or two
+ * axes. */
 typedef struct tuned_conv_attrs {
     conv_attrs conv;
     int64_t input_channels, output_channels;
     conv_method method;
     weight_format format;
     epilogue_attrs epilogue;
+    winograd_form form; /* these two for CONV_WINOGRAD */
+    activation before;  /* of x: none, Relu, or LeakyRelu with a slope from 0 to 1 */
 } tuned_conv_attrs;
 
 /* clika.Separable is a depthwise clika.Conv over two axes, with a clika.Dense before it, after it or both. They take
@@ -60,16 +65,8 @@ enum {
     SEPARABLE_INPUT_COUNT
 };
 
-/* clika.PackWinograd(w) takes 3x3 weights [outputs, inputs, 3, 3] to one packed matrix for each point of a tile. */
-typedef struct pack_winograd_attrs {
-    conv_method method;
-} pack_winograd_attrs;
-
-/* The outputs along one side of a tile. It has 2 more points than that. */
-static inline int64_t winograd_side(conv_method method)
-{
-    return method == CONV_WINOGRAD_4 ? 4 : 2;
-}
+/* clika.PackWinograd(w), with a winograd_form, takes Conv's weights to one packed matrix for each point of a tile. Its
+ * rows run over the window's segments, and then the inputs. */
 
 static inline int64_t kernel_taps(const window_attrs *attrs)
 {

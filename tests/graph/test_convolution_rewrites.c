@@ -123,7 +123,7 @@ static void winograd_chosen_for_opt_takes_every_other_shape(void **state)
     assert_matches_unoptimized(model, "h=1:24:30, w=1:24:30", "f32[1,16,29,6]{random}", 1e-4);
 }
 
-static void narrow_groups_join(void **state)
+static void narrow_groups_keep_their_values(void **state)
 {
     for (int outputs = 1; outputs <= 9; outputs += 2)
         assert_matches_unoptimized(text("input x: f32[1,24,5,6]; const w = f32[%d,4,3,2]{random}\n"
@@ -146,7 +146,7 @@ int main(void)
         cmocka_unit_test(a_second_tensor_that_broadcasts_stays_apart),
         cmocka_unit_test(the_method_follows_the_weights_and_the_opt_shape),
         cmocka_unit_test(winograd_chosen_for_opt_takes_every_other_shape),
-        cmocka_unit_test(narrow_groups_join),
+        cmocka_unit_test(narrow_groups_keep_their_values),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

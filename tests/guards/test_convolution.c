@@ -22,6 +22,7 @@ static void only_constants_by_channel_fold_into_weights(void **state)
     rule_example scaled = per_channel("conv-scale", "Mul");
     assert_miss(scaled, "no axis of grouped, transposed weights is the output's channels", "Conv(",
                 "ConvTranspose<group=2>(", "[4,4,2,2]", "[4,2,2,2]");
+    assert_miss(scaled, "the scale could make a weight overflow or vanish", "f32[4,1,1]{random}", "1e30");
 }
 
 static void only_zeros_around_the_picture_become_padding(void **state)
@@ -64,22 +65,12 @@ static void only_some_convolutions_run_channels_last(void **state)
     assert_miss(transposed, "the transposed convolution has one tap and one output channel", "[4,4,2,2]", "[4,1,1,1]");
 }
 
-static void groups_join_when_they_are_narrow(void **state)
-{
-    need_tuned_kernels();
-    rule_example grouped =
-        example_of("narrow-groups", PICTURE "; y = Conv<group=2>(x, f32[4,2,2,2]{random}); output y");
-    assert_miss(grouped, "each group reads one channel", "group=2", "group=4", "[4,2,", "[4,1,");
-    assert_miss(grouped, "no number of groups fills a vector better", "[4,2,", "[32,2,");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_constants_by_channel_fold_into_weights),
         cmocka_unit_test(only_zeros_around_the_picture_become_padding),
         cmocka_unit_test(only_some_convolutions_run_channels_last),
-        cmocka_unit_test(groups_join_when_they_are_narrow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

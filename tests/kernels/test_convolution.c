@@ -126,13 +126,25 @@ static void pointwise_is_a_product_unless_it_strides_or_pads(void **state)
     check_convolution((convolution){1, 1, 24, 5, {2, {5, 7}, {1, 1}, .before = {1, 0}, .after = {0, 2}}}, 1e-5);
 }
 
-/* Winograd's transforms multiply by up to 8 and by 1/24, which costs about a digit. */
+/* Winograd's transforms cost up to a digit. */
 static void sizes_that_take_winograd_with_partial_tiles(void **state)
 {
     check_convolution((convolution){1, 1, 16, 16, {2, {16, 16}, {3, 3}, .before = {1, 1}, .after = {1, 1}}}, 1e-4);
     check_convolution((convolution){2, 1, 19, 35, {2, {13, 18}, {3, 3}, .before = {0, 2}, .after = {1, 0}}}, 1e-4);
     check_convolution((convolution){1, 1, 32, 17, {2, {7, 7}, {3, 3}, .auto_pad = "SAME_LOWER"}}, 1e-4);
     check_convolution((convolution){1, 1, 16, 16, {2, {3, 61}, {3, 3}}}, 1e-4);
+}
+
+static void winograd_along_one_axis_takes_any_length_and_dilation(void **state)
+{
+    for (int64_t taps = 3; taps <= 11; taps += 1 + (taps > 4)) {
+        plain_window line = {1, {49 + 4 * taps}, {taps}, .dilations = {1 + taps % 4}, .before = {taps}, .after = {1}};
+        check_convolution((convolution){1, 1, 33, 35, line}, 2e-5);
+    }
+    check_convolution((convolution){2, 1, 32, 24, {2, {31, 1}, {5, 1}}}, 2e-5);
+    check_convolution((convolution){1, 1, 16, 17, {2, {9, 14}, {5, 5}, {2, 1}, .before = {2, 2}, .after = {1, 2}}},
+                      2e-5);
+    check_convolution((convolution){1, 1, 16, 16, {2, {17, 19}, {3, 3}, .dilations = {2, 3}, .before = {2, 3}}}, 2e-5);
 }
 
 static void a_window_may_be_larger_than_its_input_or_see_only_padding(void **state)
@@ -188,6 +200,7 @@ int main(void)
         cmocka_unit_test(depthwise_with_whole_and_partial_vectors),
         cmocka_unit_test(pointwise_is_a_product_unless_it_strides_or_pads),
         cmocka_unit_test(sizes_that_take_winograd_with_partial_tiles),
+        cmocka_unit_test(winograd_along_one_axis_takes_any_length_and_dilation),
         cmocka_unit_test(a_window_may_be_larger_than_its_input_or_see_only_padding),
         cmocka_unit_test(output_shape_decides_the_padding),
         cmocka_unit_test(weights_may_be_inputs_and_of_other_float_types),

@@ -9,7 +9,8 @@
 #include "tests/support/random_steps.h"
 #include "tests/support/sessions.h"
 
-enum { REQUESTS = 3, POISON = 0xff, MARGIN_BYTES = 1 << 16 };
+/* The last request has NaN or infinity in it. */
+enum { REQUESTS = 4, POISON = 0xff, MARGIN_BYTES = 1 << 16 };
 
 static const double tolerance = 2e-4;
 
@@ -33,7 +34,7 @@ static trial begin_trial(int seed)
     trial current = {seed, random_graph_of(seed)};
     dice random = {(uint64_t)seed};
     for (int i = 0; i < REQUESTS; i++)
-        current.inputs[i] = random_inputs_for(&current.model, &random);
+        current.inputs[i] = random_inputs_for(&current.model, i == REQUESTS - 1, &random);
     return current;
 }
 

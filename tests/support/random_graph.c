@@ -1,5 +1,6 @@
 #include "tests/support/random_graph.h"
 
+#include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -80,8 +81,17 @@ static size_t in_whole_pages(size_t bytes)
     return (size_t)round_up((int64_t)bytes, (int64_t)page_bytes());
 }
 
+static void scatter_extremes(const tensor *value, dice *random)
+{
+    static const float extremes[] = {NAN, INFINITY, -INFINITY};
+    for (int left = roll(random, 1, 2); left > 0 && tensor_count(value) > 0; left--) {
+        float extreme = PICK(random, extremes);
+        ((float *)value->data)[roll(random, 0, (int)tensor_count(value) - 1)] = extreme;
+    }
+}
+
 /* Its pages are read-only too, as the library never writes to an input. */
-static clika_tensor fill_before_guard_page(tensor value, dice *random)
+static clika_tensor fill_before_guard_page(tensor value, bool extreme, dice *random)
 {
     size_t readable = in_whole_pages(tensor_bytes(&value));
     char *pages = mmap(NULL, readable + page_bytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -93,12 +103,14 @@ static clika_tensor fill_before_guard_page(tensor value, dice *random)
         else
             ((float *)value.data)[i] = (float)roll(random, -1000, 1000) / 1000;
     }
+    if (extreme)
+        scatter_extremes(&value, random);
     assert_int_equal(mprotect(pages, readable, PROT_READ), 0);
     assert_int_equal(mprotect(pages + readable, page_bytes(), PROT_NONE), 0);
     return tensor_to_public(&value);
 }
 
-random_inputs random_inputs_for(const random_graph *model, dice *random)
+random_inputs random_inputs_for(const random_graph *model, bool extreme, dice *random)
 {
     int64_t batch = random_extent(random, model->ranges[BATCH]);
     int64_t height = random_extent(random, model->ranges[HEIGHT]);
@@ -108,8 +120,8 @@ random_inputs random_inputs_for(const random_graph *model, dice *random)
     tensor mask = {CLIKA_BOOL, 1, {one_in(random, 4) ? 1 : height}};
 
     random_inputs inputs = {.shapes = text("x %s, mask %d", shape_to_text(x.rank, x.shape).text, (int)mask.shape[0])};
-    inputs.tensors[0] = fill_before_guard_page(x, random);
-    inputs.tensors[1] = fill_before_guard_page(mask, random);
+    inputs.tensors[0] = fill_before_guard_page(x, extreme, random);
+    inputs.tensors[1] = fill_before_guard_page(mask, false, random);
     return inputs;
 }
 

@@ -23,8 +23,9 @@ typedef struct random_inputs {
     const char *shapes; /* for messages */
 } random_inputs;
 
-/* Inputs inside the profile, often at its ends. Each ends where a page that cannot be read begins. */
-random_inputs random_inputs_for(const random_graph *model, dice *random);
+/* Inputs inside the profile, often at its ends. Each ends where a page that cannot be read begins. Extreme
+ * ones have a NaN or an infinity in one or two places. */
+random_inputs random_inputs_for(const random_graph *model, bool extreme, dice *random);
 void random_inputs_release(const random_inputs *inputs);
 /* Binds them and runs. */
 clika_status run_random_inputs(clika_session *session, const random_inputs *inputs, clika_error *error);

@@ -1,0 +1,127 @@
+/* clika.PackWinograd: filters at the points of a tile. */
+#include <string.h>
+
+#include "kernels/products/packed.h"
+#include "kernels/winograd/winograd.h"
+
+/* What each tap gives to each point of a line. */
+typedef struct filter_transform {
+    int64_t points, taps;
+    float factors[MAX_LINE_POINTS][MAX_LINE_TAPS];
+} filter_transform;
+
+typedef struct filter_job {
+    const kernel_call *call;
+    filter_transform vertical, horizontal;
+    int64_t outputs, inputs, height, width; /* of the weights */
+    int64_t depth;                          /* of each point's matrix: segments times inputs */
+} filter_job;
+
+typedef float panel_row[MAX_PANEL_WIDTH];
+
+static double finite_point(int64_t points, int64_t index)
+{
+    if (index == 0)
+        return 0;
+    double number = paired_point((int)points, (int)(index - 1) / 2);
+    return index % 2 ? number : -number;
+}
+
+/* The filter is evaluated as a polynomial, and takes the divisor of Lagrange's interpolation along. */
+static filter_transform transform_for(winograd_axis axis)
+{
+    filter_transform result = {axis_points(axis), axis.taps};
+    int64_t infinity = result.points - 1;
+    for (int64_t i = 0; i < infinity; i++) {
+        double point = finite_point(result.points, i);
+        double factor = 1;
+        for (int64_t other = 0; other < infinity; other++)
+            factor /= other == i ? 1 : point - finite_point(result.points, other);
+        for (int64_t tap = 0; tap < axis.taps; tap++) {
+            result.factors[i][tap] = (float)factor;
+            factor *= point;
+        }
+    }
+    result.factors[infinity][axis.taps - 1] = 1;
+    return result;
+}
+
+static void combine(const filter_transform *transform, int64_t point, panel_row *taps, float *restrict result)
+{
+    for (int i = 0; i < MAX_PANEL_WIDTH; i++)
+        result[i] = transform->factors[point][0] * taps[0][i];
+    for (int64_t tap = 1; tap < transform->taps; tap++) {
+        for (int i = 0; i < MAX_PANEL_WIDTH; i++)
+            result[i] += transform->factors[point][tap] * taps[tap][i];
+    }
+}
+
+/* One tap for the outputs of a panel. Those past the end of the window or of the outputs are 0. */
+static void gather_tap(const filter_job *job, int64_t first_output, int64_t input, int64_t y, int64_t x, float *row)
+{
+    memset(row, 0, sizeof(panel_row));
+    if (y >= job->height || x >= job->width)
+        return;
+    int64_t stride = job->inputs * job->height * job->width;
+    int64_t at = first_output * stride + (input * job->height + y) * job->width + x;
+    const char *weights = job->call->inputs[0]->data;
+    for (int64_t i = 0; i < min_i64(MAX_PANEL_WIDTH, job->outputs - first_output); i++, at += stride)
+        memcpy(&row[i], weights + at * (int64_t)sizeof(float), sizeof(float));
+}
+
+static void store_in_panels(const filter_job *job, int64_t point, int64_t k, int64_t first_output, const float *row)
+{
+    int64_t padded = round_up(job->outputs, PANEL_ALIGNMENT);
+    int64_t panel_width = job->call->kernels->gemm->panel_width;
+    float *packed = (float *)job->call->outputs[0]->data + point * job->depth * padded;
+    for (int64_t first = first_output; first < min_i64(first_output + MAX_PANEL_WIDTH, padded); first += panel_width) {
+        int64_t width = min_i64(panel_width, padded - first);
+        memcpy(packed + first * job->depth + k * width, row + first - first_output, (size_t)width * sizeof(float));
+    }
+}
+
+/* Each item is MAX_PANEL_WIDTH columns of one row, at every point. */
+static void pack_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const filter_job *job = context;
+    int64_t segments_across = ceil_div(job->width, job->horizontal.taps);
+    for (int64_t item = begin; item < end; item++) {
+        int64_t first = item / job->depth * MAX_PANEL_WIDTH;
+        int64_t k = item % job->depth;
+        int64_t top = k / job->inputs / segments_across * job->vertical.taps;
+        int64_t left = k / job->inputs % segments_across * job->horizontal.taps;
+        panel_row taps[MAX_LINE_TAPS][MAX_LINE_TAPS];
+        for (int64_t x = 0; x < job->horizontal.taps; x++) {
+            for (int64_t y = 0; y < job->vertical.taps; y++)
+                gather_tap(job, first, k % job->inputs, top + y, left + x, taps[x][y]);
+        }
+        for (int64_t y = 0; y < job->vertical.points; y++) {
+            panel_row line[MAX_LINE_TAPS];
+            for (int64_t x = 0; x < job->horizontal.taps; x++)
+                combine(&job->vertical, y, taps[x], line[x]);
+            for (int64_t x = 0; x < job->horizontal.points; x++) {
+                panel_row row;
+                combine(&job->horizontal, x, line, row);
+                store_in_panels(job, y * job->horizontal.points + x, k, first, row);
+            }
+        }
+    }
+}
+
+clika_status pack_winograd_run(kernel_call *call)
+{
+    enum { ROW_COST = 2000 };
+    const winograd_form *form = call->attrs;
+    const tensor *weights = call->inputs[0];
+    filter_job job = {call,
+                      transform_for(form->height),
+                      transform_for(form->width),
+                      .outputs = weights->shape[0],
+                      .inputs = weights->shape[1],
+                      .height = weights->rank == 4 ? weights->shape[2] : 1,
+                      .width = weights->shape[weights->rank - 1],
+                      .depth = call->outputs[0]->shape[1]};
+    parallel_for(call, ceil_div(job.outputs, MAX_PANEL_WIDTH) * job.depth, ROW_COST, pack_task, &job);
+    return CLIKA_OK;
+}
