@@ -51,6 +51,8 @@ typedef struct scratch_need {
     extent shared, per_worker;
 } scratch_need;
 
+enum { MAX_CALLS_TOGETHER = 256 };
+
 /* run is skipped when every output is empty, so only inputs can still be; their data is never NULL. It does not
  * allocate, lock or keep state, and any thread count gives the same bits. It fails only on values, such as an index
  * out of range. Outputs overlap no input, unless the schema has OP_IN_PLACE or OP_APPENDS. */
@@ -64,6 +66,11 @@ typedef struct op_kernel {
     /* For one that appends, and may overwrite some of its input as it does: puts that back after the run has failed.
      * The call is the same, with the scratch as run left it, but other inputs have lost their data. */
     void (*undo)(const kernel_call *call);
+    /* For a product that cannot fail: does the calls of several sessions in one pass over their PRODUCT_WEIGHTS, which
+     * are the same constant. Each has work, its own scratch, and the same workers. */
+    void (*run_together)(kernel_call *const *calls, int32_t count);
+    /* Whether this input may be a whole fraction as long on its first axis, with each row standing for so many. */
+    bool (*takes_shared_rows)(const void *attrs, int32_t input);
 } op_kernel;
 
 /* NULL when there is none. */

@@ -74,8 +74,10 @@ static void add_set(const set_row *row)
     kernel_set *best = &runnable[runnable_count++];
     *best = *base;
     for (size_t i = 0; i < COUNT_OF(variant_rows); i++) {
-        if (strcmp(variant_rows[i].set, row->name) == 0 && variant_rows[i].runs())
-            variant_rows[i].install(best);
+        if (strcmp(variant_rows[i].set, row->name) != 0 || !variant_rows[i].runs())
+            continue;
+        variant_rows[i].install(best);
+        best->variants |= (uint32_t)1 << i;
     }
 }
 

@@ -13,6 +13,7 @@ struct kernel_set {
     const char *name;
     target_traits traits;
     const kernel_set *plain; /* the same set without its variants */
+    uint32_t variants;       /* a bit for each one that it has */
 
     const struct elementwise_routines *elementwise;
     const struct transpose_routines *transpose;

@@ -3,5 +3,5 @@ clika_add_layer(executor . program threads execute)
 target_link_libraries(clika_executor PUBLIC clika_kernels Threads::Threads)
 target_compile_definitions(clika_executor PRIVATE CLIKA_VERSION="${PROJECT_VERSION}")
 
-clika_add_layer(runtime bound compile trace)
+clika_add_layer(runtime bound cache compile trace)
 target_link_libraries(clika_runtime PUBLIC clika_executor clika_graph)

@@ -132,7 +132,21 @@ static const tensor *const *gather_inputs(graph *owner, const node *op)
     return inputs;
 }
 
-static bool evaluate(graph *owner, const node *op, const tensor_type *types, value **results)
+static bool recall(graph *owner, const node *op, const tensor *const *inputs, const tensor_type *types, value **results)
+{
+    if (!owner->evaluator->recall || !(op->schema->flags & OP_PACKS) || op->output_count != 1)
+        return false;
+    tensor output = tensor_of_type(&types[0]);
+    output.data = (void *)owner->evaluator->recall(owner->evaluator, op, inputs, &output);
+    if (!output.data)
+        return false;
+    tensor_type type = type_of_tensor(&output);
+    results[0] = value_create(owner, VALUE_CONSTANT, &type);
+    return true;
+}
+
+static bool compute(graph *owner, const node *op, const tensor *const *inputs, const tensor_type *types,
+                    value **results)
 {
     bool packs = op->schema->flags & OP_PACKS;
     tensor **outputs = ARENA_ARRAY(owner->memory, tensor *, (size_t)op->output_count);
@@ -141,7 +155,6 @@ static bool evaluate(graph *owner, const node *op, const tensor_type *types, val
         *outputs[i] = tensor_of_type(&types[i]);
         outputs[i]->data = constant_allocate(owner, tensor_bytes(outputs[i]), packs);
     }
-    const tensor *const *inputs = gather_inputs(owner, op);
     clika_status status = owner->evaluator->run(owner->evaluator, op, inputs, outputs, NULL);
     for (int32_t i = 0; i < op->output_count; i++) {
         if (status == CLIKA_OK)
@@ -149,11 +162,18 @@ static bool evaluate(graph *owner, const node *op, const tensor_type *types, val
         else if (!packs)
             arena_free_buffer(owner->lasting, outputs[i]->data);
     }
+    return status == CLIKA_OK;
+}
+
+static bool evaluate(graph *owner, const node *op, const tensor_type *types, value **results)
+{
+    const tensor *const *inputs = gather_inputs(owner, op);
+    bool done = recall(owner, op, inputs, types, results) || compute(owner, op, inputs, types, results);
     for (int32_t i = 0; i < op->input_count; i++) {
         if (inputs[i])
             model_release_pages(owner->model, inputs[i]->data, tensor_bytes(inputs[i]));
     }
-    return status == CLIKA_OK;
+    return done;
 }
 
 static bool still_held(value *const *results, int32_t count)

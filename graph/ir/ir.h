@@ -71,6 +71,9 @@ typedef struct evaluator {
     /* Runs a node's kernel on these tensors. Outputs come shaped and allocated; the kernel may lower an extent. */
     clika_status (*run)(struct evaluator *self, const node *op, const tensor *const *inputs, tensor *const *outputs,
                         clika_error *error);
+    /* May be NULL. For a node that packs weights: its output's data from cache_dir, where it is put if need be. That
+     * outlives the graph. NULL if it cannot be had there. */
+    const void *(*recall)(struct evaluator *self, const node *op, const tensor *const *inputs, const tensor *output);
 } evaluator;
 
 typedef struct graph {

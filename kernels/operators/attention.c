@@ -68,6 +68,9 @@ static float *token_at(const attention_job *job, const heads *operand, int64_t b
 {
     if (job->starts)
         return operand->data + offset_of(operand->stride, 0, head, job->starts[batch] + token);
+    /* Neighbouring sequences may share their keys or values, as the beams of a search do. */
+    if (operand->count[ROLE_BATCH] < job->queries.count[ROLE_BATCH])
+        batch /= job->queries.count[ROLE_BATCH] / operand->count[ROLE_BATCH];
     return operand->data + offset_of(operand->stride, batch, head, token);
 }
 
@@ -274,7 +277,7 @@ static void plan_streaming(attention_job *job)
     const int64_t keys = job->keys.count[ROLE_TOKEN];
     if (job->keys.stride[ROLE_HEAD] < job->keys.stride[ROLE_TOKEN] && keys >= MIN_STRETCH)
         job->block_heads = min_i64(key_heads, MAX_BLOCK_ROWS / job->rows);
-    int64_t partials = job->keys.count[ROLE_BATCH] * round_up(key_heads, job->block_heads) * job->rows;
+    int64_t partials = job->queries.count[ROLE_BATCH] * round_up(key_heads, job->block_heads) * job->rows;
     int64_t wanted = min_i64(keys / MIN_STRETCH, min_i64(MAX_PARTIALS / partials, MAX_STRETCHES));
     while (job->stretches * 2 <= wanted)
         job->stretches *= 2;
@@ -304,7 +307,7 @@ static void join_stretches(attention_job *job, int64_t blocks)
 
 static void run_blocks(attention_job *job, int64_t row_products)
 {
-    const int64_t blocks = job->keys.count[ROLE_BATCH] * job->head_blocks * job->row_blocks;
+    const int64_t blocks = job->queries.count[ROLE_BATCH] * job->head_blocks * job->row_blocks;
     const int64_t paid_rows = job->block_heads * clamp_i64(job->rows, 8, job->routines->block_rows);
     const int64_t cost = saturating_mul(row_products, paid_rows) / 16;
     if (job->stretches == 1) {
@@ -383,6 +386,12 @@ static scratch_need attention_scratch(const kernel_site *site)
     return need;
 }
 
+static bool attention_takes_shared_rows(const void *attrs, int32_t input)
+{
+    const head_layout *operands = ((const attention_attrs *)attrs)->operands;
+    return (input == ATTENTION_KEY || input == ATTENTION_VALUE) && operands[input].axis[ROLE_BATCH] == 0;
+}
+
 /* ---- clika.Rotary ---- */
 
 static void rotate_heads(void *context, int64_t begin, int64_t end, int32_t worker)
@@ -421,7 +430,7 @@ static clika_status rotary_run(kernel_call *call)
 const op_kernel transformer_kernels[] = {{0}};
 
 const op_kernel attention_kernels[] = {
-    {"clika.Attention", attention_run, attention_scratch},
+    {"clika.Attention", attention_run, attention_scratch, .takes_shared_rows = attention_takes_shared_rows},
     {"clika.Rotary", rotary_run},
     {"clika.WriteCache", write_cache_run, write_cache_scratch, .undo = write_cache_undo},
     {0},

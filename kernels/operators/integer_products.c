@@ -2,6 +2,7 @@
 
 #include "kernels/kernel_set.h"
 #include "kernels/products/regions.h"
+#include "kernels/products/stacked.h"
 #include "kernels/routines/integer_kernels.h"
 #include "kernels/windows/picture.h"
 #include "spec/operators/convolution.h"
@@ -225,21 +226,76 @@ static void integer_task(const void *context, index_range rows, index_range colu
                        worker_scratch(job->call, worker));
 }
 
+static integer_job matrix_job(const kernel_call *call)
+{
+    const tensor *zero = kernel_input(call, INTEGER_INPUT_ZERO);
+    return (integer_job){call, call->attrs, zero ? *(const uint8_t *)zero->data : 0, .taps = 1};
+}
+
+static int64_t output_rows(const kernel_call *call)
+{
+    return tensor_count(call->outputs[0]) / ((const integer_product_attrs *)call->attrs)->columns;
+}
+
+static void report_integer_product(kernel_call *call)
+{
+    const integer_product_attrs *attrs = call->attrs;
+    kernel_report(call, layout_of_weights(WEIGHTS_BYTES)->name,
+                  2.0 * (double)tensor_count(call->outputs[0]) * (double)attrs->depth);
+}
+
 static clika_status integer_product_run(kernel_call *call)
 {
     const integer_product_attrs *attrs = call->attrs;
-    const tensor *zero = kernel_input(call, INTEGER_INPUT_ZERO);
-    integer_job job = {call, attrs, zero ? *(const uint8_t *)zero->data : 0, .taps = 1};
+    integer_job job = matrix_job(call);
     if (attrs->window.kernel.count) {
         const void *padding = memset(call->scratch, (int)job.input_zero, (size_t)attrs->depth);
         job.in = picture_of(&attrs->window, call->inputs[PRODUCT_INPUT], call->outputs[0], padding);
         job.tap_columns = picture_joins_taps(&job.in) ? 1 : job.in.width.taps;
         job.taps = job.in.height.taps * job.tap_columns;
     }
-    int64_t count = tensor_count(call->outputs[0]);
-    for_each_region(call, count / attrs->columns, attrs->columns, attrs->depth / QUAD, integer_task, &job);
-    kernel_report(call, layout_of_weights(WEIGHTS_BYTES)->name, 2.0 * (double)count * (double)attrs->depth);
+    for_each_region(call, output_rows(call), attrs->columns, attrs->depth / QUAD, integer_task, &job);
+    report_integer_product(call);
     return CLIKA_OK;
+}
+
+typedef struct short_products {
+    const kernel_call *calls[MAX_CALLS_TOGETHER];
+    int32_t count;
+} short_products;
+
+/* Each call has a zero point and a scale of its own, so they take turns at a panel while it is in cache. */
+static void take_turns_task(const void *context, index_range rows, index_range columns, int32_t worker)
+{
+    (void)rows;
+    const short_products *all = context;
+    int64_t width = all->calls[0]->kernels->gemm->panel_width;
+    for (int64_t column = columns.begin; column < columns.end; column += width) {
+        for (int32_t i = 0; i < all->count; i++) {
+            integer_job job = matrix_job(all->calls[i]);
+            multiply_block(&job, (index_range){0, output_rows(job.call)},
+                           (index_range){column, min_i64(column + width, columns.end)},
+                           worker_scratch(all->calls[0], worker));
+        }
+    }
+}
+
+static void integer_product_run_together(kernel_call *const *calls, int32_t count)
+{
+    const integer_product_attrs *attrs = calls[0]->attrs;
+    short_products all;
+    all.count = 0;
+    for (int32_t i = 0; i < count; i++) {
+        const integer_product_attrs *own = calls[i]->attrs;
+        if (count == 1 || own->window.kernel.count || output_rows(calls[i]) > STACK_ROWS) {
+            integer_product_run(calls[i]);
+            continue;
+        }
+        all.calls[all.count++] = calls[i];
+        report_integer_product(calls[i]);
+    }
+    if (all.count > 0)
+        for_each_region(calls[0], TILE_ROWS, attrs->columns, attrs->depth / QUAD * all.count, take_turns_task, &all);
 }
 
 static scratch_need integer_product_scratch(const kernel_site *site)
@@ -249,7 +305,8 @@ static scratch_need integer_product_scratch(const kernel_site *site)
 }
 
 const op_kernel integer_product_kernels[] = {
-    {"clika.IntegerProduct", integer_product_run, integer_product_scratch},
+    {"clika.IntegerProduct", integer_product_run, integer_product_scratch,
+     .run_together = integer_product_run_together},
     {"clika.PackBytes", pack_bytes_run},
     {"clika.PackNibbles", pack_nibbles_run},
     {0},

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/kernel_set.h"
-#include "kernels/products/packed.h"
+#include "kernels/products/stacked.h"
 
 /* ---- MatMul and Gemm ---- */
 
@@ -152,11 +152,11 @@ static clika_status pack_weights_run(kernel_call *call)
     return CLIKA_OK;
 }
 
-static clika_status dense_run(kernel_call *call)
+static packed_product dense_product(const kernel_call *call)
 {
     const dense_attrs *attrs = call->attrs;
     const tensor *x = call->inputs[PRODUCT_INPUT];
-    packed_product product = {
+    return (packed_product){
         .rows = shape_product(x->shape, 0, x->rank - 1),
         .columns = attrs->columns,
         .depth = attrs->depth,
@@ -169,21 +169,41 @@ static clika_status dense_run(kernel_call *call)
         .epilogue = {attrs->epilogue, kernel_floats(call, PRODUCT_BIAS), kernel_floats(call, PRODUCT_OPERAND),
                      attrs->columns, kernel_floats(call, PRODUCT_SCALE)},
     };
+}
+
+static void report_dense(kernel_call *call)
+{
+    const dense_attrs *attrs = call->attrs;
+    kernel_report(call, layout_of_weights(attrs->format)->name,
+                  2.0 * (double)tensor_count(call->inputs[PRODUCT_INPUT]) * (double)attrs->columns);
+}
+
+static clika_status dense_run(kernel_call *call)
+{
+    packed_product product = dense_product(call);
     packed_parallel(call, &product);
-    kernel_report(call, layout_of_weights(attrs->format)->name, 2.0 * (double)tensor_count(x) * (double)attrs->columns);
+    report_dense(call);
     return CLIKA_OK;
+}
+
+static void dense_run_together(kernel_call *const *calls, int32_t count)
+{
+    packed_together(calls, count, dense_product);
+    for (int32_t i = 0; i < count; i++)
+        report_dense(calls[i]);
 }
 
 static scratch_need dense_scratch(const kernel_site *site)
 {
     const dense_attrs *attrs = site->attrs;
-    return (scratch_need){.per_worker = extent_of(attrs->format == WEIGHTS_F32 ? 0 : PACKED_SCRATCH_BYTES)};
+    return (scratch_need){extent_of(stack_bytes(attrs->depth)),
+                          extent_of(attrs->format == WEIGHTS_F32 ? 0 : PACKED_SCRATCH_BYTES)};
 }
 
 const op_kernel product_kernels[] = {
     {"Gemm", gemm_run, gemm_scratch, .load = gemm_load},
     {"MatMul", matmul_run, gemm_scratch, .load = gemm_load},
-    {"clika.Dense", dense_run, dense_scratch},
+    {"clika.Dense", dense_run, dense_scratch, .run_together = dense_run_together},
     {"clika.MatMul", gemm_run, gemm_scratch, .load = gemm_load},
     {"clika.PackWeights", pack_weights_run},
     {0},

@@ -9,10 +9,13 @@
 #include "graph/passes/optimize.h"
 #include "graph/passes/state_extents.h"
 #include "runtime/bound/bound.h"
+#include "runtime/compile/cached_constants.h"
 #include "runtime/compile/evaluator.h"
 #include "runtime/compile/flatten.h"
 #include "runtime/compile/observed.h"
 #include "runtime/compile/ports.h"
+#include "runtime/compile/state_rows.h"
+#include "runtime/execute/region.h"
 #include "runtime/options.h"
 #include "runtime/threads/thread_pool.h"
 
@@ -24,6 +27,7 @@ typedef struct compilation {
     arena memory, temporary; /* the compiler's own */
     workers *workers;
     budget_list budgets;
+    weight_cache *cache; /* or NULL */
     clika_error *error;
 } compilation;
 
@@ -35,6 +39,10 @@ static clika_status read_options(const clika_options *given, clika_options *opti
         return error_set(error, CLIKA_UNSUPPORTED, "unknown option flags 0x%" PRIx64, unknown_flags);
     if (options->precision != CLIKA_PRECISION_FULL && options->precision != CLIKA_PRECISION_BF16)
         return error_set(error, CLIKA_UNSUPPORTED, "unknown precision %d", (int)options->precision);
+    if (options->operators)
+        return error_set(error, CLIKA_UNSUPPORTED, "this version takes no operators from the host");
+    if (options->kv_dtype)
+        return error_set(error, CLIKA_UNSUPPORTED, "this version stores caches only in their declared type");
     if (options->threads < 0 || options->threads > MAX_THREADS)
         return error_set(error, CLIKA_INVALID_ARGUMENT, "threads is %d, outside 0..%d", options->threads, MAX_THREADS);
     if (options->threads == 0)
@@ -112,6 +120,8 @@ static clika_status construct(compilation *job, graph **general)
     TRY(admit(job, job->specs, &compiled->rules));
     infer_state_extents(job);
     graph *built = *general = empty_graph(job);
+    if (job->cache)
+        pack_through_cache(built, job->cache);
     built->observer = job->observer;
     built->precision = job->options.precision;
     built->optimize = !(job->options.flags & CLIKA_NO_OPTIMIZE);
@@ -156,7 +166,28 @@ static clika_status compile(void *context)
     }
     compiled->extents = extent_table_finish(&work.extents, &compiled->memory);
     describe_ports(compiled, general);
-    return plan_memory(&work, job->error);
+    describe_state_rows(compiled);
+    TRY(plan_memory(&work, job->error));
+    if (job->cache)
+        move_constants_to_cache(&work, job->cache);
+    return CLIKA_OK;
+}
+
+static clika_status compile_guarded(compilation *job)
+{
+    weight_cache cache;
+    const char *folder = job->options.cache_dir;
+    job->cache = folder && weight_cache_open(&cache, folder, job->compiled, job->workers) ? &cache : NULL;
+    clika_status status = arena_guard(&job->compiled->memory, compile, job, job->error);
+    arena_clear(&job->temporary);
+    arena_clear(&job->memory);
+    if (job->cache) {
+        weight_cache_close(&cache);
+        /* The weights passed through the heap on their way to the files. */
+        trim_system_heap();
+    }
+    job->cache = NULL;
+    return status;
 }
 
 clika_status compile_observed(const clika_model *model, const clika_specs *specs, const clika_options *options,
@@ -188,10 +219,8 @@ clika_status compile_observed(const clika_model *model, const clika_specs *specs
 
     clika_status status = thread_pool_create(compiled->threads, &job.workers, error);
     if (status == CLIKA_OK)
-        status = arena_guard(&compiled->memory, compile, &job, error);
+        status = compile_guarded(&job);
     thread_pool_destroy(job.workers);
-    arena_clear(&job.temporary);
-    arena_clear(&job.memory);
     if (status == CLIKA_OK)
         *result = compiled;
     else

@@ -17,7 +17,7 @@ static clika_status unknown_port(const clika_graph *compiled, const char *role, 
     return nearest_name_suggest(&search, CLIKA_INVALID_ARGUMENT, error);
 }
 
-static clika_status find_input(const clika_session *session, const char *name, int32_t *index, clika_error *error)
+clika_status find_input(const clika_session *session, const char *name, int32_t *index, clika_error *error)
 {
     if (!session || !name)
         return error_set(error, CLIKA_INVALID_ARGUMENT, "binding needs a session and an input's name");
@@ -221,6 +221,46 @@ clika_status clika_session_bind_output(clika_session *session, const char *outpu
         return error_set(error, CLIKA_INVALID_ARGUMENT,
                          "output \"%s\": the buffer must be the host's own, and aligned to the element size", output);
     session->targets[index] = (output_target){data, bytes};
+    return CLIKA_OK;
+}
+
+static bool overlaps_target(const clika_session *writer, const void *data, size_t bytes)
+{
+    for (size_t i = 0; i < writer->graph->output_count; i++) {
+        if (target_overlaps(&writer->targets[i], data, bytes))
+            return true;
+    }
+    return false;
+}
+
+static bool another_writes(clika_session *const *sessions, int32_t count, int32_t index, const void *data, size_t bytes)
+{
+    for (int32_t i = 0; bytes > 0 && i < count; i++) {
+        if (i != index && (is_own_output(sessions[i], data) || overlaps_target(sessions[i], data, bytes)))
+            return true;
+    }
+    return false;
+}
+
+clika_status check_apart(clika_session *const *sessions, int32_t count, int32_t index, clika_error *error)
+{
+    const clika_session *session = sessions[index];
+    const clika_graph *compiled = session->graph;
+    for (int32_t i = 0; (size_t)i < compiled->rules.input_count; i++) {
+        const tensor *bound = &session->inputs[i];
+        if (compiled->rules.inputs[i].port.linked || !bound->data ||
+            !another_writes(sessions, count, index, bound->data, tensor_bytes(bound)))
+            continue;
+        error_set(error, CLIKA_INVALID_ARGUMENT, "the data is an output of a session that runs together with this one");
+        return blame_input(session, i, error);
+    }
+    for (size_t i = 0; i < compiled->output_count; i++) {
+        const output_target *target = &session->targets[i];
+        if (target->data && another_writes(sessions, count, index, target->data, target->bytes))
+            return error_set(error, CLIKA_INVALID_ARGUMENT,
+                             "output \"%s\": its buffer overlaps that of a session that runs together with this one",
+                             compiled->outputs[i].name);
+    }
     return CLIKA_OK;
 }
 

@@ -14,14 +14,17 @@ clika_status read_single(const tensor *given, const char *role, int64_t *number,
     return CLIKA_OK;
 }
 
-clika_status execute_if(clika_session *session, const step *current, clika_error *error)
+clika_status choose_branch(const clika_session *session, const step *current, int32_t *taken, clika_error *error)
+{
+    int64_t condition = 0;
+    TRY(read_single(session->planned->operands[current->operands], "condition", &condition, error));
+    *taken = current->blocks[condition ? 0 : 1];
+    return CLIKA_OK;
+}
+
+clika_status leave_branch(clika_session *session, const step *current, int32_t taken, clika_error *error)
 {
     frame *active = session->planned;
-    int64_t condition = 0;
-    TRY(read_single(active->operands[current->operands], "condition", &condition, error));
-    int32_t taken = current->blocks[condition ? 0 : 1];
-    TRY(execute_block(session, taken, error));
-
     const program_block *branch = &active->code->blocks[taken];
     const int32_t *outputs = step_outputs(active->code, current);
     for (int32_t i = 0; i < branch->output_count; i++) {
@@ -35,6 +38,14 @@ clika_status execute_if(clika_session *session, const step *current, clika_error
     }
     release_after(session, branch->end);
     return CLIKA_OK;
+}
+
+clika_status execute_if(clika_session *session, const step *current, clika_error *error)
+{
+    int32_t taken = 0;
+    TRY(choose_branch(session, current, &taken, error));
+    TRY(execute_block(session, taken, error));
+    return leave_branch(session, current, taken, error);
 }
 
 static char *item_at(const tensor *batch, int64_t item)

@@ -121,7 +121,7 @@ static clika_status acquire_scratch(clika_session *session, const step *current,
     return CLIKA_OK;
 }
 
-static double seconds_now(void)
+double seconds_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -141,6 +141,11 @@ static void report_step(clika_session *session, const step *current, double star
     clika_node_timing timing = {index, current->op.name, current->op.schema->name, method, seconds, flops, &output};
     session->hook(session->hook_context, &timing);
     session->hooked_seconds += seconds_now() - start;
+}
+
+void report_call(clika_session *session, const step *current, const kernel_call *call, double seconds)
+{
+    report_step(session, current, seconds_now() - seconds, call->method, call->flops);
 }
 
 static clika_status call_with_hook(clika_session *session, const step *current, kernel_call *call)
@@ -168,40 +173,69 @@ static uint64_t *random_stream(clika_session *session, const operation *op)
     return seeded ? &session->random.seeded : &session->random.unseeded;
 }
 
-static clika_status execute_node(clika_session *session, const step *current, clika_error *error)
+clika_status prepare_call(clika_session *session, const step *current, kernel_call *call, clika_error *error)
 {
     const operation *op = &current->op;
     tensor *const *inputs = session->planned->operands + current->operands;
     tensor *const *outputs = inputs + op->input_count;
     if (current->deferred)
         TRY(shape_outputs(session, current, error));
-    if (current->kind == STEP_VIEW) {
-        outputs[0]->data = inputs[0]->data;
-        return CLIKA_OK;
-    }
-
     const int32_t *output_slots = step_outputs(session->planned->code, current);
     for (int32_t i = 0; i < op->output_count; i++) {
         if (outputs[i])
             TRY(acquire_slot(session, output_slots[i], error));
     }
-    kernel_call call = {.attrs = op->attrs,
-                        .input_count = op->input_count,
-                        .output_count = op->output_count,
-                        .inputs = (const tensor *const *)inputs,
-                        .outputs = outputs,
-                        .kernels = session->graph->kernels,
-                        .workers = session->workers,
-                        .heap = &session->heap,
-                        .random_state = random_stream(session, op),
-                        .error = error,
-                        .method = "plain"};
-    if (current->scratch_buffer != NONE && call_has_work(&call))
-        TRY(acquire_scratch(session, current, &call));
+    *call = (kernel_call){.attrs = op->attrs,
+                          .input_count = op->input_count,
+                          .output_count = op->output_count,
+                          .inputs = (const tensor *const *)inputs,
+                          .outputs = outputs,
+                          .kernels = session->graph->kernels,
+                          .workers = session->workers,
+                          .heap = &session->heap,
+                          .random_state = random_stream(session, op),
+                          .error = error,
+                          .method = "plain"};
+    if (current->scratch_buffer != NONE && call_has_work(call))
+        TRY(acquire_scratch(session, current, call));
+    return CLIKA_OK;
+}
+
+static clika_status execute_view(clika_session *session, const step *current, clika_error *error)
+{
+    tensor *const *operands = session->planned->operands + current->operands;
+    if (current->deferred)
+        TRY(shape_outputs(session, current, error));
+    operands[current->op.input_count]->data = operands[0]->data;
+    return CLIKA_OK;
+}
+
+clika_status execute_step(clika_session *session, const step *current, clika_error *error)
+{
+    if (current->kind == STEP_VIEW)
+        return execute_view(session, current, error);
+    if (current->kind == STEP_IF)
+        return execute_if(session, current, error);
+    if (current->kind == STEP_LOOP)
+        return (session->hook ? loop_with_hook : execute_loop)(session, current, error);
+    if (current->kind == STEP_ITEMS)
+        return execute_items(session, current, error);
+    kernel_call call;
+    TRY(prepare_call(session, current, &call, error));
     TRY(session->hook ? call_with_hook(session, current, &call) : call_kernel(current->kernel, &call));
     if (current->kernel->undo && call_has_work(&call))
         state_note_change(session, current->kernel, &call);
     return CLIKA_OK;
+}
+
+int32_t finish_step(clika_session *session, int32_t step_index)
+{
+    int32_t end = session->planned->code->steps[step_index].end;
+    release_after(session, step_index);
+    if (end == NONE)
+        return step_index + 1;
+    release_after(session, end);
+    return end + 1;
 }
 
 clika_status execute_block(clika_session *session, int32_t block_index, clika_error *error)
@@ -209,25 +243,12 @@ clika_status execute_block(clika_session *session, int32_t block_index, clika_er
     const program *code = session->planned->code;
     if (!session->planned->runnable[block_index])
         return block_error(session, block_index, error);
-    for (int32_t i = code->blocks[block_index].begin; i < code->blocks[block_index].end; i++) {
+    for (int32_t i = code->blocks[block_index].begin; i < code->blocks[block_index].end; i = finish_step(session, i)) {
         const step *current = &code->steps[i];
         TRY(check_cancelled(session, error));
-        clika_status status;
-        if (current->kind == STEP_IF)
-            status = execute_if(session, current, error);
-        else if (current->kind == STEP_LOOP)
-            status = (session->hook ? loop_with_hook : execute_loop)(session, current, error);
-        else if (current->kind == STEP_ITEMS)
-            status = execute_items(session, current, error);
-        else
-            status = execute_node(session, current, error);
+        clika_status status = execute_step(session, current, error);
         if (status != CLIKA_OK)
             return blame_node(error, status, current->op.name, current->op.source_op);
-        release_after(session, i);
-        if (current->end != NONE) {
-            i = current->end;
-            release_after(session, i);
-        }
     }
     return CLIKA_OK;
 }

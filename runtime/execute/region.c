@@ -1,7 +1,9 @@
 #include "runtime/execute/region.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "spec/base/integers.h"
 
@@ -26,7 +28,21 @@ void region_release(region *space)
     *space = (region){0};
 }
 
+void region_trim(const region *space, size_t kept_bytes)
+{
+    size_t start = (size_t)round_up((int64_t)kept_bytes, sysconf(_SC_PAGESIZE));
+    if (start < space->bytes)
+        madvise(space->data + start, space->bytes - start, MADV_DONTNEED);
+}
+
 bool region_holds(const region *space, const void *pointer)
 {
     return (uintptr_t)pointer - (uintptr_t)space->data < space->bytes;
+}
+
+void trim_system_heap(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }

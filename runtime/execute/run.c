@@ -57,20 +57,15 @@ const clika_sequence *clika_session_output_sequence(const clika_session *session
 
 /* ---- The host's output buffers ---- */
 
-static bool overlaps(const output_target *target, const void *data, size_t bytes)
-{
-    uintptr_t start = (uintptr_t)target->data;
-    return bytes && target->bytes && start < (uintptr_t)data + bytes && (uintptr_t)data < start + target->bytes;
-}
-
 static clika_status check_target_alone(const clika_session *session, size_t output, clika_error *error)
 {
     const output_target *target = &session->targets[output];
     bool shared = false;
     for (size_t i = 0; i < session->graph->rules.input_count; i++)
-        shared |= overlaps(target, session->inputs[i].data, tensor_bytes(&session->inputs[i]));
+        shared |= target_overlaps(target, session->inputs[i].data, tensor_bytes(&session->inputs[i]));
     for (size_t i = 0; i < output; i++)
-        shared |= session->targets[i].data && overlaps(target, session->targets[i].data, session->targets[i].bytes);
+        shared |=
+            session->targets[i].data && target_overlaps(target, session->targets[i].data, session->targets[i].bytes);
     if (shared)
         return error_set(error, CLIKA_INVALID_ARGUMENT, "output \"%s\": its buffer overlaps another bound buffer",
                          session->graph->outputs[output].name);
@@ -120,7 +115,7 @@ static clika_status deliver(clika_session *session, size_t output, clika_error *
 
 /* ---- Plan and run ---- */
 
-static void forget_last_run(clika_session *session)
+void forget_last_run(clika_session *session)
 {
     session->output_state = OUTPUTS_NONE;
     session->heap_peak = 0;
@@ -183,14 +178,39 @@ clika_status clika_session_plan(clika_session *session, clika_error *error)
     return CLIKA_OK;
 }
 
-static clika_status run(void *context)
+clika_status run_begin(clika_session *session, clika_error *error)
 {
-    const request *job = context;
-    clika_session *session = job->session;
+    forget_last_run(session);
+    TRY(check_cancelled(session, error));
+    TRY(session_plan(session, error));
+    /* Kernels take strings and sequences straight from the heap, so the heap itself holds them to the limit. */
+    size_t limit = session->graph->max_session_bytes;
+    if (limit) {
+        size_t used = clika_session_used_bytes(session);
+        session->heap.limit = limit > used ? limit - used : 1;
+    }
+    return CLIKA_OK;
+}
+
+clika_status run_guarded(clika_session *session, clika_status (*work)(void *context), void *context, clika_error *error)
+{
+    clika_error exhausted;
+    exhausted.status = CLIKA_OK;
+    clika_status status = arena_guard(&session->heap, work, context, &exhausted);
+    if (exhausted.status == CLIKA_OK)
+        return status;
+    error_set(error, status, "%s", exhausted.message);
+    if (session->graph->max_session_bytes)
+        error_append(error, ", and max_session_bytes is %zu", session->graph->max_session_bytes);
+    return status;
+}
+
+clika_status run_take_inputs(clika_session *session, clika_error *error)
+{
     frame *active = session->planned;
     const program_block *main = &active->code->blocks[0];
-    TRY(aim_at_targets(session, job->error));
-    TRY(state_prepare(session, job->error));
+    TRY(aim_at_targets(session, error));
+    TRY(state_prepare(session, error));
     for (int32_t i = 0; i < main->input_count; i++) {
         if (active->code->slots[main->inputs[i]].planned)
             active->tensors[main->inputs[i]].data = session->inputs[i].data;
@@ -198,45 +218,38 @@ static clika_status run(void *context)
             active->tensors[main->inputs[i]] = session->inputs[i];
     }
     mark_dead(session->storage.data, (size_t)session->arena_used);
-    TRY(execute_block(session, 0, job->error));
-    for (size_t i = 0; i < session->graph->output_count; i++)
-        TRY(deliver(session, i, job->error));
-    return state_commit(session, job->error);
+    return CLIKA_OK;
 }
 
-/* Kernels take strings and sequences straight from the heap, so the heap itself holds them to the limit. */
-static clika_status run_within_limit(clika_session *session, clika_error *error)
+clika_status run_deliver(clika_session *session, clika_error *error)
 {
-    size_t limit = session->graph->max_session_bytes;
-    if (limit) {
-        size_t used = clika_session_used_bytes(session);
-        session->heap.limit = limit > used ? limit - used : 1;
-    }
-    clika_error exhausted;
-    exhausted.status = CLIKA_OK;
-    clika_status status = arena_guard(&session->heap, run, &(request){session, error}, &exhausted);
-    if (status != CLIKA_OK)
+    for (size_t i = 0; i < session->graph->output_count; i++)
+        TRY(deliver(session, i, error));
+    return state_commit(session, error);
+}
+
+void run_end(clika_session *session, clika_status status)
+{
+    if (status == CLIKA_OK)
+        session->output_state = OUTPUTS_COMPUTED;
+    else
         state_undo(session);
-    if (exhausted.status == CLIKA_OK)
-        return status;
-    error_set(error, status, "%s", exhausted.message);
-    if (limit)
-        error_append(error, ", and max_session_bytes is %zu", limit);
-    return status;
+}
+
+static clika_status run(void *context)
+{
+    const request *job = context;
+    TRY(run_take_inputs(job->session, job->error));
+    TRY(execute_block(job->session, 0, job->error));
+    return run_deliver(job->session, job->error);
 }
 
 clika_status clika_session_run(clika_session *session, clika_error *error)
 {
     if (!session)
         return error_set(error, CLIKA_INVALID_ARGUMENT, "the session is NULL");
-    forget_last_run(session);
-    TRY(check_cancelled(session, error));
-    TRY(session_plan(session, error));
-    random_streams before = session->random;
-    clika_status status = run_within_limit(session, error);
-    if (status == CLIKA_OK)
-        session->output_state = OUTPUTS_COMPUTED;
-    else
-        session->random = before;
+    TRY(run_begin(session, error));
+    clika_status status = run_guarded(session, run, &(request){session, error}, error);
+    run_end(session, status);
     return status;
 }

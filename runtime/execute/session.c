@@ -1,4 +1,4 @@
-/* A session's life: creating it, and destroying it. */
+/* A session's life: creating it, trimming it, and destroying it. */
 #include "runtime/execute/session.h"
 
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static size_t bytes_besides_runs(const clika_session *session)
 {
     size_t bytes = session_bookkeeping_bytes(session->graph) + (size_t)session->arena_used;
     for (size_t i = 0; i < session->graph->link_count; i++)
-        bytes += tensor_bytes(&session->inputs[session->graph->links[i].input]);
+        bytes += state_bytes(session, i);
     return bytes;
 }
 
@@ -124,7 +124,12 @@ static clika_status start_session(clika_session *session, const clika_session_op
     clock_gettime(CLOCK_REALTIME, &now);
     session->random.unseeded = ((uint64_t)now.tv_sec << 30) ^ (uint64_t)now.tv_nsec ^ (uintptr_t)session;
     int32_t threads = options->threads ? (int32_t)min_i64(options->threads, compiled->threads) : compiled->threads;
-    return thread_pool_create(threads, &session->workers, error);
+    if (options->pool)
+        TRY(thread_pool_join(options->pool, threads, &session->own_workers, error));
+    else
+        TRY(thread_pool_create(threads, &session->own_workers, error));
+    session->workers = session->own_workers;
+    return CLIKA_OK;
 }
 
 clika_status clika_session_create(const clika_graph *compiled, const clika_session_options *options,
@@ -158,7 +163,7 @@ void clika_session_destroy(clika_session *session)
 {
     if (!session)
         return;
-    thread_pool_destroy(session->workers);
+    thread_pool_destroy(session->own_workers);
     for (size_t i = 0; session->input_items && i < session->graph->rules.input_count; i++)
         arena_clear(&session->input_items[i]);
     for (size_t i = 0; session->states && i < session->graph->link_count; i++)
@@ -169,6 +174,21 @@ void clika_session_destroy(clika_session *session)
     arena_clear(&session->bookkeeping);
     clika_graph_destroy(session->graph);
     free(session);
+}
+
+void clika_session_trim(clika_session *session)
+{
+    if (!session)
+        return;
+    bool used_heap = session->heap_peak > 0;
+    forget_last_run(session);
+    if (used_heap)
+        trim_system_heap();
+    region_trim(&session->storage, 0);
+    for (size_t i = 0; i < session->graph->link_count; i++) {
+        /* A plan fills a fresh state with zeros, and a page that was given back reads as zeros too. */
+        region_trim(&session->states[i].storage, session->states[i].fresh ? 0 : state_bytes(session, i));
+    }
 }
 
 void clika_session_set_cancelled(clika_session *session, bool cancelled)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/execute/region.h"
+#include "runtime/execute/walk.h"
 #include "runtime/program/compiled.h"
 #include "spec/base/poison.h"
 
@@ -22,9 +23,17 @@ typedef struct output_target {
     size_t bytes;
 } output_target;
 
+static inline bool target_overlaps(const output_target *target, const void *data, size_t bytes)
+{
+    uintptr_t start = (uintptr_t)target->data;
+    return start && bytes && target->bytes && start < (uintptr_t)data + bytes &&
+           (uintptr_t)data < start + target->bytes;
+}
+
 typedef struct held_state {
     region storage;
-    bool fresh; /* no run or bind has filled it */
+    bool fresh;      /* no run or bind has filled it */
+    int64_t repeats; /* see runtime/execute/stored_state.h */
     /* Unless NULL, this run has changed it in place, and the call is how. */
     void (*undo)(const kernel_call *call);
     kernel_call changed_by;
@@ -39,7 +48,8 @@ typedef struct random_streams {
 struct clika_session {
     clika_graph *graph;
     arena bookkeeping; /* what lasts as long as the session */
-    workers *workers;
+    workers *own_workers;
+    workers *workers; /* others, while it runs together with other sessions */
     region storage;
     int64_t arena_used; /* by the plan */
     arena heap;         /* what a run of an unbounded graph allocates, until the next */
@@ -61,6 +71,7 @@ struct clika_session {
     clika_tensor *outputs;
     clika_sequence *sequences;
 
+    walk walk;
     atomic_bool cancelled;
     random_streams random;
     clika_node_hook hook;
@@ -76,6 +87,24 @@ clika_status session_reserve_arena(clika_session *session, int64_t bytes, clika_
 /* Refuses to hold this much more than it does, if that passes max_session_bytes. */
 clika_status session_check_growth(const clika_session *session, int64_t added_bytes, clika_error *error);
 
+/* runtime/execute/bind.c */
+
+clika_status find_input(const clika_session *session, const char *name, int32_t *index, clika_error *error);
+/* Refuses a session that is bound to memory which another in the list writes. */
+clika_status check_apart(clika_session *const *sessions, int32_t count, int32_t index, clika_error *error);
+
+/* runtime/execute/run.c: the stages of a run, in order. */
+
+void forget_last_run(clika_session *session);
+clika_status run_begin(clika_session *session, clika_error *error);
+/* Does work under the heap's guard, which the next two need. */
+clika_status run_guarded(clika_session *session, clika_status (*work)(void *context), void *context,
+                         clika_error *error);
+clika_status run_take_inputs(clika_session *session, clika_error *error);
+clika_status run_deliver(clika_session *session, clika_error *error);
+/* For each run that began well, however it went on. */
+void run_end(clika_session *session, clika_status status);
+
 /* runtime/execute/plan.c */
 
 /* Plans for the bound shapes, unless that is done. */
@@ -90,6 +119,15 @@ void free_on_heap(clika_session *session, void *data);
 /* runtime/execute/execute.c; these need the heap's guard. */
 
 clika_status execute_block(clika_session *session, int32_t block_index, clika_error *error);
+/* One step with the blocks that it has. The caller blames it for a failure, or else finishes it. */
+clika_status execute_step(clika_session *session, const step *current, clika_error *error);
+/* Releases what is dead after a step, and returns the next of its block. */
+int32_t finish_step(clika_session *session, int32_t step_index);
+/* Gives a kernel's step its outputs and its scratch. */
+clika_status prepare_call(clika_session *session, const step *current, kernel_call *call, clika_error *error);
+/* Tells the hook of a call that has just ended. */
+void report_call(clika_session *session, const step *current, const kernel_call *call, double seconds);
+double seconds_now(void);
 /* Gives an output slot, whose shape is set, its data. */
 clika_status acquire_slot(clika_session *session, int32_t slot_index, clika_error *error);
 void release_buffer(clika_session *session, int32_t index);
@@ -101,6 +139,9 @@ clika_status check_cancelled(const clika_session *session, clika_error *error);
 
 /* Reads a condition or a count, and leaves the number as it is if that is absent. */
 clika_status read_single(const tensor *given, const char *role, int64_t *number, clika_error *error);
+/* These two come before and after the block that an If takes. */
+clika_status choose_branch(const clika_session *session, const step *current, int32_t *taken, clika_error *error);
+clika_status leave_branch(clika_session *session, const step *current, int32_t taken, clika_error *error);
 clika_status execute_if(clika_session *session, const step *current, clika_error *error);
 clika_status execute_items(clika_session *session, const step *current, clika_error *error);
 
@@ -111,8 +152,16 @@ clika_status execute_loop(clika_session *session, const step *current, clika_err
 /* runtime/execute/state.c */
 
 clika_status state_create(clika_session *session, bool prefault, clika_error *error);
-/* Copies a value into a linked input. */
-clika_status state_bind(clika_session *session, int32_t input, const tensor *given, clika_error *error);
+/* What a state takes in its storage. */
+size_t state_bytes(const clika_session *session, size_t index);
+/* Keeps the contents. A bounded session has all the room it can need. */
+clika_status state_make_room(clika_session *session, size_t index, int64_t bytes, clika_error *error);
+void state_set_shape(clika_session *session, size_t index, const tensor *declared, int64_t repeats);
+/* What a fresh state would be, given the other inputs. */
+clika_status state_start_shape(const clika_session *session, const linked_state *link, tensor *start,
+                               clika_error *error);
+/* The tokens that every growing cache holds; INT64_MAX if there is no such cache. */
+int64_t cached_tokens(const clika_session *session);
 /* Before a plan: shapes the fresh states after the other inputs, and checks every state against its domains. */
 clika_status state_admit(clika_session *session, clika_error *error);
 /* Before a run: points the caches that grow in place at their storage. */
@@ -123,3 +172,8 @@ void state_note_change(clika_session *session, const op_kernel *kernel, const ke
 void state_undo(clika_session *session);
 /* After a successful run. It changes every state or none. */
 clika_status state_commit(clika_session *session, clika_error *error);
+
+/* runtime/execute/state_calls.c */
+
+/* Copies a value into a linked input. */
+clika_status state_bind(clika_session *session, int32_t input, const tensor *given, clika_error *error);

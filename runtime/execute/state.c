@@ -1,34 +1,40 @@
 /* Linked state, as a session holds it. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "runtime/execute/session.h"
+#include "runtime/execute/stored_state.h"
 
 static tensor *state_tensor(clika_session *session, size_t index)
 {
     return &session->inputs[session->graph->links[index].input];
 }
 
-/* Makes room, and keeps the contents. A bounded session has all the room it can need. */
-static clika_status make_room(clika_session *session, size_t index, int64_t bytes, clika_error *error)
+size_t state_bytes(const clika_session *session, size_t index)
+{
+    const linked_state *link = &session->graph->links[index];
+    return stored_bytes(link, &session->inputs[link->input], session->states[index].repeats);
+}
+
+clika_status state_make_room(clika_session *session, size_t index, int64_t bytes, clika_error *error)
 {
     region *storage = &session->states[index].storage;
     tensor *state = state_tensor(session, index);
     if (storage->data && (size_t)bytes <= storage->bytes)
         return CLIKA_OK;
-    TRY(session_check_growth(session, bytes - (int64_t)tensor_bytes(state), error));
+    TRY(session_check_growth(session, bytes - (int64_t)state_bytes(session, index), error));
     TRY(region_reserve(storage, max_i64(bytes, 2 * (int64_t)storage->bytes), error));
     state->data = storage->data;
     return CLIKA_OK;
 }
 
-static void set_shape(clika_session *session, size_t index, const tensor *shaped)
+void state_set_shape(clika_session *session, size_t index, const tensor *declared, int64_t repeats)
 {
     tensor *state = state_tensor(session, index);
-    if (!tensor_same_shape(state, shaped))
+    if (!tensor_same_shape(state, declared))
         session->planned = NULL;
-    state->rank = shaped->rank;
-    memcpy(state->shape, shaped->shape, sizeof state->shape);
+    state->rank = declared->rank;
+    memcpy(state->shape, declared->shape, sizeof state->shape);
+    session->states[index].repeats = repeats;
 }
 
 /* ---- The start ---- */
@@ -42,28 +48,30 @@ static const int64_t *extent_to_follow(const clika_session *session, const linke
     return &session->inputs[source.input].shape[source.axis];
 }
 
-static tensor start_shape(const clika_session *session, const linked_state *link)
+clika_status state_start_shape(const clika_session *session, const linked_state *link, tensor *start,
+                               clika_error *error)
 {
     const clika_port *port = &session->graph->rules.inputs[link->input].port;
-    tensor start = {port->dtype, (int32_t)max_i64(port->rank, 0)};
-    for (int32_t axis = 0; axis < start.rank; axis++) {
+    *start = (tensor){port->dtype, (int32_t)max_i64(port->rank, 0)};
+    for (int32_t axis = 0; axis < start->rank; axis++) {
         const int64_t *followed = extent_to_follow(session, link, axis);
-        start.shape[axis] = followed ? *followed : max_i64(port->dims[axis].min, 0);
+        start->shape[axis] = followed ? *followed : max_i64(port->dims[axis].min, 0);
     }
     if (link->kind == STATE_CACHE)
-        start.shape[link->token_axis] = 0;
-    return start;
+        start->shape[link->token_axis] = 0;
+    if (!shape_is_valid(start->dtype, start->rank, start->shape))
+        return error_set(error, CLIKA_OUT_OF_MEMORY, "a linked state would be too large");
+    return CLIKA_OK;
 }
 
 static clika_status fill_with_zeros(clika_session *session, size_t index, clika_error *error)
 {
     const linked_state *link = &session->graph->links[index];
-    tensor start = start_shape(session, link);
+    tensor start;
+    TRY(state_start_shape(session, link, &start, error));
     TRY(admission_check_shape(&session->graph->rules, link->input, start.rank, start.shape, error));
-    if (!shape_is_valid(start.dtype, start.rank, start.shape))
-        return error_set(error, CLIKA_OUT_OF_MEMORY, "a linked state would be too large");
-    TRY(make_room(session, index, (int64_t)tensor_bytes(&start), error));
-    set_shape(session, index, &start);
+    TRY(state_make_room(session, index, (int64_t)tensor_bytes(&start), error));
+    state_set_shape(session, index, &start, 1);
     memset(state_tensor(session, index)->data, 0, tensor_bytes(&start));
     return CLIKA_OK;
 }
@@ -79,6 +87,7 @@ clika_status state_create(clika_session *session, bool prefault, clika_error *er
         clika_dtype dtype = compiled->rules.inputs[compiled->links[i].input].port.dtype;
         *state_tensor(session, i) = (tensor){dtype, 1, {0}, storage->data};
         session->states[i].fresh = true;
+        session->states[i].repeats = 1;
     }
     return CLIKA_OK;
 }
@@ -110,8 +119,7 @@ clika_status state_admit(clika_session *session, clika_error *error)
     return CLIKA_OK;
 }
 
-/* The tokens that every growing cache holds; INT64_MAX if there is no such cache. */
-static int64_t cached_tokens(const clika_session *session)
+int64_t cached_tokens(const clika_session *session)
 {
     int64_t held = INT64_MAX;
     for (size_t i = 0; i < session->graph->link_count; i++) {
@@ -146,10 +154,14 @@ clika_status state_prepare(clika_session *session, clika_error *error)
     frame *active = session->planned;
     for (size_t i = 0; i < session->graph->link_count; i++) {
         TRY(check_cross_cache(session, i, error));
+        const linked_state *link = &session->graph->links[i];
+        if (link->shares_rows)
+            active->tensors[active->code->blocks[0].inputs[link->input]] =
+                stored_form(link, state_tensor(session, i), session->states[i].repeats);
         int32_t grown = active->code->grown[i];
         if (grown == NONE)
             continue;
-        TRY(make_room(session, i, active->sizes[grown], error));
+        TRY(state_make_room(session, i, active->sizes[grown], error));
         active->addresses[grown] = session->states[i].storage.data;
     }
     return CLIKA_OK;
@@ -193,7 +205,7 @@ clika_status state_commit(clika_session *session, clika_error *error)
     for (size_t i = 0; i < session->graph->link_count; i++) {
         const tensor *next = next_value(session, active, i, began_empty);
         if (next)
-            TRY(make_room(session, i, (int64_t)tensor_bytes(next), error));
+            TRY(state_make_room(session, i, (int64_t)tensor_bytes(next), error));
     }
     for (size_t i = 0; i < session->graph->link_count; i++) {
         const tensor *next = next_value(session, active, i, began_empty);
@@ -203,85 +215,10 @@ clika_status state_commit(clika_session *session, clika_error *error)
         tensor declared = *next;
         for (int32_t axis = 0; axis < next->rank; axis++)
             declared.shape[declared_axis(&session->graph->links[i], axis)] = next->shape[axis];
-        set_shape(session, i, &declared);
+        state_set_shape(session, i, &declared, 1);
         if (next->data != session->states[i].storage.data)
             memcpy(session->states[i].storage.data, next->data, tensor_bytes(next));
         session->states[i].fresh = false;
     }
-    return CLIKA_OK;
-}
-
-/* ---- What the host does to it ---- */
-
-/* A cache seen as [outer][tokens][token_bytes]. */
-typedef struct cache_rows {
-    size_t outer, tokens, token_bytes;
-} cache_rows;
-
-static cache_rows rows_of(const tensor *cache, int32_t token_axis)
-{
-    int64_t inner = shape_product(cache->shape, token_axis + 1, cache->rank);
-    return (cache_rows){(size_t)shape_product(cache->shape, 0, token_axis), (size_t)cache->shape[token_axis],
-                        (size_t)inner * dtype_size(cache->dtype)};
-}
-
-clika_status state_bind(clika_session *session, int32_t input, const tensor *given, clika_error *error)
-{
-    size_t index = 0;
-    while (session->graph->links[index].input != input)
-        index++;
-    const linked_state *link = &session->graph->links[index];
-    TRY(make_room(session, index, (int64_t)tensor_bytes(given), error));
-    set_shape(session, index, given);
-    if (link->kind == STATE_CROSS_CACHE)
-        session->states[index].fresh = tensor_count(given) == 0;
-    else
-        session->states[index].fresh = link->kind == STATE_CACHE && given->shape[link->token_axis] == 0;
-    if (session->states[index].fresh)
-        session->planned = NULL;
-
-    char *stored = session->states[index].storage.data;
-    if (!link->tokens_first) {
-        memcpy(stored, given->data, tensor_bytes(given));
-        return CLIKA_OK;
-    }
-    cache_rows rows = rows_of(given, link->token_axis);
-    const char *source = given->data;
-    for (size_t row = 0; row < rows.outer; row++) {
-        for (size_t token = 0; token < rows.tokens; token++, source += rows.token_bytes)
-            memcpy(stored + (token * rows.outer + row) * rows.token_bytes, source, rows.token_bytes);
-    }
-    return CLIKA_OK;
-}
-
-static void truncate_cache(clika_session *session, size_t index, int64_t tokens)
-{
-    const linked_state *link = &session->graph->links[index];
-    tensor *cache = state_tensor(session, index);
-    cache_rows rows = rows_of(cache, link->token_axis);
-    size_t kept_bytes = (size_t)tokens * rows.token_bytes;
-    char *data = cache->data;
-    for (size_t row = 1; !link->tokens_first && row < rows.outer; row++)
-        memmove(data + row * kept_bytes, data + row * rows.tokens * rows.token_bytes, kept_bytes);
-    cache->shape[link->token_axis] = tokens;
-    session->states[index].fresh = tokens == 0;
-}
-
-clika_status clika_session_truncate(clika_session *session, int64_t tokens, clika_error *error)
-{
-    if (!session)
-        return error_set(error, CLIKA_INVALID_ARGUMENT, "the session is NULL");
-    const linked_state *links = session->graph->links;
-    int64_t held = cached_tokens(session);
-    if (held == INT64_MAX)
-        return error_set(error, CLIKA_INVALID_ARGUMENT, "the session has no linked key/value caches");
-    if (tokens < 0 || tokens > held)
-        return error_set(error, CLIKA_INVALID_ARGUMENT, "cannot keep %" PRId64 " tokens: the caches hold %" PRId64,
-                         tokens, held);
-    for (size_t i = 0; i < session->graph->link_count; i++) {
-        if (links[i].kind == STATE_CACHE && !session->states[i].fresh)
-            truncate_cache(session, i, tokens);
-    }
-    session->planned = NULL;
     return CLIKA_OK;
 }

@@ -1,6 +1,7 @@
 #include "runtime/program/compiled.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 clika_graph *graph_retain(const clika_graph *compiled)
 {
@@ -13,6 +14,8 @@ void clika_graph_destroy(clika_graph *compiled)
 {
     if (!compiled || --compiled->references > 0)
         return;
+    for (const mapping *each = compiled->mappings; each; each = each->next)
+        munmap(each->data, each->bytes);
     arena_clear(&compiled->memory);
     clika_model_destroy(compiled->model);
     free(compiled);

@@ -11,10 +11,18 @@
 /* The general program takes every admitted shape. A second, if there is one, is faster and takes most. */
 enum { GENERAL_PROGRAM = 0, MAX_PROGRAMS = 2 };
 
+/* A file of cache_dir that constants lie in. */
+typedef struct mapping {
+    void *data;
+    size_t bytes;
+    struct mapping *next;
+} mapping;
+
 struct clika_graph {
     atomic_size_t references;
     arena memory;
     clika_model *model; /* holds the names, and the weights that stay in its file */
+    mapping *mappings;
     const kernel_set *kernels;
     int32_t threads;
     size_t max_session_bytes; /* 0: no limit */

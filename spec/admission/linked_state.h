@@ -9,6 +9,9 @@ typedef enum state_kind {
     STATE_CROSS_CACHE /* those of its encoder, which only the first step of a sequence sets */
 } state_kind;
 
+/* In place of a state's batch axis. */
+enum { BATCH_NONE = -1, BATCH_UNKNOWN = -2 };
+
 typedef struct linked_state {
     state_kind kind;
     int32_t input, output;
@@ -16,6 +19,8 @@ typedef struct linked_state {
     int32_t branch_input; /* of a cross cache: the merged decoder's use_cache_branch, or -1 */
     /* The graph takes and gives it with the token axis moved to the front, so that growing is appending. */
     bool tokens_first;
+    int32_t batch_axis;
+    bool shares_rows; /* a cross cache whose readers all take one stored row for several equal ones */
     input_axis
         follows[CLIKA_MAX_RANK]; /* for each axis: where a cache takes its first extent from, such as its batch */
 } linked_state;

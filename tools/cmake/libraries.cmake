@@ -1,6 +1,22 @@
 # Links the layers into libraries.
 
 get_property(layers GLOBAL PROPERTY CLIKA_LAYERS)
+
+# The code that packs and reads weights gives the build its identity.
+set(packing_layers ${layers})
+list(FILTER packing_layers INCLUDE REGEX "^clika_(spec|kernels|simd_.*)$")
+list(TRANSFORM packing_layers REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE packing_objects)
+set(identity ${PROJECT_BINARY_DIR}/build_identity.c)
+add_custom_command(
+    OUTPUT ${identity}
+    COMMAND ${CMAKE_COMMAND} "-DOBJECTS=${packing_objects}" -DVERSION=${PROJECT_VERSION} -DOUTPUT=${identity}
+            -P ${CMAKE_CURRENT_LIST_DIR}/build_identity.cmake
+    DEPENDS ${packing_layers} ${packing_objects} ${CMAKE_CURRENT_LIST_DIR}/build_identity.cmake
+    COMMENT "Hashing the kernels' objects"
+    VERBATIM)
+add_library(clika_identity OBJECT ${identity})
+list(APPEND layers clika_identity)
+
 list(TRANSFORM layers REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 set(dependencies PkgConfig::PROTOBUF_C Threads::Threads ${CMAKE_DL_LIBS} m)
 # The same for a host that links the installed archive, on a machine whose paths may differ.

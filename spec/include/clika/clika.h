@@ -295,6 +295,9 @@ typedef struct clika_options {
     const char *kernels;      /* "avx512", "avx2", "neon" or "openblas"; NULL: the fastest here */
     size_t max_session_bytes; /* refuse to compile, or to run, beyond this; 0: no limit */
     uint64_t flags;
+    const char *cache_dir; /* packed weights are kept in this folder, and shared by processes; NULL: nowhere */
+    const struct clika_custom_operator *const *operators; /* unsupported unless NULL */
+    clika_dtype kv_dtype;                                 /* unsupported unless 0 */
 } clika_options;
 
 /* When bounded, a session reserves session_bytes as it is created (outputs, scratch and state included; thread
@@ -326,6 +329,13 @@ const clika_operator_use *clika_graph_operator(const clika_graph *graph, size_t 
 /* ---- Sessions ---- */
 
 typedef struct clika_session clika_session;
+/* Threads that sessions of any graphs share. Idle, they use no CPU. */
+typedef struct clika_pool clika_pool;
+
+/* Starts threads - 1 workers, with 0 as in clika_options. The thread that calls run works too, and never waits for
+ * another session's run. */
+CLIKA_CHECKED clika_status clika_pool_create(int32_t threads, clika_pool **pool, clika_error *error);
+void clika_pool_destroy(clika_pool *pool);
 
 enum {
     CLIKA_SESSION_PREFAULT = 1 /* touch a bounded session's memory now, so that no run takes a page fault for it */
@@ -334,8 +344,9 @@ enum {
 /* Versioned by size, as clika_options is. */
 typedef struct clika_session_options {
     size_t size;
-    int32_t threads; /* 0: the graph's. Each session has its own, so give parallel sessions 1 each */
+    int32_t threads; /* 0: the graph's. Give parallel sessions 1 each, or a pool */
     uint32_t flags;
+    clika_pool *pool; /* NULL: the session starts its own threads */
 } clika_session_options;
 
 /* options may be NULL. */
@@ -361,6 +372,12 @@ void clika_session_unbind_all(clika_session *session);
  * rank that depends on values stays -1. Optional: run does it too. */
 CLIKA_CHECKED clika_status clika_session_plan(clika_session *session, clika_error *error);
 CLIKA_CHECKED clika_status clika_session_run(clika_session *session, clika_error *error);
+/* Runs distinct sessions of one graph, each with its own inputs, shapes and state, in one pass over the weights and on
+ * the first session's threads. Each ends as a run of its own would have, up to the order of sums, and one failure
+ * stops no other. None may be bound to another's output. statuses has count places, or is NULL. The result and error
+ * describe the first in the list that failed. */
+CLIKA_CHECKED clika_status clika_session_run_together(clika_session *const *sessions, size_t count,
+                                                      clika_status *statuses, clika_error *error);
 /* Valid until the next plan, run or reset; never aliases an input. After plan it has no data.
  * NULL past the end, and unless the last plan or run succeeded. */
 const clika_tensor *clika_session_output(const clika_session *session, size_t index);
@@ -369,6 +386,8 @@ const clika_tensor *clika_session_output_named(const clika_session *session, con
 const clika_sequence *clika_session_output_sequence(const clika_session *session, size_t index);
 /* The part of session_bytes that the last plan or run needed. */
 size_t clika_session_used_bytes(const clika_session *session);
+/* Gives the system back the pages that hold no linked state. The reservation stays; outputs are no longer valid. */
+void clika_session_trim(clika_session *session);
 
 /* One node of the compiled graph, just run. Only the library creates these, so fields can be appended. */
 typedef struct clika_node_timing {
@@ -393,6 +412,19 @@ void clika_session_set_cancelled(clika_session *session, bool cancelled);
 void clika_session_reset(clika_session *session);
 /* Keeps only the first tokens of the linked key/value caches. */
 CLIKA_CHECKED clika_status clika_session_truncate(clika_session *session, int64_t tokens, clika_error *error);
+
+/* None of these three allocates in a bounded session, and a refusal changes nothing. */
+
+/* Makes the linked state of to equal that of from, a session of the same graph. Many threads may copy from one. */
+CLIKA_CHECKED clika_status clika_session_copy_state(clika_session *to, const clika_session *from, clika_error *error);
+/* Row i of every linked cache, and of other state with a batch axis, becomes what row rows[i] was. count is the new
+ * batch size, and must be admitted. */
+CLIKA_CHECKED clika_status clika_session_reorder(clika_session *session, const int64_t *rows, size_t count,
+                                                 clika_error *error);
+/* Writes a linked input's value to data, in the declared type and order, so that binding it restores the state.
+ * state describes it; with data NULL that is all that happens, and state->bytes is the room that it needs. */
+CLIKA_CHECKED clika_status clika_session_read_state(const clika_session *session, const char *input, void *data,
+                                                    size_t bytes, clika_tensor *state, clika_error *error);
 
 /* ---- Traces ---- */
 
