@@ -1,3 +1,14 @@
+string(TOUPPER "${CMAKE_SYSTEM_PROCESSOR}" processor)
+string(REPLACE AMD64 X86_64 processor "${processor}")
+string(REPLACE ARM64 AARCH64 processor "${processor}")
+
+# Skylake and its kin do not cache the decoded form of a jump that ends on or crosses a 32-byte boundary. One such jump
+# in a product's inner loop costs it a quarter of its speed.
+if(processor STREQUAL X86_64 AND NOT CLIKA_SANITIZE)
+    add_compile_options($<$<C_COMPILER_ID:GNU>:-Wa$<COMMA>-mbranches-within-32B-boundaries>
+                        $<$<C_COMPILER_ID:Clang>:-mbranches-within-32B-boundaries>)
+endif()
+
 clika_add_layer(kernels . elements movement products windows winograd operators)
 target_link_libraries(clika_kernels PUBLIC clika_spec)
 # Only its header: products/openblas.c loads the library.
@@ -21,9 +32,6 @@ endfunction()
 
 clika_add_simd(portable portable "" simd)
 
-string(TOUPPER "${CMAKE_SYSTEM_PROCESSOR}" processor)
-string(REPLACE AMD64 X86_64 processor "${processor}")
-string(REPLACE ARM64 AARCH64 processor "${processor}")
 set(word "([a-z0-9_]+)")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS instruction_sets.inc)
 file(STRINGS instruction_sets.inc rows REGEX ", ${processor}, ")

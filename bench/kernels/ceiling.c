@@ -7,12 +7,12 @@ double SIMD_NAME(multiply_in_registers)(int64_t rounds);
 double SIMD_NAME(multiply_in_registers)(int64_t rounds)
 {
     enum { CHAINS = VEC_REGISTERS * 3 / 4 };
-    static volatile float opaque = 0.5F;
-    vec factor = vec_splat(opaque);
+    static volatile float unknown = 0.5F;
+    vec factor = vec_splat(unknown);
     vec sums[CHAINS];
     UNROLLED
     for (int i = 0; i < CHAINS; i++)
-        sums[i] = vec_splat(opaque);
+        sums[i] = vec_splat(unknown);
     for (int64_t round = 0; round < rounds; round++) {
         UNROLLED
         for (int i = 0; i < CHAINS; i++)
@@ -20,6 +20,6 @@ double SIMD_NAME(multiply_in_registers)(int64_t rounds)
     }
     UNROLLED
     for (int i = 0; i < CHAINS; i++)
-        opaque = vec_reduce_min(vec_min(sums[i], factor));
+        unknown = vec_reduce_min(vec_min(sums[i], factor));
     return 2.0 * VEC_LANES * CHAINS * (double)rounds;
 }

@@ -127,3 +127,16 @@ SIMD_INLINE vec vec_scale(vec v, vec n)
     vec half = vec_floor(n * 0.5F);
     return v * vec_power_of_two(half) * vec_power_of_two(n - half);
 }
+
+/* No instruction is moved across this. gcc would gather an unrolled loop's prefetches into one burst, which stalls. */
+SIMD_INLINE void keep_order(void)
+{
+    __asm__ volatile("");
+}
+
+/* Keeps an index in one register, where gcc would rather step a pointer for each row that it indexes. */
+SIMD_INLINE int64_t opaque(int64_t index)
+{
+    __asm__("" : "+r"(index));
+    return index;
+}

@@ -8,6 +8,11 @@ SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector)
     return vec_load(row + (int64_t)vector * VEC_LANES);
 }
 
+SIMD_INLINE int64_t whole_panel_stride(void)
+{
+    return PANEL_WIDTH;
+}
+
 SIMD_INLINE vec multiply_add(vec a, vec b, vec sum)
 {
     return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);

@@ -1,6 +1,6 @@
 /* gemm_kernels.multiply_panel, for any instruction set and weight format.
  *
- * The including file defines load_weights and multiply_add for its format. */
+ * The including file defines load_weights, whole_panel_stride and multiply_add for its format. */
 #pragma once
 
 #include "kernels/simd/tuned/tile.h"
@@ -8,26 +8,31 @@
 enum {
     /* Steps along the depth between two bursts of prefetching. */
     STEPS_PER_ROUND = VEC_LANES == 16 ? 4 : 8,
-    /* With few registers to spare, gcc spills sums in an unrolled loop. */
-    UNROLLED_STEPS = VEC_LANES == 16 ? STEPS_PER_ROUND : 1,
+    /* How far ahead weights are brought from L2 to L1. The core does not look that far by itself. */
+    FETCHED_BYTES_AHEAD = VEC_LANES == 16 ? 1024 : 512,
+    FEWEST_PLAIN_ROWS = 4,
 };
 
 /* One vector of a row of b. */
 SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector);
+/* The 32-bit units in a row of a whole packed panel. */
+SIMD_INLINE int64_t whole_panel_stride(void);
 SIMD_INLINE vec multiply_add(vec a, vec b, vec sum);
 
 /* Where the walk down a panel has got to. */
 typedef struct panel_walk {
     int64_t row;
-    uintptr_t upcoming, upcoming_end; /* numbers, since prefetching may run past the end of an array */
+    uintptr_t upcoming; /* a number, since prefetching may run past the end of an array */
     int64_t bytes_per_round;
 } panel_walk;
 
 SIMD_INLINE void tile_step(tile *t, const float *const *a, int64_t offset, const float *b, weight_format format)
 {
-    /* Narrow vectors take so many instructions that the core does not look far enough ahead by itself. */
-    if (VEC_LANES < 16 && t->rows > 1)
-        prefetch_to_l1((uintptr_t)b + (uintptr_t)8 * CACHE_LINE);
+    const int lines =
+        t->rows > 1 ? (int)ceil_div(t->vectors * whole_panel_stride() / TILE_VECTORS, CACHE_LINE / sizeof(float)) : 0;
+    UNROLLED
+    for (int line = 0; line < lines; line++)
+        prefetch_to_l1((uintptr_t)b + FETCHED_BYTES_AHEAD + (uintptr_t)line * CACHE_LINE);
     vec weights[TILE_VECTORS];
     UNROLLED
     for (int j = 0; j < t->vectors; j++)
@@ -39,14 +44,18 @@ SIMD_INLINE void tile_step(tile *t, const float *const *a, int64_t offset, const
         for (int j = 0; j < t->vectors; j++)
             t->sums[i][j] = multiply_add(factor, weights[j], t->sums[i][j]);
     }
+    keep_order();
 }
 
-SIMD_INLINE void tile_sum(tile *t, const panel_product *p, panel_walk *walk)
+/* A plain product has whole packed panels and dense rows. Its steps are constants, so a round takes no arithmetic on
+ * addresses, for which a core that starts four instructions a cycle has no room. */
+SIMD_INLINE void tile_sum(tile *t, const panel_product *p, panel_walk *walk, bool is_plain)
 {
+    const int64_t a_step = is_plain ? 1 : p->a_step;
+    const int64_t b_stride = is_plain ? whole_panel_stride() : p->b_stride;
     const float *b = p->b;
-    int64_t taps = p->a_table ? p->taps : 1;
+    const int64_t taps = p->a_table ? p->taps : 1;
     uintptr_t upcoming = walk->upcoming;
-    int64_t bytes_per_round = upcoming < walk->upcoming_end ? walk->bytes_per_round : 0;
     for (int64_t tap = 0; tap < taps; tap++) {
         const float *a[TILE_ROWS];
         UNROLLED
@@ -57,27 +66,39 @@ SIMD_INLINE void tile_sum(tile *t, const panel_product *p, panel_walk *walk)
         int64_t offset = 0;
         int64_t left = p->depth;
         for (; left >= STEPS_PER_ROUND; left -= STEPS_PER_ROUND) {
-            for (uintptr_t end = upcoming + (uintptr_t)bytes_per_round; upcoming < end; upcoming += CACHE_LINE)
-                prefetch_to_l2(upcoming);
-#pragma GCC unroll UNROLLED_STEPS
-            for (int step = 0; step < STEPS_PER_ROUND; step++, offset += p->a_step, b += p->b_stride)
-                tile_step(t, a, offset, b, p->b_format);
+            prefetch_to_l2(upcoming);
+            for (int64_t more = CACHE_LINE; __builtin_expect(more < walk->bytes_per_round, 0); more += CACHE_LINE)
+                prefetch_to_l2(upcoming + (uintptr_t)more);
+            upcoming += (uintptr_t)walk->bytes_per_round;
+            if (is_plain || VEC_LANES == 16) {
+                UNROLLED
+                for (int step = 0; step < STEPS_PER_ROUND; step++)
+                    tile_step(t, a, offset + step * a_step, b + step * b_stride, p->b_format);
+            } else {
+                /* With few registers to spare, gcc would spill sums. */
+#pragma GCC unroll 1
+                for (int step = 0; step < STEPS_PER_ROUND; step++)
+                    tile_step(t, a, offset + step * a_step, b + step * b_stride, p->b_format);
+            }
+            offset = opaque(offset + STEPS_PER_ROUND * a_step);
+            b += STEPS_PER_ROUND * b_stride;
         }
 #pragma GCC unroll 1
-        for (; left > 0; left--, offset += p->a_step, b += p->b_stride)
+        for (; left > 0; left--, offset += a_step, b += b_stride)
             tile_step(t, a, offset, b, p->b_format);
     }
     walk->upcoming = upcoming;
 }
 
-SIMD_INLINE void multiply_tiles(const panel_product *p, panel_walk *walk, int64_t count, int rows, int vectors)
+SIMD_INLINE void multiply_tiles(const panel_product *p, panel_walk *walk, int64_t count, int rows, int vectors,
+                                bool is_plain)
 {
     for (; count > 0; count--, walk->row += rows) {
-        tile t = {rows, vectors, p->columns - (vectors - 1) * VEC_LANES};
+        tile t = {rows, vectors, is_plain ? VEC_LANES : p->columns - (vectors - 1) * VEC_LANES};
         tile_prefetch(&t, p->c + walk->row * p->c_stride, p->c_stride);
         if (p->epilogue.steps.join != JOIN_NONE)
             tile_prefetch(&t, p->epilogue.operand + walk->row * p->epilogue.operand_stride, p->epilogue.operand_stride);
-        tile_sum(&t, p, walk);
+        tile_sum(&t, p, walk, is_plain);
         tile_finish(&t, p, walk->row);
     }
 }
@@ -85,14 +106,16 @@ SIMD_INLINE void multiply_tiles(const panel_product *p, panel_walk *walk, int64_
 SIMD_INLINE void multiply_tiles_of_height(const panel_product *p, panel_walk *walk, int64_t count, int rows)
 {
     int64_t vectors = ceil_div(p->columns, VEC_LANES);
-    if (vectors == TILE_VECTORS)
-        multiply_tiles(p, walk, count, rows, TILE_VECTORS);
+    if (rows >= FEWEST_PLAIN_ROWS && p->columns == PANEL_WIDTH && p->a_step == 1 && p->b_stride == whole_panel_stride())
+        multiply_tiles(p, walk, count, rows, TILE_VECTORS, true);
+    else if (vectors == TILE_VECTORS)
+        multiply_tiles(p, walk, count, rows, TILE_VECTORS, false);
     else if (TILE_VECTORS > 2 && vectors == 3)
-        multiply_tiles(p, walk, count, rows, TILE_VECTORS - 1);
+        multiply_tiles(p, walk, count, rows, TILE_VECTORS - 1, false);
     else if (TILE_VECTORS > 2 && vectors == 2)
-        multiply_tiles(p, walk, count, rows, 2);
+        multiply_tiles(p, walk, count, rows, 2, false);
     else
-        multiply_tiles(p, walk, count, rows, 1);
+        multiply_tiles(p, walk, count, rows, 1, false);
 }
 
 static void multiply_equal_tiles(const panel_product *p, panel_walk *walk, int64_t count, int64_t rows)
@@ -123,11 +146,9 @@ static void multiply_panel(const panel_product *p)
 {
     int64_t tiles = ceil_div(p->rows, TILE_ROWS);
     int64_t rounds = tiles * (p->a_table ? p->taps : 1) * (p->depth / STEPS_PER_ROUND);
-    panel_walk walk = {.upcoming = (uintptr_t)p->upcoming};
-    if (p->upcoming_bytes > 0 && rounds > 0) {
-        walk.upcoming_end = walk.upcoming + (uintptr_t)p->upcoming_bytes;
-        walk.bytes_per_round = ceil_div(p->upcoming_bytes, rounds * CACHE_LINE) * CACHE_LINE;
-    }
+    panel_walk walk = {.upcoming = (uintptr_t)p->b};
+    if (p->upcoming_bytes > 0 && rounds > 0)
+        walk = (panel_walk){0, (uintptr_t)p->upcoming, ceil_div(p->upcoming_bytes, rounds)};
     /* Heights differ by at most one, since a tile of one or two rows would wait on its loads. */
     int64_t height = p->rows / tiles;
     int64_t taller = p->rows % tiles;

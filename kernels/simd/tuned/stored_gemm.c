@@ -12,6 +12,11 @@ SIMD_INLINE vec load_weights(weight_format format, const float *row, int vector)
     return load_halves(format, (const uint16_t *)row + (int64_t)vector * VEC_LANES);
 }
 
+SIMD_INLINE int64_t whole_panel_stride(void)
+{
+    return PANEL_WIDTH / 2;
+}
+
 SIMD_INLINE vec multiply_add(vec a, vec b, vec sum)
 {
     return vec_fma(a, b, sum);
