@@ -21,6 +21,7 @@ struct kernel_set {
     const struct normalization_routines *normalization;
     const struct reduction_routines *reduction;
     const struct quantization_routines *quantization;
+    const struct recurrent_routines *recurrent;
 
     /* Tables from kernels/simd/tuned/ follow. They are NULL unless traits.tuned. */
     const struct gemm_kernels *gemm;

@@ -30,6 +30,7 @@ static const char *const quadratics[] = {
     "RegexFullMatch",
     "RoiAlign",
     "STFT",
+    "clika.Recurrent",
     "TfIdfVectorizer",
     "clika.Attention",
     "clika.Conv",

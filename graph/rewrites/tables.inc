@@ -18,6 +18,7 @@ RULES(STAGE_FUSE, attention_operand_rules)
 /* STAGE_LOWER: choose kernels and layouts, and pack weights. */
 RULES(STAGE_LOWER, movement_rules)
 RULES(STAGE_LOWER, product_lowering_rules)
+RULES(STAGE_LOWER, recurrent_lowering_rules)
 RULES(STAGE_LOWER, convolution_lowering_rules)
 RULES(STAGE_LOWER, layout_rules)
 

@@ -8,6 +8,7 @@ extern const struct attention_routines SIMD_NAME(attention);
 extern const struct normalization_routines SIMD_NAME(normalization);
 extern const struct reduction_routines SIMD_NAME(reduction);
 extern const struct quantization_routines SIMD_NAME(quantization);
+extern const struct recurrent_routines SIMD_NAME(recurrent);
 
 void SIMD_NAME(install_common)(kernel_set *set);
 
@@ -19,4 +20,5 @@ void SIMD_NAME(install_common)(kernel_set *set)
     set->normalization = &SIMD_NAME(normalization);
     set->reduction = &SIMD_NAME(reduction);
     set->quantization = &SIMD_NAME(quantization);
+    set->recurrent = &SIMD_NAME(recurrent);
 }

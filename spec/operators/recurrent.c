@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "spec/base/integers.h"
+#include "spec/lowering/weights.h"
 
 static const struct {
     const char *name;
@@ -96,6 +97,15 @@ static void lstm_read(attribute_reader *reader, void *attrs)
     read_cell(reader, attrs, CELL_LSTM, 4);
 }
 
+static clika_status require_weights(shape_context *cx, int32_t input, extent gates, extent depth)
+{
+    const recurrent_attrs *attrs = cx->attrs;
+    extent directions = extent_of(attrs->directions);
+    if (attrs->packed)
+        return require_shape(cx, input, 3, (extent[]){directions, depth, extent_round_up(gates, PANEL_ALIGNMENT)});
+    return require_shape(cx, input, 3, (extent[]){directions, gates, depth});
+}
+
 static clika_status recurrent_shape(shape_context *cx)
 {
     const recurrent_attrs *attrs = cx->attrs;
@@ -105,12 +115,12 @@ static clika_status recurrent_shape(shape_context *cx)
     extent steps = x[attrs->batch_first];
     extent batch = x[!attrs->batch_first];
     extent directions = extent_of(attrs->directions);
-    extent hidden = input_type(cx, RECURRENT_R)->shape[2];
+    extent hidden = input_type(cx, RECURRENT_R)->shape[depth_axis(attrs)];
     extent gates = extent_times(hidden, attrs->gates);
     extent state[] = {attrs->batch_first ? batch : directions, attrs->batch_first ? directions : batch, hidden};
 
-    TRY(require_shape(cx, RECURRENT_W, 3, (extent[]){directions, gates, x[2]}));
-    TRY(require_shape(cx, RECURRENT_R, 3, (extent[]){directions, gates, hidden}));
+    TRY(require_weights(cx, RECURRENT_W, gates, x[2]));
+    TRY(require_weights(cx, RECURRENT_R, gates, hidden));
     TRY(require_shape(cx, RECURRENT_BIAS, 2, (extent[]){directions, extent_times(gates, 2)}));
     TRY(require_shape(cx, RECURRENT_LENGTHS, 1, &batch));
     TRY(require_shape(cx, RECURRENT_HIDDEN, 3, state));
@@ -131,6 +141,8 @@ const op_schema recurrent_schemas[] = {
     {"GRU", "T, T, T, T?, i32?, T? -> T?, T?", RECURRENT, ATTRS(recurrent_attrs, gru_read)},
     {"LSTM", "T, T, T, T?, i32?, T?, T?, T? -> T?, T?, T?", RECURRENT, ATTRS(recurrent_attrs, lstm_read)},
     {"RNN", "T, T, T, T?, i32?, T? -> T?, T?", RECURRENT, ATTRS(recurrent_attrs, rnn_read)},
+    {"clika.Recurrent", "f32, f32, f32, f32?, i32?, f32?, f32?, f32? -> f32?, f32?, f32?",
+     .attrs_size = sizeof(recurrent_attrs), .shape = recurrent_shape},
     {"com.microsoft.DynamicQuantizeLSTM", "f32, U, U, f32?, i32?, f32?, f32?, f32?, f32, U, f32, U -> f32?, f32?, f32?",
      .u = TYPE(I8) | TYPE(U8), ATTRS(recurrent_attrs, lstm_read)},
     {0},

@@ -11,7 +11,7 @@ typedef enum cell_kind { RNN = 1, GRU = 3, LSTM = 4 } cell_kind; /* the number o
 typedef struct layer {
     cell_kind cell;
     const char *direction;
-    bool linear_before_reset, input_forget;
+    bool linear_before_reset, input_forget, no_peepholes;
     double clip; /* 0: none */
 } layer;
 
@@ -108,7 +108,7 @@ static void check_layer(layer kind)
     const char *w = text("f32[%d,%d,%d]{random seed 1}", directions, rows, INPUTS);
     const char *r = text("f32[%d,%d,%d]{random -0.3 0.3 seed 2}", directions, rows, HIDDEN);
     const char *bias = text("f32[%d,%d]{random seed 3}", directions, 2 * rows);
-    const char *peepholes = text("f32[%d,%d]{random seed 4}", directions, 3 * HIDDEN);
+    const char *peepholes = text("f32[%d,%d]{%s}", directions, 3 * HIDDEN, kind.no_peepholes ? "0" : "random seed 4");
     const char *h = text("f32[%d,%d,%d]{random seed 5}", directions, BATCH, HIDDEN);
     const char *c = text("f32[%d,%d,%d]{random seed 6}", directions, BATCH, HIDDEN);
     const char *y = text("f32[%d,%d,%d,%d]{0}", STEPS, directions, BATCH, HIDDEN);
@@ -136,7 +136,7 @@ static void check_layer(layer kind)
             text("<%s>(%s, %s, %s, %s, i32[3]{%d, %d, %d}, %s", attributes_of(&kind), as(*type, "x"), as(*type, w),
                  as(*type, r), as(*type, bias), lengths[0], lengths[1], lengths[2], as(*type, h));
         const char *body = kind.cell == LSTM ? text("a, b, d = LSTM%s, %s, %s); c = Cast<to=f32>(d)", shared,
-                                                    as(*type, c), as(*type, peepholes))
+                                                    as(*type, c), kind.no_peepholes ? "_" : as(*type, peepholes))
                                              : text("a, b = %s%s)", kind.cell == GRU ? "GRU" : "RNN", shared);
         const char *model =
             text("input x: f32[steps, batch, %d]; %s; y = Cast<to=f32>(a); h = Cast<to=f32>(b); output y, h%s", INPUTS,
@@ -152,6 +152,7 @@ static void every_cell_in_every_direction_with_ragged_lengths(void **state)
         check_layer((layer){RNN, directions[i]});
         check_layer((layer){GRU, directions[i]});
         check_layer((layer){LSTM, directions[i]});
+        check_layer((layer){LSTM, directions[i], .no_peepholes = true});
     }
 }
 
@@ -161,7 +162,31 @@ static void the_variants_of_the_gates(void **state)
     check_layer((layer){LSTM, "forward", .input_forget = true});
     check_layer((layer){RNN, "forward", .clip = 0.5});
     check_layer((layer){GRU, "forward", .clip = 0.5});
+    check_layer((layer){GRU, "reverse", .linear_before_reset = true, .clip = 0.5});
+    check_layer((layer){LSTM, "reverse", .no_peepholes = true, .clip = 0.5});
     check_layer((layer){LSTM, "reverse", .clip = 0.5});
+}
+
+/* One or two rows take several panels at once, and threads share out the items, or else a large product. */
+static void packed_weights_serve_every_size_of_batch(void **state)
+{
+    static const struct {
+        const char *op;
+        int directions, gates, hidden, batch;
+    } layers[] = {{"LSTM", 1, 4, 150, 1},
+                  {"LSTM<direction=\"bidirectional\">", 2, 4, 37, 2},
+                  {"GRU", 1, 3, 90, 1},
+                  {"GRU", 1, 3, 70, 4},
+                  {"GRU<linear_before_reset=1>", 1, 3, 48, 8}};
+    for (size_t i = 0; i < COUNT_OF(layers); i++) {
+        int directions = layers[i].directions;
+        int rows = layers[i].gates * layers[i].hidden;
+        const char *model =
+            text("input x: f32[3, n, 5]; y, h = %s(x, f32[%d,%d,5]{random}, "
+                 "f32[%d,%d,%d]{random -0.1 0.1}, f32[%d,%d]{random}); output y, h",
+                 layers[i].op, directions, rows, directions, rows, layers[i].hidden, directions, 2 * rows);
+        assert_matches_unoptimized(model, NULL, text("f32[3,%d,5]{random}", layers[i].batch), 1e-5);
+    }
 }
 
 static void layout_1_puts_the_batch_first(void **state)
@@ -204,6 +229,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_cell_in_every_direction_with_ragged_lengths),
         cmocka_unit_test(the_variants_of_the_gates),
+        cmocka_unit_test(packed_weights_serve_every_size_of_batch),
         cmocka_unit_test(layout_1_puts_the_batch_first),
         cmocka_unit_test(doubles_keep_their_digits),
         cmocka_unit_test(activations_take_their_parameters_in_order),
