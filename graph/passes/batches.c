@@ -1,9 +1,9 @@
 #include "graph/passes/batches.h"
 
 #include "graph/ir/edit.h"
+#include "graph/passes/independence.h"
 #include "graph/rewriter/rewrite.h"
 #include "spec/base/integers.h"
-#include "spec/operators/normalization.h"
 
 /* ---- Which nodes ---- */
 
@@ -13,32 +13,30 @@ static bool is_batched(const tensor_type *type, int32_t rank, extent batch)
            dtype_in(type->dtype, TYPES_NUMBER);
 }
 
-/* Given that its tensors all have one rank and one first extent. */
-static bool keeps_items_apart(const node *op)
+/* Whether each input is a constant that is needed whole, or a batch like the output. */
+static bool keeps_items_apart(graph *owner, const node *op, extent batch)
 {
-    static const char *const always[] = {
-        "Concat",      "GroupNormalization",   "InstanceNormalization", "ReduceMean", "clika.Conv",
-        "clika.Dense", "clika.IntegerProduct", "clika.OverlapAdd",      "clika.Pool", "clika.Separable"};
-    for (size_t i = 0; i < COUNT_OF(always); i++) {
-        if (node_is(op, always[i]))
-            return true;
-    }
-    if (node_is(op, "LayerNormalization"))
-        return wrap_axis(((const layer_norm_attrs *)op->attrs)->axis, op->outputs[0]->type.rank) > 0;
-    return (op->schema->flags & (OP_ELEMENTWISE | OP_RANDOM | OP_ALLOCATES)) == OP_ELEMENTWISE;
-}
-
-static bool can_join(const node *op, extent batch)
-{
-    const tensor_type *result = &op->outputs[0]->type;
-    if (op->deferred || op->output_count != 1 || result->rank < 3 || !is_batched(result, result->rank, batch) ||
-        extent_range(batch).max < 2 || !keeps_items_apart(op))
+    int32_t *followed = ARENA_ARRAY(owner->temporary, int32_t, (size_t)max_i64(op->input_count, MAX_NAMED_INPUTS));
+    if (!node_follows_axis(owner, op, 0, followed))
         return false;
     for (int32_t i = 0; i < op->input_count; i++) {
-        if (op->inputs[i] && !is_constant(op->inputs[i]) && !is_batched(&op->inputs[i]->type, result->rank, batch))
+        const value *input = op->inputs[i];
+        bool is_shared = !input || is_constant(input);
+        if (followed[i] != (is_shared ? FOLLOWS_NOTHING : 0))
+            return false;
+        if (!is_shared && !is_batched(&input->type, op->outputs[0]->type.rank, batch))
             return false;
     }
     return true;
+}
+
+static bool can_join(graph *owner, const node *op, extent batch)
+{
+    const tensor_type *result = &op->outputs[0]->type;
+    if (op->output_count != 1 || op->schema->flags & (OP_VIEW | OP_ALLOCATES) || result->rank < 3)
+        return false;
+    return is_batched(result, result->rank, batch) && extent_range(batch).max >= 2 &&
+           keeps_items_apart(owner, op, batch);
 }
 
 static tensor_type item_type(const tensor_type *whole)
@@ -63,14 +61,14 @@ static int64_t gain_of(const node *op)
 
 /* The last node of the stretch from first that gains most; NULL if none gains enough. *stop is where the search ended.
  */
-static node *end_of_stretch(node *first, node **stop)
+static node *end_of_stretch(graph *owner, node *first, node **stop)
 {
     enum { MIN_GAIN = 4 << 20 };
     extent batch = first->outputs[0]->type.shape[0];
     node *best = NULL;
     int64_t most = MIN_GAIN;
     int64_t gain = 0;
-    for (*stop = first; *stop && gain >= 0 && can_join(*stop, batch); *stop = (*stop)->next) {
+    for (*stop = first; *stop && gain >= 0 && can_join(owner, *stop, batch); *stop = (*stop)->next) {
         gain += gain_of(*stop);
         if (gain > most && *stop != first) {
             most = gain;
@@ -172,7 +170,7 @@ void graph_split_batches(graph *target)
 {
     bool moved = false;
     for (node *op = target->main.first, *next; op; op = next) {
-        node *last = end_of_stretch(op, &next);
+        node *last = end_of_stretch(target, op, &next);
         if (next == op)
             next = op->next;
         if (!last)

@@ -70,6 +70,11 @@ static clika_status tuned_conv_shape(shape_context *cx)
                                 PRODUCT_OPERAND);
 }
 
+static bool tuned_conv_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    return follows_first_axis(cx, axis, followed) && follow_aligned_input(cx, axis, PRODUCT_OPERAND, followed);
+}
+
 static epilogue_room tuned_conv_epilogue(void *attrs)
 {
     tuned_conv_attrs *conv = attrs;
@@ -83,6 +88,11 @@ static clika_status separable_shape(shape_context *cx)
     return channels_last_output(cx, &attrs->depthwise.conv.window,
                                 attrs->expand.columns ? attrs->expand.depth : channels,
                                 attrs->project.columns ? attrs->project.columns : channels, SEPARABLE_OPERAND);
+}
+
+static bool separable_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    return follows_first_axis(cx, axis, followed) && follow_aligned_input(cx, axis, SEPARABLE_OPERAND, followed);
 }
 
 static clika_dtype separable_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)
@@ -115,12 +125,15 @@ const op_schema convolution_schemas[] = {
     {"ConvTranspose", "T, T, T? -> T", TYPES_FLOAT, ATTRS(conv_attrs, conv_transpose_read), .shape = conv_shape,
      .widen = WIDEN_HALVES},
     {"clika.Conv", "f32, f32, f32?, f32?, f32?, f32? -> f32", .attrs_size = sizeof(tuned_conv_attrs),
-     .shape = tuned_conv_shape, .epilogue = tuned_conv_epilogue, .unaligned = INPUT(CONV_PLAIN_WEIGHTS)},
-    {"clika.OverlapAdd", "f32, f32? -> f32", .attrs_size = sizeof(window_attrs), .shape = overlap_add_shape},
+     .shape = tuned_conv_shape, .follows = tuned_conv_follows, .epilogue = tuned_conv_epilogue,
+     .unaligned = INPUT(CONV_PLAIN_WEIGHTS)},
+    {"clika.OverlapAdd", "f32, f32? -> f32", .attrs_size = sizeof(window_attrs), .shape = overlap_add_shape,
+     .follows = follows_first_axis},
     {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(winograd_form), .shape = pack_winograd_shape,
      .unaligned = INPUT(0), .flags = OP_PACKS},
     {"clika.Separable", "T, f32, f32?, f32?, f32?, f32?, f32?, f32? -> *", TYPE(F32) | TYPE(U8),
-     .output_dtype = separable_dtype, .attrs_size = sizeof(separable_attrs), .shape = separable_shape},
+     .output_dtype = separable_dtype, .attrs_size = sizeof(separable_attrs), .shape = separable_shape,
+     .follows = separable_follows},
     {"com.microsoft.FusedConv", "T, T, T?, T? -> T", TYPES_FLOAT, ATTRS(fused_conv_attrs, fused_conv_read)},
     {0},
 };

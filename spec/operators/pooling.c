@@ -102,6 +102,7 @@ const op_schema pooling_schemas[] = {
     {"MaxPool", "T -> T, i64?", TYPES_FLOAT | TYPE(I8) | TYPE(U8), ATTRS(pool_attrs, max_pool_read),
      .shape = max_pool_shape, .widen = WIDEN_HALVES},
     {"MaxUnpool", "T, i64, i64? -> T", .t = TYPES_FLOAT, ATTRS(pool_attrs, max_unpool_read), .shape = max_unpool_shape},
-    {"clika.Pool", "T -> T", TYPE(F32) | TYPE(U8), .attrs_size = sizeof(pool_attrs), .shape = pool_shape},
+    {"clika.Pool", "T -> T", TYPE(F32) | TYPE(U8), .attrs_size = sizeof(pool_attrs), .shape = pool_shape,
+     .follows = follows_first_axis},
     {0},
 };

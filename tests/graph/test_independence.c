@@ -191,6 +191,18 @@ static void tuned_products_follow_their_rows_with_their_operand(void **state)
                       "input a: u8[3,4,5,5]; y = ConvInteger(a, i8[4,4,3,3]{random})");
 }
 
+static void channels_last_operators_follow_their_items(void **state)
+{
+    need_tuned_kernels();
+    assert_follows_on(NULL, "clika.Conv", "0",
+                      "y = Add(Conv<pads=[1, 1, 0, 0]>(x, f32[4,4,2,2]{random}), Conv(z, f32[4,4,1,1]{random}))");
+    assert_follows_on(NULL, "clika.OverlapAdd", "0", "y = ConvTranspose(x, f32[4,4,2,2]{random})");
+    assert_follows_on(NULL, "clika.Pool", "0", "y = MaxPool<kernel_shape=[2, 2]>(x)");
+    assert_follows_on(
+        NULL, "clika.Separable", "0",
+        "input p: f32[2,64,25,25]; y = Conv(Conv<group=64>(p, f32[64,1,2,2]{random}), f32[8,64,1,1]{random})");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -202,6 +214,7 @@ int main(void)
         cmocka_unit_test(moves_and_norms_follow_the_axes_that_they_leave_alone),
         cmocka_unit_test(attention_follows_its_items_and_queries),
         cmocka_unit_test(tuned_products_follow_their_rows_with_their_operand),
+        cmocka_unit_test(channels_last_operators_follow_their_items),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
