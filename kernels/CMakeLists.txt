@@ -9,7 +9,7 @@ if(processor STREQUAL X86_64 AND NOT CLIKA_SANITIZE)
                         $<$<C_COMPILER_ID:Clang>:-mbranches-within-32B-boundaries>)
 endif()
 
-clika_add_layer(kernels . elements movement products windows winograd operators)
+clika_add_layer(kernels . elements movement products recurrent windows winograd operators)
 target_link_libraries(clika_kernels PUBLIC clika_spec)
 # Only its header: products/openblas.c loads the library.
 target_include_directories(clika_kernels SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIRS})
