@@ -26,6 +26,8 @@ LEFT_OUT = (
     r"newest/test_cast(like)?_FLOAT(16)?_to_U?INT[24]",
     # This counts the part of a window that hangs past the padding. Its older form and ONNX Runtime do not.
     r"newest/test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+    # These sum in f16, which loses the small logarithm that they expect. ONNX's own reference gives 0.
+    r"newest/test_logsoftmax_small_log_probability_float16_.*_expanded(_ver18)?$",
 )
 READERS = {
     "tensor_type": (onnx.TensorProto, numpy_helper.to_array),
