@@ -137,29 +137,49 @@ static int32_t find_branch_input(const admission *rules)
 
 /* ---- Growing in place ---- */
 
-static value *append_to_stored(builder *b, const node *append, value *stored, const transpose_attrs *to_stored)
+/* Between a cache as it is declared and as it is stored. */
+typedef struct cache_form {
+    const linked_state *link;
+    transpose_attrs to_stored, to_declared;
+} cache_form;
+
+static value *encoded(builder *b, const cache_form *form, value *heads)
+{
+    return form->link->coded ? BUILD_WITH(b, "clika.EncodeHeads", &(head_coding_attrs){form->link->coded}, heads)
+                             : heads;
+}
+
+static value *as_stored(builder *b, const cache_form *form, value *declared)
+{
+    return encoded(b, form, BUILD_WITH(b, "Transpose", &form->to_stored, declared));
+}
+
+/* Attention absorbs both nodes. */
+static value *as_declared(builder *b, const cache_form *form, value *stored)
+{
+    if (form->link->coded)
+        stored = BUILD_WITH(b, "clika.DecodeHeads", &(head_coding_attrs){form->link->plain}, stored);
+    return BUILD_WITH(b, "Transpose", &form->to_declared, stored);
+}
+
+static value *append_to_stored(builder *b, const node *append, value *stored, const cache_form *form)
 {
     value *const *inputs = append->inputs;
     if (node_is(append, "Concat"))
-        return BUILD_WITH(b, "Concat", &(concat_attrs){.axis = 0}, stored,
-                          BUILD_WITH(b, "Transpose", to_stored, inputs[1]));
-    return BUILD_WITH(b, "clika.WriteCache", &(write_cache_attrs){.tokens_first = true}, stored, inputs[CACHE_ADDED],
-                      inputs[CACHE_STARTS], inputs[CACHE_LENGTH], inputs[CACHE_ENDS]);
+        return BUILD_WITH(b, "Concat", &(concat_attrs){.axis = 0}, stored, as_stored(b, form, inputs[1]));
+    return BUILD_WITH(b, "clika.WriteCache", &(write_cache_attrs){.tokens_first = true}, stored,
+                      encoded(b, form, inputs[CACHE_ADDED]), inputs[CACHE_STARTS], inputs[CACHE_LENGTH],
+                      inputs[CACHE_ENDS]);
 }
 
-/* Between a cache's declared order of axes and the one that it is stored in. */
-typedef struct cache_order {
-    transpose_attrs to_stored, to_declared;
-} cache_order;
-
-static cache_order order_of(const linked_state *link, int32_t rank)
+static cache_form form_of(const linked_state *link, int32_t rank)
 {
-    cache_order order = {{.perm.count = rank}, {.perm.count = rank}};
+    cache_form form = {link, {.perm.count = rank}, {.perm.count = rank}};
     for (int32_t axis = 0; axis < rank; axis++) {
-        order.to_stored.perm.at[axis] = declared_axis(link, axis);
-        order.to_declared.perm.at[declared_axis(link, axis)] = axis;
+        form.to_stored.perm.at[axis] = declared_axis(link, axis);
+        form.to_declared.perm.at[declared_axis(link, axis)] = axis;
     }
-    return order;
+    return form;
 }
 
 static tensor_type stored_type(const linked_state *link, const tensor_type *declared)
@@ -167,6 +187,10 @@ static tensor_type stored_type(const linked_state *link, const tensor_type *decl
     tensor_type type = *declared;
     for (int32_t axis = 0; axis < type.rank; axis++)
         type.shape[axis] = declared->shape[declared_axis(link, axis)];
+    if (link->coded) {
+        type.dtype = link->coded;
+        type.shape[type.rank - 1] = extent_plus(type.shape[type.rank - 1], head_trailer(link->coded));
+    }
     return type;
 }
 
@@ -178,14 +202,13 @@ static node *planned_append(const block *owner, int32_t output, const value *pas
 
 /* Has a block give the cache in its stored order: by appending on axis 0, between Transposes that attention absorbs, or
  * else by transposing what it gave. */
-static void give_stored(builder *b, int32_t output, const value *past, value *stored, const cache_order *order)
+static void give_stored(builder *b, int32_t output, const value *past, value *stored, const cache_form *form)
 {
     node *append = planned_append(b->block, output, past);
     b->before = append;
-    value *grown = append ? append_to_stored(b, append, stored, &order->to_stored)
-                          : BUILD_WITH(b, "Transpose", &order->to_stored, b->block->outputs[output]);
+    value *grown = append ? append_to_stored(b, append, stored, form) : as_stored(b, form, b->block->outputs[output]);
     if (append)
-        value_replace(b->graph, append->outputs[0], BUILD_WITH(b, "Transpose", &order->to_declared, grown));
+        value_replace(b->graph, append->outputs[0], as_declared(b, form, grown));
     block_set_output(b->graph, b->block, output, grown);
 }
 
@@ -204,7 +227,7 @@ static int32_t appending_choice(value **present, const value *past)
     return appends ? output : -1;
 }
 
-static clika_status store_tokens_first(graph *target, linked_state *link, clika_error *error)
+static clika_status store_tokens_first(graph *target, linked_state *link, clika_dtype kv_dtype, clika_error *error)
 {
     block *main = &target->main;
     value *past = main->inputs[link->input];
@@ -215,18 +238,23 @@ static clika_status store_tokens_first(graph *target, linked_state *link, clika_
         return CLIKA_OK;
 
     link->tokens_first = true;
-    cache_order order = order_of(link, past->type.rank);
+    if (kv_dtype != past->type.dtype && dtype_in(past->type.dtype, TYPE(F32) | TYPES_HALF) &&
+        link->token_axis < past->type.rank - 1) {
+        link->coded = kv_dtype;
+        link->plain = past->type.dtype;
+    }
+    cache_form form = form_of(link, past->type.rank);
     tensor_type type = stored_type(link, &past->type);
     value *stored = main->inputs[link->input] = value_create(target, VALUE_INPUT, &type);
     const node *source = append ? append : present->producer;
     builder b = {target, main, main->first, source->name, source->source_op, .error = error};
-    value *declared_past = BUILD_WITH(&b, "Transpose", &order.to_declared, stored);
+    value *declared_past = as_declared(&b, &form, stored);
     if (append) {
-        give_stored(&b, link->output, past, stored, &order);
+        give_stored(&b, link->output, past, stored, &form);
     } else {
         for (int32_t branch = 0; branch < source->block_count; branch++) {
             b.block = source->blocks[branch];
-            give_stored(&b, chosen, past, stored, &order);
+            give_stored(&b, chosen, past, stored, &form);
         }
         present->type = stored_type(link, &present->type);
         block_set_output(target, main, link->output, present);
@@ -235,8 +263,8 @@ static clika_status store_tokens_first(graph *target, linked_state *link, clika_
     return b.status;
 }
 
-clika_status graph_link_state(graph *target, admission *rules, const clika_specs *specs, linked_state **links,
-                              size_t *count, clika_error *error)
+clika_status graph_link_state(graph *target, admission *rules, const clika_specs *specs, clika_dtype kv_dtype,
+                              linked_state **links, size_t *count, clika_error *error)
 {
     if (specs_links_kv(specs))
         TRY(find_caches(target, rules, links, count, error));
@@ -252,7 +280,7 @@ clika_status graph_link_state(graph *target, admission *rules, const clika_specs
     for (size_t i = 0; i < *count; i++) {
         choose_guides(rules, &(*links)[i]);
         (*links)[i].branch_input = (*links)[i].kind == STATE_CROSS_CACHE ? find_branch_input(rules) : -1;
-        TRY(store_tokens_first(target, &(*links)[i], error));
+        TRY(store_tokens_first(target, &(*links)[i], kv_dtype, error));
     }
     apply_rules(target, (const rewrite_rule *const[]){NULL});
     return CLIKA_OK;

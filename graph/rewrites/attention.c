@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "graph/rewriter/rewrite.h"
+#include "graph/rewrites/attention.h"
 #include "graph/rewrites/products.h"
 #include "spec/operators/movement.h"
 #include "spec/operators/normalization.h"
@@ -273,6 +274,8 @@ static value *untransposed(builder *b, value *keys, double *scale)
             break;
         }
     }
+    if (produced_by(keys, "Cast"))
+        keys = stored_heads_of(keys);
     while (restacks(keys->producer))
         keys = keys->producer->inputs[0];
 

@@ -1,7 +1,8 @@
-/* Absorbs into clika.Attention the nodes around it that only scale, move, select or repeat heads. */
+/* Absorbs into clika.Attention the nodes around it that only scale, move, select, repeat or decode heads. */
 #include <math.h>
 
 #include "graph/rewriter/rewrite.h"
+#include "graph/rewrites/attention.h"
 #include "graph/rewrites/last_axis.h"
 #include "spec/operators/attention.h"
 #include "spec/operators/movement.h"
@@ -259,6 +260,14 @@ static bool absorb_repeats(builder *b, const match *m, attention_draft *draft)
     return true;
 }
 
+static bool absorb_decoding(attention_draft *draft, int32_t input)
+{
+    value *stored = stored_heads_of(draft->inputs[input]);
+    bool changed = stored != draft->inputs[input];
+    draft->inputs[input] = stored;
+    return changed;
+}
+
 static value *absorb_operands(builder *b, const match *m)
 {
     attention_draft draft = draft_of(match_root(m));
@@ -269,6 +278,8 @@ static value *absorb_operands(builder *b, const match *m)
         changed |= absorb_unstacking(b, m, &draft, input);
         if (input != ATTENTION_VALUE)
             changed |= absorb_factor(b, m, &draft, input);
+        if (input != ATTENTION_QUERY)
+            changed |= absorb_decoding(&draft, input);
     }
     return changed ? build_draft(b, &draft) : NULL;
 }

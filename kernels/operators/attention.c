@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/kernel_set.h"
+#include "kernels/movement/head_codes.h"
 #include "kernels/movement/heads.h"
 #include "kernels/movement/write_cache.h"
 #include "kernels/routines/attention_routines.h"
@@ -64,14 +65,37 @@ static int64_t token_count(const attention_job *job, const heads *operand, int64
     return job->starts ? job->starts[batch + 1] - job->starts[batch] : operand->count[ROLE_TOKEN];
 }
 
-static float *token_at(const attention_job *job, const heads *operand, int64_t batch, int64_t head, int64_t token)
+static int64_t token_offset(const attention_job *job, const heads *operand, int64_t batch, int64_t head, int64_t token)
 {
     if (job->starts)
-        return operand->data + offset_of(operand->stride, 0, head, job->starts[batch] + token);
+        return offset_of(operand->stride, 0, head, job->starts[batch] + token);
     /* Neighbouring sequences may share their keys or values, as the beams of a search do. */
     if (operand->count[ROLE_BATCH] < job->queries.count[ROLE_BATCH])
         batch /= job->queries.count[ROLE_BATCH] / operand->count[ROLE_BATCH];
-    return operand->data + offset_of(operand->stride, batch, head, token);
+    return offset_of(operand->stride, batch, head, token);
+}
+
+static float *token_at(const attention_job *job, const heads *operand, int64_t batch, int64_t head, int64_t token)
+{
+    return (float *)operand->data + token_offset(job, operand, batch, head, token);
+}
+
+static stored_heads find_stored(const attention_job *job, const heads *operand, int64_t batch, int64_t head,
+                                float *room)
+{
+    const int64_t bytes = (int64_t)dtype_size(operand->dtype);
+    return (stored_heads){operand->data + token_offset(job, operand, batch, head, 0) * bytes,
+                          operand->stride[ROLE_TOKEN] * bytes,
+                          operand->stride[ROLE_HEAD] * bytes,
+                          operand->size,
+                          operand->dtype,
+                          room};
+}
+
+/* A worker's scratch has room for a tile of keys and one of values, and then what the routines need. */
+static float *routine_scratch(const attention_job *job, int32_t worker)
+{
+    return (float *)worker_scratch(job->call, worker) + KEY_TILE * (job->keys.size + job->values.size);
 }
 
 static index_range find_visible(const attention_job *job, int64_t batch, int64_t token)
@@ -123,7 +147,7 @@ static int64_t batch_of(const attention_job *job, int64_t index)
 }
 
 /* False if there is no such block, as the item is shorter than the longest. */
-static bool find_block(const attention_job *job, int64_t index, attention_block *block)
+static bool find_block(const attention_job *job, int64_t index, int32_t worker, attention_block *block)
 {
     const attention_attrs *attrs = job->call->attrs;
     const int64_t batch = batch_of(job, index);
@@ -136,15 +160,10 @@ static bool find_block(const attention_job *job, int64_t index, attention_block 
         return false;
     const int64_t rows = min_i64(item_rows - first_row, block_rows);
     block->head_count = min_i64(job->keys.count[ROLE_HEAD] - first_head, job->block_heads);
-    block->keys = token_at(job, &job->keys, batch, first_head, 0);
-    block->values = token_at(job, &job->values, batch, first_head, 0);
-    block->key_stride = job->keys.stride[ROLE_TOKEN];
-    block->value_stride = job->values.stride[ROLE_TOKEN];
-    block->key_head_stride = job->keys.stride[ROLE_HEAD];
-    block->value_head_stride = job->values.stride[ROLE_HEAD];
+    float *room = worker_scratch(job->call, worker);
+    block->keys = find_stored(job, &job->keys, batch, first_head, room);
+    block->values = find_stored(job, &job->values, batch, first_head, room + KEY_TILE * job->keys.size);
     block->key_count = token_count(job, &job->keys, batch);
-    block->key_size = job->keys.size;
-    block->value_size = job->values.size;
     block->hidden_stride = job->hidden.stride[HEADS_RANK - 1];
     block->hiding_flag = attrs->hiding_flag;
     block->scale = job->scale;
@@ -213,11 +232,10 @@ static void look_for_extremes(attention_job *job, int64_t index, const attention
 
 static void redo_extreme_blocks(void *context, int64_t begin, int64_t end, int32_t worker)
 {
-    (void)worker;
     const attention_job *job = context;
     attention_block block;
     for (int64_t index = begin; index < end; index++) {
-        if (!find_block(job, index, &block))
+        if (!find_block(job, index, worker, &block))
             continue;
         const index_range reach = find_reach(job, index);
         if (!is_moderate(job, &block, reach))
@@ -228,11 +246,11 @@ static void redo_extreme_blocks(void *context, int64_t begin, int64_t end, int32
 static void attend_blocks(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     attention_job *job = context;
-    float *scratch = worker_scratch(job->call, worker);
+    float *scratch = routine_scratch(job, worker);
     float *partials = scratch + (int64_t)KEY_TILE * MAX_BLOCK_ROWS;
     attention_block block;
     for (int64_t index = begin; index < end; index++) {
-        if (!find_block(job, index, &block))
+        if (!find_block(job, index, worker, &block))
             continue;
         bool looks_ordinary;
         if (block.row_count > block.head_count * job->routines->streamed_rows) {
@@ -258,14 +276,14 @@ static void stream_stretches(void *context, int64_t begin, int64_t end, int32_t 
     attention_block block;
     for (int64_t item = begin; item < end; item++) {
         const int64_t stretch = item % job->stretches;
-        find_block(job, item / job->stretches, &block);
+        find_block(job, item / job->stretches, worker, &block);
         const index_range all = block.needed;
         const int64_t length = max_i64(all.end - all.begin, 0);
         block.needed = (index_range){all.begin + length * stretch / job->stretches,
                                      all.begin + length * (stretch + 1) / job->stretches};
         float *partials = shared_partials(job, item / job->stretches);
-        job->routines->stream_keys(&block, partials + stretch * block.row_count * partial_floats(block.value_size),
-                                   worker_scratch(job->call, worker));
+        job->routines->stream_keys(&block, partials + stretch * block.row_count * partial_floats(block.values.size),
+                                   routine_scratch(job, worker));
     }
 }
 
@@ -299,7 +317,7 @@ static void join_stretches(attention_job *job, int64_t blocks)
 {
     attention_block block;
     for (int64_t index = 0; index < blocks; index++) {
-        find_block(job, index, &block);
+        find_block(job, index, 0, &block);
         bool looks_ordinary = job->routines->join_partials(&block, shared_partials(job, index), job->stretches);
         look_for_extremes(job, index, &block, looks_ordinary);
     }
@@ -353,6 +371,8 @@ static clika_status attention_run(kernel_call *call)
                          .begins = find_broadcast_input(call, ATTENTION_BEGINS, 2),
                          .ends = find_broadcast_input(call, ATTENTION_ENDS, 2),
                          .sinks = kernel_input(call, ATTENTION_SINKS)};
+    job.keys.size -= head_trailer(job.keys.dtype);
+    job.values.size -= head_trailer(job.values.dtype);
     if (kernel_input(call, ATTENTION_STARTS))
         count_packed_items(&job, call->inputs[ATTENTION_STARTS]);
     if (job.keys.count[ROLE_TOKEN] == 0) {
@@ -374,7 +394,7 @@ static scratch_need attention_scratch(const kernel_site *site)
     const attention_attrs *attrs = site->attrs;
     const extent *keys = site->inputs[ATTENTION_KEY]->shape;
     extent value_size = site->inputs[ATTENTION_VALUE]->shape[HEAD_SIZE_AXIS];
-    extent lines = extent_plus(extent_add(keys[HEAD_SIZE_AXIS], extent_times(value_size, 2)), ATTENTION_SPARE_LINES);
+    extent lines = extent_plus(extent_times(extent_add(keys[HEAD_SIZE_AXIS], value_size), 2), ATTENTION_SPARE_LINES);
     scratch_need need = {.per_worker = extent_times(lines, MAX_BLOCK_ROWS * sizeof(float))};
 
     const extent *queries = site->inputs[ATTENTION_QUERY]->shape;
@@ -431,6 +451,8 @@ const op_kernel transformer_kernels[] = {{0}};
 
 const op_kernel attention_kernels[] = {
     {"clika.Attention", attention_run, attention_scratch, .takes_shared_rows = attention_takes_shared_rows},
+    {"clika.DecodeHeads", decode_heads_run},
+    {"clika.EncodeHeads", encode_heads_run},
     {"clika.Rotary", rotary_run},
     {"clika.WriteCache", write_cache_run, write_cache_scratch, .undo = write_cache_undo},
     {0},

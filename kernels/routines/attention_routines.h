@@ -20,14 +20,21 @@ typedef struct attention_row {
     float sink; /* minus infinity: none */
 } attention_row;
 
+/* Keys or values: see spec/lowering/head_codes.h. */
+typedef struct stored_heads {
+    const char *data;
+    int64_t token_bytes, head_bytes; /* from one to the next */
+    int64_t size;
+    clika_dtype dtype;
+    float *room; /* for KEY_TILE tokens of one head, as f32 */
+} stored_heads;
+
 /* Queries that attend to the same head of keys and values or, when streamed, equally many for each of several heads. */
 typedef struct attention_block {
     attention_row rows[MAX_BLOCK_ROWS];
     int64_t row_count, head_count;
-    const float *keys, *values;
-    int64_t key_stride, value_stride; /* from one token to the next */
-    int64_t key_head_stride, value_head_stride;
-    int64_t key_count, key_size, value_size;
+    stored_heads keys, values;
+    int64_t key_count;
     index_range needed;    /* no other key has any weight for any row */
     index_range open;      /* visible to all rows */
     bool one_mask;         /* all rows share it */
@@ -37,8 +44,8 @@ typedef struct attention_block {
     zeroed_rows zeroed;
 } attention_block;
 
-/* A block needs this many lines of MAX_BLOCK_ROWS floats as scratch, plus one for each element of a key, and two
- * for each of a value. */
+/* A block needs this many lines of MAX_BLOCK_ROWS floats as scratch, plus one for each element of a key and of
+ * a value. */
 enum { ATTENTION_SPARE_LINES = KEY_TILE + 32 };
 
 /* A partial is what some of the keys contribute to one row: sums of weighted values, and then this many floats. */

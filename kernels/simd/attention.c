@@ -15,7 +15,7 @@ enum { LINE_VECTORS = VEC_REGISTERS >= 32 ? 4 : 3, LINE = LINE_VECTORS * VEC_LAN
 typedef struct lane_state {
     const attention_block *block;
     int64_t vectors; /* of each line that are in use */
-    float *queries, *scores, *totals, *values;
+    float *queries, *scores, *totals;
     vec maxima[LINE_VECTORS], sums[LINE_VECTORS];
     vec decay[LINE_VECTORS]; /* of the totals so far, under the latest maxima */
 } lane_state;
@@ -70,9 +70,13 @@ SIMD_INLINE void multiply_tile(const line_product *product, int64_t first, int64
 
 SIMD_INLINE void multiply_tiles(const line_product *product, int64_t vectors)
 {
-    const int64_t lines = vectors == 1 ? MAX_TILE_LINES : 4;
-    for (int64_t first = 0; first < product->lines; first += lines)
+    const int64_t lines = min_i64(VEC_REGISTERS * 3 / 4 / vectors, MAX_TILE_LINES);
+    const int64_t fewer = min_i64(lines, vectors == 1 ? MAX_TILE_LINES : 4);
+    int64_t first = 0;
+    for (; product->lines - first > fewer && product->lines - first != 2 * fewer; first += lines)
         multiply_tile(product, first, lines, vectors);
+    for (; first < product->lines; first += fewer)
+        multiply_tile(product, first, fewer, vectors);
 }
 
 static __attribute__((noinline)) void multiply_lines(const line_product *product, int64_t vectors)
@@ -101,12 +105,12 @@ static void load_queries(lane_state *state)
             state->maxima[v][lane] = first_maximum(lane_row(block, v, lane));
             state->sums[v][lane] = first_sum(lane_row(block, v, lane));
         }
-        for (int64_t at = 0; at < block->key_size; at += VEC_LANES) {
+        for (int64_t at = 0; at < block->keys.size; at += VEC_LANES) {
             vec square[VEC_LANES];
             UNROLLED
             for (int64_t lane = 0; lane < VEC_LANES; lane++)
                 square[lane] =
-                    vec_load_partial(lane_row(block, v, lane)->query + at, min_i64(block->key_size - at, VEC_LANES));
+                    vec_load_partial(lane_row(block, v, lane)->query + at, min_i64(block->keys.size - at, VEC_LANES));
             vec_transpose(square);
             UNROLLED
             for (int64_t i = 0; i < VEC_LANES; i++)
@@ -123,8 +127,8 @@ static bool store_outputs(const lane_state *state)
         const vec sums = state->sums[v];
         const vec inverses = 1.0F / sums;
         alarm = watch_softmax(alarm, state->maxima[v], sums);
-        for (int64_t at = 0; at < block->value_size; at += VEC_LANES) {
-            int64_t count = min_i64(block->value_size - at, VEC_LANES);
+        for (int64_t at = 0; at < block->values.size; at += VEC_LANES) {
+            int64_t count = min_i64(block->values.size - at, VEC_LANES);
             vec all = vec_zero();
             vec square[VEC_LANES];
             UNROLLED
@@ -243,55 +247,39 @@ static void weigh_tile(lane_state *state, int64_t first_key, int64_t keys)
         weigh_scores(state, mask, keys, 3);
 }
 
-/* Tokens often lie a multiple of the cache's stride apart, so a walk across them would evict what it needs next.
- * The next tile is fetched meanwhile, since no hardware follows such a stride from page to page. */
-static void gather_values(const lane_state *state, int64_t first_key, int64_t keys)
-{
-    enum { FLOATS_PER_LINE = 16 };
-    const attention_block *block = state->block;
-    const int64_t size = block->value_size;
-    for (int64_t key = 0; key < keys; key++) {
-        const float *from = block->values + (first_key + key) * block->value_stride;
-        for (int64_t at = 0; at < size; at += VEC_LANES)
-            vec_store_lanes(state->values + key * size + at, vec_load_lanes(from + at, size - at), size - at);
-        int64_t next = first_key + key + KEY_TILE;
-        for (int64_t at = 0; next < block->needed.end && at < min_i64(size, block->key_size); at += FLOATS_PER_LINE) {
-            __builtin_prefetch(block->keys + next * block->key_stride + at, 0, 2);
-            __builtin_prefetch(block->values + next * block->value_stride + at, 0, 2);
-        }
-    }
-}
-
 static bool attend(const attention_block *block, float *scratch)
 {
     lane_state state = {.block = block, .vectors = ceil_div(block->row_count, VEC_LANES)};
     state.scores = scratch;
     state.queries = state.scores + (int64_t)KEY_TILE * LINE;
-    state.totals = state.queries + round_up(block->key_size, VEC_LANES) * LINE;
-    state.values = state.totals + (block->value_size + MAX_TILE_LINES) * LINE;
+    state.totals = state.queries + round_up(block->keys.size, VEC_LANES) * LINE;
     load_queries(&state);
     if (block->needed.begin >= block->needed.end)
-        memset(state.totals, 0, (size_t)block->value_size * LINE * sizeof(float));
+        memset(state.totals, 0, (size_t)block->values.size * LINE * sizeof(float));
 
     for (int64_t key = block->needed.begin; key < block->needed.end; key += KEY_TILE) {
         int64_t keys = min_i64(block->needed.end - key, KEY_TILE);
+        const float_tokens key_tile = read_tokens(&block->keys, 0, key, keys);
         line_product scoring = {.result = state.scores,
                                 .terms = state.queries,
-                                .factors = block->keys + key * block->key_stride,
+                                .factors = key_tile.data,
                                 .lines = keys,
-                                .depth = block->key_size,
-                                .line_stride = block->key_stride,
+                                .depth = block->keys.size,
+                                .line_stride = key_tile.stride,
                                 .depth_stride = 1};
         multiply_lines(&scoring, state.vectors);
-        gather_values(&state, key, keys);
+        /* Tokens often lie a multiple of the cache's stride apart, so a walk across them would evict itself. */
+        SIMD_NAME(gather_tokens)(&block->values, 0, key, keys);
         weigh_tile(&state, key, keys);
+        fetch_tokens(&block->keys, 0, key + keys, min_i64(key + keys + KEY_TILE, block->needed.end));
+        fetch_tokens(&block->values, 0, key + keys, min_i64(key + keys + KEY_TILE, block->needed.end));
         line_product mixing = {.result = state.totals,
                                .terms = state.scores,
-                               .factors = state.values,
-                               .lines = block->value_size,
+                               .factors = block->values.room,
+                               .lines = block->values.size,
                                .depth = keys,
                                .line_stride = 1,
-                               .depth_stride = block->value_size,
+                               .depth_stride = block->values.size,
                                .decay = key == block->needed.begin ? NULL : state.decay};
         multiply_lines(&mixing, state.vectors);
     }

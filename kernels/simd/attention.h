@@ -13,6 +13,40 @@ bool SIMD_NAME(has_moderate_queries)(const attention_block *block);
 bool SIMD_NAME(has_moderate_keys)(const attention_block *block, index_range keys);
 void SIMD_NAME(attend_exactly)(const attention_block *block, index_range reach);
 
+/* Writes up to KEY_TILE tokens of one head to the room, as f32 and with no gaps. */
+void SIMD_NAME(gather_tokens)(const stored_heads *operand, int64_t head, int64_t first, int64_t count);
+
+typedef struct float_tokens {
+    const float *data;
+    int64_t stride;
+} float_tokens;
+
+SIMD_INLINE const char *stored_token(const stored_heads *operand, int64_t head, int64_t token)
+{
+    return operand->data + head * operand->head_bytes + token * operand->token_bytes;
+}
+
+/* In place if they are f32, and otherwise gathered. */
+SIMD_INLINE float_tokens read_tokens(const stored_heads *operand, int64_t head, int64_t first, int64_t count)
+{
+    if (operand->dtype == CLIKA_F32)
+        return (float_tokens){(const float *)stored_token(operand, head, first),
+                              operand->token_bytes / (int64_t)sizeof(float)};
+    SIMD_NAME(gather_tokens)(operand, head, first, count);
+    return (float_tokens){operand->room, operand->size};
+}
+
+/* No hardware follows a head's tokens from page to page. Fetching them into L2 measured faster than into L1. */
+SIMD_INLINE void fetch_tokens(const stored_heads *operand, int64_t head, int64_t first, int64_t end)
+{
+    enum { CACHE_LINE = 64 };
+    const int64_t bytes = operand->size * (operand->dtype == CLIKA_F32 ? 4 : operand->dtype == CLIKA_I8 ? 1 : 2);
+    for (int64_t token = first; token < end; token++) {
+        for (int64_t at = 0; at < bytes; at += CACHE_LINE)
+            __builtin_prefetch(stored_token(operand, head, token) + at, 0, 2);
+    }
+}
+
 /* An alarm is 0 until it is shown NaN or infinity, and NaN from then on. */
 SIMD_INLINE vec watch(vec alarm, vec numbers)
 {

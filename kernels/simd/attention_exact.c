@@ -15,18 +15,18 @@ bool SIMD_NAME(has_moderate_queries)(const attention_block *block)
 {
     vec alarm = vec_zero();
     for (int64_t row = 0; row < block->row_count; row++)
-        alarm += watch_elements(vec_zero(), block->rows[row].query, block->key_size);
+        alarm += watch_elements(vec_zero(), block->rows[row].query, block->keys.size);
     return is_quiet(alarm);
 }
 
 static const float *key_at(const attention_block *block, int64_t head, int64_t key)
 {
-    return block->keys + head * block->key_head_stride + key * block->key_stride;
+    return read_tokens(&block->keys, head, key, 1).data;
 }
 
 static const float *value_at(const attention_block *block, int64_t head, int64_t key)
 {
-    return block->values + head * block->value_head_stride + key * block->value_stride;
+    return read_tokens(&block->values, head, key, 1).data;
 }
 
 bool SIMD_NAME(has_moderate_keys)(const attention_block *block, index_range keys)
@@ -34,8 +34,8 @@ bool SIMD_NAME(has_moderate_keys)(const attention_block *block, index_range keys
     vec alarm = vec_zero();
     for (int64_t key = keys.begin; key < keys.end; key++) {
         for (int64_t head = 0; head < block->head_count; head++) {
-            vec own = watch_elements(vec_zero(), key_at(block, head, key), block->key_size);
-            alarm += watch_elements(own, value_at(block, head, key), block->value_size);
+            vec own = watch_elements(vec_zero(), key_at(block, head, key), block->keys.size);
+            alarm += watch_elements(own, value_at(block, head, key), block->values.size);
         }
     }
     return is_quiet(alarm);
@@ -57,8 +57,8 @@ static float score_of(const exact_row *self, int64_t key)
         return row->mask[key];
     const float *elements = key_at(block, self->head, key);
     vec sums = vec_zero();
-    for (int64_t at = 0; at < block->key_size; at += VEC_LANES) {
-        const int64_t left = block->key_size - at;
+    for (int64_t at = 0; at < block->keys.size; at += VEC_LANES) {
+        const int64_t left = block->keys.size - at;
         sums = vec_fma(vec_load_lanes(row->query + at, left), vec_load_lanes(elements + at, left), sums);
     }
     float score = vec_reduce_sum(sums) * block->scale;
@@ -92,12 +92,12 @@ static void attend_row(const exact_row *self, index_range reach)
     if (block->zeroed == ZERO_MASKED_ROWS)
         weightless = maximum == -INFINITY || is_all_masked(row);
 
-    memset(row->output, 0, (size_t)block->value_size * sizeof(float));
+    memset(row->output, 0, (size_t)block->values.size * sizeof(float));
     for (int64_t key = reach.begin; key < reach.end; key++) {
         const vec weight = vec_splat(weightless ? 0 : weight_of(score_of(self, key), maximum) / sum);
         const float *elements = value_at(block, self->head, key);
-        for (int64_t at = 0; at < block->value_size; at += VEC_LANES) {
-            const int64_t left = block->value_size - at;
+        for (int64_t at = 0; at < block->values.size; at += VEC_LANES) {
+            const int64_t left = block->values.size - at;
             vec total = vec_fma(weight, vec_load_lanes(elements + at, left), vec_load_lanes(row->output + at, left));
             vec_store_lanes(row->output + at, total, left);
         }

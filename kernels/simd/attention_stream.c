@@ -1,77 +1,80 @@
 /* Attention for a few queries, where the elements of a head take the lanes.
  *
- * This is bound by memory. Keys and values are read once and in order, a few tokens at a time for all the rows. */
+ * This is bound by memory. Keys and values are read once and in order, a few tokens at a time for all the rows. While a
+ * tile's keys are scored its values are fetched, and while those are mixed, the next keys. */
 #include "kernels/simd/attention.h"
 
-/* Larger groups save loads and stores, but make the prefetches come in bursts that stall. */
-enum { GROUP = 2, LOOKAHEAD = 24, CACHE_LINE_FLOATS = 16 };
+enum { MIXED_KEYS = 16, MIXED_VECTORS = 64 / VEC_LANES > 8 ? 8 : 64 / VEC_LANES };
 
 /* What follows the totals in a partial. */
 enum { PARTIAL_MAXIMUM, PARTIAL_SUM };
 
 SIMD_INLINE int64_t totals_length(const attention_block *block)
 {
-    return partial_floats(block->value_size) - PARTIAL_EXTRA_FLOATS;
+    return partial_floats(block->values.size) - PARTIAL_EXTRA_FLOATS;
 }
 
-/* The GROUP tokens from first on. Those past the last repeat it. */
-SIMD_INLINE void find_group(const float *tokens[GROUP], const float *head, int64_t stride, int64_t first, int64_t end)
+/* The sums of VEC_LANES vectors, one in each lane. */
+SIMD_INLINE vec sum_each(vec *vectors)
 {
+    vec_transpose(vectors);
     UNROLLED
-    for (int64_t i = 0; i < GROUP; i++)
-        tokens[i] = head + min_i64(first + i, end - 1) * stride;
+    for (int width = VEC_LANES / 2; width > 0; width /= 2) {
+        UNROLLED
+        for (int i = 0; i < width; i++)
+            vectors[i] += vectors[i + width];
+    }
+    return vectors[0];
 }
 
-/* Reading a group of tokens side by side defeats the hardware's prefetcher, so later ones are fetched in order.
- * Fetching them into L2 measured faster than into L1. */
-SIMD_INLINE void fetch_ahead(const attention_block *block, const float *heads, int64_t stride, int64_t head_stride,
-                             int64_t size, int64_t key)
+/* Keys past the count repeat the last. */
+SIMD_INLINE vec score_keys(const float *query, float_tokens keys, int64_t count, int64_t size)
 {
-    for (int64_t token = key + LOOKAHEAD; token < min_i64(key + LOOKAHEAD + GROUP, block->key_count); token++) {
-        for (int64_t head = 0; head < block->head_count; head++) {
-            for (int64_t at = 0; at < size; at += CACHE_LINE_FLOATS)
-                __builtin_prefetch(heads + token * stride + head * head_stride + at, 0, 2);
+    vec sums[VEC_LANES] = {0};
+    for (int64_t at = 0; at < size; at += VEC_LANES) {
+        const vec elements = vec_load_lanes(query + at, size - at);
+        const float *key = keys.data + at;
+        UNROLLED
+        for (int i = 0; i < VEC_LANES; i++) {
+            sums[i] = vec_fma(elements, vec_load_lanes(key, size - at), sums[i]);
+            key += i + 1 < count ? keys.stride : 0;
         }
     }
+    return sum_each(sums);
 }
 
-SIMD_INLINE void score_group(const float *query, const float *const keys[GROUP], int64_t size, float *scores)
+/* Adds to so many vectors of the totals, of which the last may lack elements of the values. */
+SIMD_INLINE void mix_vectors(const float *weights, float_tokens values, int64_t count, int vectors, int64_t last_lanes,
+                             float *totals)
 {
-    vec sums[GROUP] = {0};
-    int64_t at = 0;
-    for (; at + VEC_LANES <= size; at += VEC_LANES) {
+    vec sums[MIXED_VECTORS] = {0};
+    const float *value = values.data;
+    for (int64_t key = 0; key < count; key++, value += values.stride) {
         UNROLLED
-        for (int64_t i = 0; i < GROUP; i++)
-            sums[i] = vec_fma(vec_load(query + at), vec_load(keys[i] + at), sums[i]);
-    }
-    if (at < size) {
-        UNROLLED
-        for (int64_t i = 0; i < GROUP; i++)
-            sums[i] =
-                vec_fma(vec_load_partial(query + at, size - at), vec_load_partial(keys[i] + at, size - at), sums[i]);
+        for (int i = 0; i < vectors; i++) {
+            const vec elements = vec_load_lanes(value + i * VEC_LANES, i + 1 < vectors ? VEC_LANES : last_lanes);
+            sums[i] = vec_fma(vec_splat(weights[key]), elements, sums[i]);
+        }
     }
     UNROLLED
-    for (int64_t i = 0; i < GROUP; i++)
-        scores[i] = vec_reduce_sum(sums[i]);
+    for (int i = 0; i < vectors; i++)
+        vec_store(totals + i * VEC_LANES, vec_load(totals + i * VEC_LANES) + sums[i]);
 }
 
-SIMD_INLINE void mix_group(const float *weights, const float *const values[GROUP], int64_t size, float *totals)
+static void mix_values(const float *weights, float_tokens values, int64_t count, int64_t size, float *totals)
 {
-    const vec weight[GROUP] = {vec_splat(weights[0]), vec_splat(weights[1])};
-    int64_t at = 0;
-    for (; at + VEC_LANES <= size; at += VEC_LANES) {
-        vec total = vec_load(totals + at);
-        UNROLLED
-        for (int64_t i = 0; i < GROUP; i++)
-            total = vec_fma(weight[i], vec_load(values[i] + at), total);
-        vec_store(totals + at, total);
-    }
-    if (at < size) {
-        vec total = vec_load(totals + at);
-        UNROLLED
-        for (int64_t i = 0; i < GROUP; i++)
-            total = vec_fma(weight[i], vec_load_partial(values[i] + at, size - at), total);
-        vec_store(totals + at, total);
+    for (int64_t at = 0; at < size;) {
+        const float_tokens part = {values.data + at, values.stride};
+        if (size - at >= MIXED_VECTORS * VEC_LANES) {
+            mix_vectors(weights, part, count, MIXED_VECTORS, VEC_LANES, totals + at);
+            at += MIXED_VECTORS * VEC_LANES;
+        } else if (size - at >= 2 * VEC_LANES) {
+            mix_vectors(weights, part, count, 2, VEC_LANES, totals + at);
+            at += 2 * VEC_LANES;
+        } else {
+            mix_vectors(weights, part, count, 1, size - at, totals + at);
+            at += VEC_LANES;
+        }
     }
 }
 
@@ -102,7 +105,7 @@ static void weigh_row(const attention_block *block, const attention_row *row, in
     float maximum = adjust_scores(block, row, tile, scores);
     if (maximum > state[PARTIAL_MAXIMUM]) {
         float decay = weight_of(state[PARTIAL_MAXIMUM], maximum);
-        for (int64_t at = 0; at < block->value_size; at += VEC_LANES)
+        for (int64_t at = 0; at < block->values.size; at += VEC_LANES)
             vec_store(partial + at, vec_load(partial + at) * decay);
         state[PARTIAL_SUM] *= decay;
         state[PARTIAL_MAXIMUM] = maximum;
@@ -116,53 +119,72 @@ static void weigh_row(const attention_block *block, const attention_row *row, in
     state[PARTIAL_SUM] += vec_reduce_sum(sums);
 }
 
-SIMD_INLINE void stream_tile(const attention_block *block, index_range tile, float *partials, float *scores,
-                             int64_t key_size, int64_t value_size)
+/* Each row of a head fetches its share of some tokens, so that memory is never idle. */
+SIMD_INLINE void fetch_share(const attention_block *block, const stored_heads *operand, int64_t head, int64_t member,
+                             int64_t first, int64_t count)
 {
     const int64_t head_rows = block->row_count / block->head_count;
-    const int64_t stride = partial_floats(value_size);
-    const float *tokens[GROUP];
-    for (int64_t key = tile.begin; key < tile.end; key += GROUP) {
-        fetch_ahead(block, block->keys, block->key_stride, block->key_head_stride, key_size, key);
-        for (int64_t head = 0; head < block->head_count; head++) {
-            find_group(tokens, block->keys + head * block->key_head_stride, block->key_stride, key, tile.end);
-            for (int64_t row = head * head_rows; row < (head + 1) * head_rows; row++)
-                score_group(block->rows[row].query, tokens, key_size, scores + row * KEY_TILE + (key - tile.begin));
+    const int64_t share = (count + head_rows - 1) / head_rows;
+    first += member * share;
+    fetch_tokens(operand, head, first, min_i64(first + share, block->key_count));
+}
+
+static void score_tile(const attention_block *block, index_range tile, float *scores)
+{
+    const int64_t head_rows = block->row_count / block->head_count;
+    for (int64_t key = tile.begin; key < tile.end; key += VEC_LANES) {
+        const int64_t count = min_i64(tile.end - key, VEC_LANES);
+        for (int64_t head = 0, row = 0; head < block->head_count; head++) {
+            const float_tokens keys = read_tokens(&block->keys, head, key, count);
+            for (int64_t member = 0; member < head_rows; member++, row++) {
+                fetch_share(block, &block->values, head, member, key, count);
+                const float *query = block->rows[row].query;
+                const bool is_whole = count == VEC_LANES && block->keys.size % VEC_LANES == 0;
+                vec_store(scores + row * KEY_TILE + (key - tile.begin),
+                          is_whole ? score_keys(query, keys, VEC_LANES, block->keys.size / VEC_LANES * VEC_LANES)
+                                   : score_keys(query, keys, count, block->keys.size));
+            }
         }
     }
-    for (int64_t row = 0; row < block->row_count; row++)
-        weigh_row(block, &block->rows[row], tile, scores + row * KEY_TILE, partials + row * stride);
-    for (int64_t key = tile.begin; key < tile.end; key += GROUP) {
-        fetch_ahead(block, block->values, block->value_stride, block->value_head_stride, value_size, key);
-        for (int64_t head = 0; head < block->head_count; head++) {
-            find_group(tokens, block->values + head * block->value_head_stride, block->value_stride, key, tile.end);
-            for (int64_t row = head * head_rows; row < (head + 1) * head_rows; row++)
-                mix_group(scores + row * KEY_TILE + (key - tile.begin), tokens, value_size, partials + row * stride);
+}
+
+static void mix_tile(const attention_block *block, index_range tile, const float *weights, float *partials)
+{
+    const int64_t head_rows = block->row_count / block->head_count;
+    const int64_t size = block->values.size;
+    for (int64_t key = tile.begin; key < tile.end; key += MIXED_KEYS) {
+        const int64_t count = min_i64(tile.end - key, MIXED_KEYS);
+        for (int64_t head = 0, row = 0; head < block->head_count; head++) {
+            const float_tokens values = read_tokens(&block->values, head, key, count);
+            for (int64_t member = 0; member < head_rows; member++, row++) {
+                fetch_share(block, &block->keys, head, member, key + (tile.end - tile.begin), count);
+                mix_values(weights + row * KEY_TILE + (key - tile.begin), values, count, size,
+                           partials + row * partial_floats(size));
+            }
         }
     }
 }
 
 void SIMD_NAME(stream_keys)(const attention_block *block, float *partials, float *scratch)
 {
-    const int64_t stride = partial_floats(block->value_size);
+    const int64_t stride = partial_floats(block->values.size);
     memset(partials, 0, (size_t)(block->row_count * stride) * sizeof(float));
     for (int64_t row = 0; row < block->row_count; row++)
         partials[row * stride + totals_length(block) + PARTIAL_MAXIMUM] = -FLT_MAX;
 
     for (int64_t key = block->needed.begin; key < block->needed.end; key += KEY_TILE) {
         index_range tile = {key, min_i64(key + KEY_TILE, block->needed.end)};
-        /* A constant size lets a group of tokens stay in registers for all its rows. */
-        if (block->key_size == 64 && block->value_size == 64)
-            stream_tile(block, tile, partials, scratch, 64, 64);
-        else
-            stream_tile(block, tile, partials, scratch, block->key_size, block->value_size);
+        score_tile(block, tile, scratch);
+        for (int64_t row = 0; row < block->row_count; row++)
+            weigh_row(block, &block->rows[row], tile, scratch + row * KEY_TILE, partials + row * stride);
+        mix_tile(block, tile, scratch, partials);
     }
 }
 
 /* Returns an alarm. */
 static vec join_row(const attention_block *block, const attention_row *row, const float *partials, int64_t count)
 {
-    const int64_t stride = block->row_count * partial_floats(block->value_size);
+    const int64_t stride = block->row_count * partial_floats(block->values.size);
     const float *states = partials + totals_length(block);
     float maximum = first_maximum(row);
     for (int64_t i = 0; i < count; i++)
@@ -174,12 +196,12 @@ static vec join_row(const attention_block *block, const attention_row *row, cons
         sum += decays[i] * states[i * stride + PARTIAL_SUM];
     }
     vec alarm = watch_softmax(vec_zero(), vec_splat(maximum), vec_splat(sum));
-    for (int64_t at = 0; at < block->value_size; at += VEC_LANES) {
+    for (int64_t at = 0; at < block->values.size; at += VEC_LANES) {
         vec totals = vec_zero();
         for (int64_t i = 0; i < count; i++)
             totals = vec_fma(vec_splat(decays[i]), vec_load(partials + i * stride + at), totals);
         vec_store_partial(row->output + at, divide_by_sums(block->zeroed, totals, vec_splat(sum), vec_splat(1 / sum)),
-                          min_i64(block->value_size - at, VEC_LANES));
+                          min_i64(block->values.size - at, VEC_LANES));
         alarm = watch(alarm, totals);
     }
     return alarm;
@@ -189,6 +211,6 @@ bool SIMD_NAME(join_partials)(const attention_block *block, const float *partial
 {
     vec alarm = vec_zero();
     for (int64_t row = 0; row < block->row_count; row++)
-        alarm += join_row(block, &block->rows[row], partials + row * partial_floats(block->value_size), count);
+        alarm += join_row(block, &block->rows[row], partials + row * partial_floats(block->values.size), count);
     return is_quiet(alarm);
 }

@@ -41,8 +41,9 @@ static clika_status read_options(const clika_options *given, clika_options *opti
         return error_set(error, CLIKA_UNSUPPORTED, "unknown precision %d", (int)options->precision);
     if (options->operators)
         return error_set(error, CLIKA_UNSUPPORTED, "this version takes no operators from the host");
-    if (options->kv_dtype)
-        return error_set(error, CLIKA_UNSUPPORTED, "this version stores caches only in their declared type");
+    if (options->kv_dtype && !dtype_in(options->kv_dtype, TYPE(F16) | TYPE(I8)))
+        return error_set(error, CLIKA_UNSUPPORTED, "kv_dtype is %s, and can be f16 or i8",
+                         clika_dtype_name(options->kv_dtype));
     if (options->threads < 0 || options->threads > MAX_THREADS)
         return error_set(error, CLIKA_INVALID_ARGUMENT, "threads is %d, outside 0..%d", options->threads, MAX_THREADS);
     if (options->threads == 0)
@@ -133,7 +134,8 @@ static clika_status construct(compilation *job, graph **general)
     TRY(admit_reads(&compiled->memory, job->specs, &compiled->rules, source->outputs, source->output_count,
                     &compiled->reads, job->error));
     linked_state *links = NULL;
-    TRY(graph_link_state(built, &compiled->rules, job->specs, &links, &compiled->link_count, job->error));
+    TRY(graph_link_state(built, &compiled->rules, job->specs, job->options.kv_dtype, &links, &compiled->link_count,
+                         job->error));
     TRY(graph_apply_reads(built, &compiled->rules, compiled->reads, links, compiled->link_count, job->error));
     compiled->links = arena_copy(&compiled->memory, links, compiled->link_count, sizeof *links);
     return CLIKA_OK;

@@ -32,9 +32,13 @@ static clika_port output_port(arena *memory, const clika_port *declared, const t
     if (port.kind != CLIKA_PORT_TENSOR || type->rank == RANK_UNKNOWN)
         return port;
     clika_dim_domain *dims = ARENA_ARRAY(memory, clika_dim_domain, (size_t)type->rank);
+    const bool is_coded = link && link->coded;
+    port.dtype = is_coded ? link->plain : port.dtype;
     for (int32_t stored = 0; stored < type->rank; stored++) {
         int32_t axis = declared_axis(link, stored);
-        dims[axis] = domain_of(type->shape[stored], declared->rank == type->rank ? declared->dims[axis].name : "");
+        int64_t trailer = is_coded && axis == type->rank - 1 ? head_trailer(link->coded) : 0;
+        dims[axis] = domain_of(extent_plus(type->shape[stored], -trailer),
+                               declared->rank == type->rank ? declared->dims[axis].name : "");
     }
     if (port.keys)
         dims[1] = declared->dims[1];

@@ -13,9 +13,7 @@ typedef struct request {
 static void publish(clika_session *session, size_t output, const tensor *stored)
 {
     const linked_state *link = session->graph->output_links[output];
-    tensor declared = *stored;
-    for (int32_t axis = 0; axis < stored->rank; axis++)
-        declared.shape[declared_axis(link, axis)] = stored->shape[axis];
+    tensor declared = declared_form(link, stored);
     if ((link && link->kind != STATE_PLAIN) || session->graph->outputs[output].unread)
         declared.data = NULL;
     session->outputs[output] = tensor_to_public(&declared);

@@ -212,9 +212,7 @@ clika_status state_commit(clika_session *session, clika_error *error)
         session->states[i].undo = NULL;
         if (!next)
             continue;
-        tensor declared = *next;
-        for (int32_t axis = 0; axis < next->rank; axis++)
-            declared.shape[declared_axis(&session->graph->links[i], axis)] = next->shape[axis];
+        tensor declared = declared_form(&session->graph->links[i], next);
         state_set_shape(session, i, &declared, 1);
         if (next->data != session->states[i].storage.data)
             memcpy(session->states[i].storage.data, next->data, tensor_bytes(next));

@@ -2,11 +2,17 @@
 
 #include <string.h>
 
+#include "kernels/movement/head_codes.h"
+
 tensor stored_form(const linked_state *link, const tensor *declared, int64_t repeats)
 {
     tensor stored = *declared;
     for (int32_t axis = 0; axis < declared->rank; axis++)
         stored.shape[axis] = declared->shape[declared_axis(link, axis)];
+    if (link->coded) {
+        stored.dtype = link->coded;
+        stored.shape[stored.rank - 1] += head_trailer(link->coded);
+    }
     if (link->shares_rows)
         stored.shape[0] /= repeats;
     return stored;
@@ -33,12 +39,25 @@ slabs stored_slabs(const linked_state *link, const tensor *stored, int32_t decla
     return slabs_around(stored, axis);
 }
 
-/* [outer][count][bytes] becomes [count][outer][bytes]. */
-static void swap_slabs(slabs source, const char *from, char *to)
+/* Between [outer][tokens][heads] as declared, and [tokens][outer][heads] as stored. */
+static void move_tokens(const linked_state *link, const tensor *declared, char *stored, bool stores)
 {
-    for (size_t i = 0; i < source.outer; i++) {
-        for (size_t j = 0; j < source.count; j++, from += source.bytes)
-            memcpy(to + (j * source.outer + i) * source.bytes, from, source.bytes);
+    const slabs rows = slabs_around(declared, link->token_axis);
+    const tensor form = stored_form(link, declared, 1);
+    const size_t stored_row_bytes = tensor_bytes(&form) / rows.outer / rows.count;
+    const head_coding coding = {link->plain, link->coded, declared->shape[declared->rank - 1]};
+    const int64_t heads = shape_product(declared->shape, link->token_axis + 1, declared->rank - 1);
+    char *plain = declared->data;
+    for (size_t i = 0; i < rows.outer; i++) {
+        for (size_t token = 0; token < rows.count; token++, plain += rows.bytes) {
+            char *kept = stored + (token * rows.outer + i) * stored_row_bytes;
+            if (!link->coded)
+                memcpy(stores ? kept : plain, stores ? plain : kept, rows.bytes);
+            else if (stores)
+                encode_heads(coding, plain, heads, kept);
+            else
+                decode_heads(coding, kept, heads, plain);
+        }
     }
 }
 
@@ -47,7 +66,7 @@ void store_state(const linked_state *link, const tensor *declared, void *stored)
     if (tensor_count(declared) == 0)
         return;
     if (link->tokens_first)
-        swap_slabs(slabs_around(declared, link->token_axis), declared->data, stored);
+        move_tokens(link, declared, stored, true);
     else
         memcpy(stored, declared->data, tensor_bytes(declared));
 }
@@ -57,8 +76,7 @@ void load_state(const linked_state *link, const void *stored, int64_t repeats, c
     if (tensor_count(declared) == 0)
         return;
     if (link->tokens_first) {
-        slabs tokens = slabs_around(declared, link->token_axis);
-        swap_slabs((slabs){tokens.count, tokens.outer, tokens.bytes}, stored, declared->data);
+        move_tokens(link, declared, (char *)stored, false);
     } else if (link->shares_rows) {
         slabs rows = slabs_around(declared, 0);
         for (size_t row = 0; row < rows.count; row++)

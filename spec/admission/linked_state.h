@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spec/admission/admission.h"
+#include "spec/lowering/head_codes.h"
 
 typedef enum state_kind {
     STATE_PLAIN,
@@ -19,6 +20,7 @@ typedef struct linked_state {
     int32_t branch_input; /* of a cross cache: the merged decoder's use_cache_branch, or -1 */
     /* The graph takes and gives it with the token axis moved to the front, so that growing is appending. */
     bool tokens_first;
+    clika_dtype coded, plain; /* unless 0, its heads are stored as the first and declared as the second */
     int32_t batch_axis;
     bool shares_rows; /* a cross cache whose readers all take one stored row for several equal ones */
     input_axis
@@ -31,4 +33,17 @@ static inline int32_t declared_axis(const linked_state *link, int32_t stored_axi
     if (!link || !link->tokens_first || stored_axis > link->token_axis)
         return stored_axis;
     return stored_axis == 0 ? link->token_axis : stored_axis - 1;
+}
+
+/* The declared type and shape of what a program gives for a link, which may be NULL. */
+static inline tensor declared_form(const linked_state *link, const tensor *stored)
+{
+    tensor declared = *stored;
+    for (int32_t axis = 0; axis < stored->rank; axis++)
+        declared.shape[declared_axis(link, axis)] = stored->shape[axis];
+    if (link && link->coded) {
+        declared.dtype = link->plain;
+        declared.shape[declared.rank - 1] -= head_trailer(link->coded);
+    }
+    return declared;
 }

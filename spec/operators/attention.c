@@ -11,7 +11,7 @@ static clika_status operand_extents(shape_context *cx, int32_t input, extent ext
     TRY(require_rank(cx, input, HEADS_RANK, HEADS_RANK));
     for (int role = 0; role < ROLE_COUNT; role++)
         extents[role] = operand->shape[layout->axis[role]];
-    extents[HEAD_SIZE_AXIS] = operand->shape[HEAD_SIZE_AXIS];
+    extents[HEAD_SIZE_AXIS] = extent_plus(operand->shape[HEAD_SIZE_AXIS], -head_trailer(operand->dtype));
     if (layout->head_count == 0)
         return CLIKA_OK;
     extent end = extent_of((int64_t)layout->first_head + layout->head_count);
@@ -113,6 +113,24 @@ static clika_status write_cache_shape(shape_context *cx)
     return set_output(cx, 0, HEADS_RANK, shape);
 }
 
+/* ---- clika.EncodeHeads and clika.DecodeHeads ---- */
+
+static clika_dtype coded_dtype(const void *attrs, const clika_dtype *inputs, int32_t output)
+{
+    (void)inputs;
+    (void)output;
+    return ((const head_coding_attrs *)attrs)->to;
+}
+
+static clika_status head_coding_shape(shape_context *cx)
+{
+    TRY(require_rank(cx, 0, 1, CLIKA_MAX_RANK));
+    tensor_type result = *input_type(cx, 0);
+    extent *size = &result.shape[result.rank - 1];
+    *size = extent_plus(*size, head_trailer(cx->outputs[0].dtype) - head_trailer(result.dtype));
+    return set_output(cx, 0, result.rank, result.shape);
+}
+
 /* ---- clika.Rotary ---- */
 
 static clika_status rotary_shape(shape_context *cx)
@@ -137,10 +155,14 @@ static bool rotary_follows(shape_context *cx, int32_t axis, int32_t *followed)
     return axis < cx->outputs[0].rank - 1 && follows_every_axis(cx, axis, followed);
 }
 
+#define TYPES_STORED (TYPE(F32) | TYPES_HALF | TYPE(I8))
+#define HEAD_CODING .output_dtype = coded_dtype, .attrs_size = sizeof(head_coding_attrs), .shape = head_coding_shape
+
 const op_schema attention_schemas[] = {
-    {"clika.Attention", "T, T, T, T?, i64?, T?, i64?, bool?, i64? -> T", .t = TYPE(F32) | TYPES_HALF,
-     .attrs_size = sizeof(attention_attrs), .shape = attention_shape, .follows = attention_follows,
-     .widen = WIDEN_HALVES},
+    {"clika.Attention", "f32, T, U, f32?, i64?, f32?, i64?, bool?, i64? -> f32", TYPES_STORED, TYPES_STORED,
+     .attrs_size = sizeof(attention_attrs), .shape = attention_shape, .follows = attention_follows},
+    {"clika.DecodeHeads", "T -> *", TYPES_STORED, HEAD_CODING},
+    {"clika.EncodeHeads", "T -> *", TYPE(F32) | TYPES_HALF, HEAD_CODING},
     {"clika.Rotary", "T, T, T -> T", .t = TYPE(F32) | TYPES_HALF, .attrs_size = sizeof(rotary_attrs),
      .shape = rotary_shape, .follows = rotary_follows, .widen = WIDEN_HALVES},
     {"clika.WriteCache", "T?, T, i64, i64, i64 -> T", .t = TYPES_FLOAT | TYPE(I8) | TYPE(U8),

@@ -1,6 +1,7 @@
 /* Attention and rotary embedding: the operators with kernels, to which the published ones in transformer.h expand. */
 #pragma once
 
+#include "spec/lowering/head_codes.h"
 #include "spec/schema.h"
 
 /* ---- clika.Attention ---- */
@@ -20,7 +21,8 @@ typedef struct head_layout {
 /* Which queries give zeros, where a plain softmax would give NaN. */
 typedef enum zeroed_rows { ZERO_NO_ROWS, ZERO_MASKED_ROWS, ZERO_NAN_ROWS } zeroed_rows;
 
-/* The inputs of clika.Attention. Each key head serves a group of neighbouring query heads.
+/* The inputs of clika.Attention. Each key head serves a group of neighbouring query heads. Keys and values may be
+ * stored in any way that spec/lowering/head_codes.h lists.
  *   mask    is added to the scores [batch, heads, queries, keys]; all but its last axis may broadcast
  *   ends    broadcasts to [batch, queries]; a query sees only the keys below its end
  *   sinks   [heads]; one more score for each query, which has no value
@@ -68,6 +70,12 @@ static inline head_layout cache_layout(const write_cache_attrs *attrs)
 {
     return attrs->tokens_first ? (head_layout){.axis = {1, 2, 0}} : HEADS_FIRST;
 }
+
+/* ---- clika.EncodeHeads and clika.DecodeHeads, which act on the last axis ---- */
+
+typedef struct head_coding_attrs {
+    clika_dtype to;
+} head_coding_attrs;
 
 /* ---- clika.Rotary ---- */
 

@@ -20,7 +20,8 @@ static void transposes_must_keep_each_head_together(void **state)
                                                "y = Transpose<perm=[0, 2, 1, 3]>(Attention(q, k, v)); output y");
     assert_miss(after, moves, "2, 1, 3]", "1, 3, 2]");
     assert_miss(after, "the rank of the transposed heads is unknown", "v: f32[2,4,4,4]", "v: f32[2,4,5,4], c: bool[]",
-                "y = ", "y = If<else_branch={output q}, then_branch={t = ", "; output y", "; output t}>(c); output y");
+                "y = ", "y = Loop<body={input i: i64[], on: bool[]; t = ", "; output y",
+                "; output on, t}>(2, c); output y");
 }
 
 static void factors_must_fit_the_scale(void **state)

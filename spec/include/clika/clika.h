@@ -297,7 +297,7 @@ typedef struct clika_options {
     uint64_t flags;
     const char *cache_dir; /* packed weights are kept in this folder, and shared by processes; NULL: nowhere */
     const struct clika_custom_operator *const *operators; /* unsupported unless NULL */
-    clika_dtype kv_dtype;                                 /* unsupported unless 0 */
+    clika_dtype kv_dtype;                                 /* how linked caches are stored: F16 or I8; 0: as declared */
 } clika_options;
 
 /* When bounded, a session reserves session_bytes as it is created (outputs, scratch and state included; thread
