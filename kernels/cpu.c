@@ -37,9 +37,16 @@ bool cpu_has_avx512_bf16(void)
 
 #elif defined(__aarch64__)
 
+#include <sys/auxv.h>
+
 bool cpu_has_neon(void)
 {
     return true;
+}
+
+bool cpu_has_neon_dot(void)
+{
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
 }
 
 #endif

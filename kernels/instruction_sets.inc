@@ -13,3 +13,4 @@ INSTRUCTION_SET(avx2, X86_64, cpu_has_avx2, "-mavx2 -mfma -mf16c")
 VARIANT(avx2, vnni, X86_64, cpu_has_avx_vnni, "")
 
 INSTRUCTION_SET(neon, AARCH64, cpu_has_neon, "")
+VARIANT(neon, dot, AARCH64, cpu_has_neon_dot, "-march=armv8.2-a+dotprod")

@@ -14,7 +14,6 @@ static const harmless_attribute harmless[] = {
     {"consumed_inputs"},
 
     /* These allow a lower precision, or ask for f32 sums of halves, which clika always takes. */
-    {"accuracy_level", "com.microsoft.MatMulNBits"},
     {"softmax_precision", "Attention"},
     {"stash_type", "GroupNormalization LayerNormalization RMSNormalization Range SimplifiedLayerNormalization"},
 

@@ -49,11 +49,37 @@ bool has_integer_matmul(const builder *b, const value *x, const value *weights)
     return can_pack(b, weights) && x->type.rank >= 1 && weights->type.rank == 2;
 }
 
+static int64_t taps_of(const value *weights)
+{
+    return type_count(&weights->type).constant / fixed_extent(weights, 0) / fixed_extent(weights, 1);
+}
+
+static bool is_depthwise(int64_t groups, const value *weights)
+{
+    return groups > 1 && fixed_extent(weights, 0) == groups && fixed_extent(weights, 1) == 1 &&
+           taps_of(weights) <= MAX_DEPTHWISE_TAPS;
+}
+
+/* How many neighbouring groups act as one, so that their channels are whole quads and their columns fill a vector.
+ * 0 if too many would have to. */
+static int64_t groups_to_join(int64_t groups, const value *weights)
+{
+    enum { MAX_JOINED = 16 };
+    int64_t outputs = fixed_extent(weights, 0) / groups;
+    int64_t best = 0;
+    for (int64_t joined = 1; joined <= MAX_JOINED && best * outputs < PANEL_ALIGNMENT; joined++) {
+        if (joined == groups || (groups % joined == 0 && joined * fixed_extent(weights, 1) % QUAD == 0))
+            best = joined;
+    }
+    return best;
+}
+
 bool has_integer_conv(const builder *b, const conv_attrs *attrs, const value *x, const value *weights)
 {
     int32_t rank = weights->type.rank;
-    return can_pack(b, weights) && attrs->groups == 1 && rank >= 3 && rank <= 4 && x->type.rank == rank &&
-           type_count(&weights->type).constant / fixed_extent(weights, 0) / fixed_extent(weights, 1) <= MAX_TAPS;
+    return can_pack(b, weights) && rank >= 3 && rank <= 4 && x->type.rank == rank && taps_of(weights) <= MAX_TAPS &&
+           fixed_extent(weights, 0) % attrs->groups == 0 &&
+           (is_depthwise(attrs->groups, weights) || groups_to_join(attrs->groups, weights) > 0);
 }
 
 static bool zeros_fit(value *const *factors, int64_t columns)
@@ -100,13 +126,17 @@ static value *build_padded(builder *b, value *source, int64_t axis, int64_t afte
     return BUILD(b, "Pad", source, BUILD_INTS(b, 0, after), fill, BUILD_INTS(b, axis));
 }
 
+static void require_channels(builder *b, const value *x, int32_t axis, int64_t taken)
+{
+    extent given = x->type.shape[axis];
+    builder_require(b, extent_equal(given, extent_of(taken)), "the input has {} channels, and the weights take {}",
+                    given, extent_of(taken));
+}
+
 /* Makes whole quads of the axis that is summed. x gains its zero point, which adds nothing. */
 static int64_t pad_to_quads(builder *b, value **factors, int32_t x_axis, int32_t weight_axis)
 {
     int64_t depth = fixed_extent(factors[FACTOR_WEIGHTS], weight_axis);
-    extent given = factors[FACTOR_X]->type.shape[x_axis];
-    builder_require(b, extent_equal(given, extent_of(depth)), "the input has {} channels, and the weights take {}",
-                    given, extent_of(depth));
     int64_t missing = round_up(depth, QUAD) - depth;
     factors[FACTOR_X] = build_padded(b, factors[FACTOR_X], x_axis, missing, factors[FACTOR_X_ZERO]);
     factors[FACTOR_WEIGHTS] = build_padded(b, factors[FACTOR_WEIGHTS], weight_axis, missing, NULL);
@@ -116,7 +146,7 @@ static int64_t pad_to_quads(builder *b, value **factors, int32_t x_axis, int32_t
 static value *build_product(builder *b, const integer_product_attrs *attrs, value *const *factors, bool transposed)
 {
     value *packed =
-        BUILD_WITH(b, "clika.PackBytes", &(pack_weights_attrs){.transposed = transposed}, factors[FACTOR_WEIGHTS]);
+        BUILD_WITH(b, "clika.PackBytes", (&(pack_bytes_attrs){attrs->groups, transposed}), factors[FACTOR_WEIGHTS]);
     return BUILD_WITH(b, "clika.IntegerProduct", attrs, factors[FACTOR_X], packed, NULL, NULL, NULL,
                       factors[FACTOR_X_ZERO], factors[FACTOR_WEIGHT_ZEROS]);
 }
@@ -130,8 +160,9 @@ static void expand_matmul_integer(builder *b, const expansion_call *call)
     if (has_integer_matmul(b, x, weights) && zeros_fit(call->inputs, fixed_extent(weights, 1))) {
         value *factors[FACTOR_WEIGHT_ZEROS + 1];
         take_factors(b, call, factors);
+        require_channels(b, x, x->type.rank - 1, fixed_extent(weights, 0));
         integer_product_attrs attrs = {pad_to_quads(b, factors, x->type.rank - 1, 0), fixed_extent(weights, 1),
-                                       .output = CLIKA_I32};
+                                       .groups = 1, .output = CLIKA_I32};
         call->outputs[0] = build_product(b, &attrs, factors, false);
         return;
     }
@@ -144,20 +175,66 @@ static void expand_matmul_integer(builder *b, const expansion_call *call)
     call->outputs[0] = build_cast(b, sums, CLIKA_I32);
 }
 
-static value *build_integer_conv(builder *b, const expansion_call *call)
+/* Between the joined groups, each column has its zero point. */
+static value *build_joined_groups(builder *b, value *const *factors, int64_t groups, int64_t joined)
 {
-    value *factors[FACTOR_WEIGHT_ZEROS + 1];
-    take_factors(b, call, factors);
-    const value *weights = call->inputs[FACTOR_WEIGHTS];
-    integer_product_attrs attrs = {.columns = fixed_extent(weights, 0), .output = CLIKA_I32};
-    attrs.window = channels_last_window(&((const conv_attrs *)call->attrs)->window, weights);
+    value *weights = factors[FACTOR_WEIGHTS];
+    int64_t columns = fixed_extent(weights, 0);
+    value *by_group = BUILD_INTS(b, groups / joined, joined, columns / groups, 1, -1);
+    value *zeros = factors[FACTOR_WEIGHT_ZEROS] ? factors[FACTOR_WEIGHT_ZEROS] : build_scalar(b, CLIKA_I8, 0);
+    zeros = BUILD(b, "Expand", BUILD(b, "Reshape", zeros, BUILD_INTS(b, -1)), BUILD_INTS(b, columns));
+    value *square = BUILD(b, "Expand", build_scalar(b, CLIKA_I64, 0), BUILD_INTS(b, joined, joined));
+    value *diagonal = build_cast(b, BUILD(b, "EyeLike", square), CLIKA_BOOL);
+    value *blocks = BUILD(b, "Where", BUILD(b, "Reshape", diagonal, BUILD_INTS(b, joined, 1, joined, 1)),
+                          BUILD(b, "Reshape", weights, by_group), BUILD(b, "Reshape", zeros, by_group));
+    int64_t shape[CLIKA_MAX_RANK];
+    for (int32_t axis = 0; axis < weights->type.rank; axis++)
+        shape[axis] = fixed_extent(weights, axis) * (axis == 1 ? joined : 1);
+    return BUILD(b, "Reshape", blocks, build_ints(b, shape, weights->type.rank));
+}
+
+/* Leaves x channels last, and the weights with a row for each column. */
+static void arrange_depthwise(builder *b, value **factors, integer_product_attrs *attrs)
+{
+    attrs->depthwise = true;
+    attrs->depth = kernel_taps(&attrs->window);
+    factors[FACTOR_X] = build_channels_last(b, factors[FACTOR_X]);
+    value *rows = BUILD(b, "Reshape", factors[FACTOR_WEIGHTS], BUILD_INTS(b, attrs->columns, -1));
+    factors[FACTOR_WEIGHTS] = build_padded(b, rows, 1, round_up(attrs->depth, QUAD) - attrs->depth, NULL);
+}
+
+/* The same for any other convolution. */
+static void arrange_groups(builder *b, value **factors, int64_t groups, integer_product_attrs *attrs)
+{
+    int64_t joined = groups_to_join(groups, factors[FACTOR_WEIGHTS]);
+    if (joined > 1)
+        factors[FACTOR_WEIGHTS] = build_joined_groups(b, factors, groups, joined);
+    attrs->groups = groups / joined;
     int64_t channels = pad_to_quads(b, factors, 1, 1);
     factors[FACTOR_X] = build_channels_last(b, factors[FACTOR_X]);
     factors[FACTOR_WEIGHTS] = build_channels_last(b, factors[FACTOR_WEIGHTS]);
-    attrs.depth = channels * kernel_taps(&attrs.window);
-    factors[FACTOR_WEIGHTS] = BUILD(b, "Reshape", factors[FACTOR_WEIGHTS], BUILD_INTS(b, attrs.columns, -1));
+    attrs->depth = channels * kernel_taps(&attrs->window);
+    factors[FACTOR_WEIGHTS] = BUILD(b, "Reshape", factors[FACTOR_WEIGHTS], BUILD_INTS(b, attrs->columns, -1));
     value *fill = factors[FACTOR_X_ZERO] ? build_along_axis(b, factors[FACTOR_X_ZERO], 0) : NULL;
-    factors[FACTOR_X] = build_joinable_taps(b, &attrs.window, factors[FACTOR_X], channels / QUAD, fill);
+    if (attrs->groups == 1)
+        factors[FACTOR_X] = build_joinable_taps(b, &attrs->window, factors[FACTOR_X], channels / QUAD, fill);
+}
+
+static value *build_integer_conv(builder *b, const expansion_call *call)
+{
+    const conv_attrs *conv = call->attrs;
+    value *factors[FACTOR_WEIGHT_ZEROS + 1];
+    take_factors(b, call, factors);
+    const value *weights = call->inputs[FACTOR_WEIGHTS];
+    integer_product_attrs attrs = {.columns = fixed_extent(weights, 0), .groups = 1, .output = CLIKA_I32};
+    attrs.window = channels_last_window(&conv->window, weights);
+    require_channels(b, factors[FACTOR_X], 1, fixed_extent(weights, 1) * conv->groups);
+    if (b->status != CLIKA_OK)
+        return factors[FACTOR_X];
+    if (is_depthwise(conv->groups, weights))
+        arrange_depthwise(b, factors, &attrs);
+    else
+        arrange_groups(b, factors, conv->groups, &attrs);
     return build_channels_first(b, build_product(b, &attrs, factors, true));
 }
 

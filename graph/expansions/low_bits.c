@@ -1,8 +1,8 @@
 /* com.microsoft's operators on weights of 2, 4 or 8 bits with a scale for each block. */
 #include "graph/builder/builder.h"
+#include "graph/builder/coded_weights.h"
 #include "graph/builder/expansion.h"
 #include "graph/expansions/any_rank.h"
-#include "spec/operators/integer_products.h"
 #include "spec/operators/movement.h"
 
 /* Gives each code in the bytes a byte of its own, and keeps count of them along the last axis. */
@@ -16,20 +16,14 @@ static value *build_split(builder *b, value *bytes, int64_t bits, value *count)
 
 enum { LOW_BIT_INPUT, LOW_BIT_CODES, LOW_BIT_SCALES, LOW_BIT_ZEROS, LOW_BIT_GROUPS, LOW_BIT_BIAS };
 
-/* Each has a row for each column of the product. */
-typedef struct low_bit_weights {
-    value *bytes;
-    value *scales, *zeros; /* f32, one for each block; zeros may be NULL */
-} low_bit_weights;
-
-static low_bit_weights weights_of(builder *b, const expansion_call *call)
+static coded_weights weights_of(builder *b, const expansion_call *call)
 {
     const low_bit_attrs *attrs = call->attrs;
     int64_t blocks = ceil_div(attrs->depth, attrs->block_size);
     value *per_block = BUILD_INTS(b, attrs->columns, blocks);
     value *row_bytes = BUILD_INTS(b, attrs->columns, blocks * attrs->block_size / 8 * attrs->bits);
-    low_bit_weights weights = {BUILD(b, "Reshape", call->inputs[LOW_BIT_CODES], row_bytes),
-                               BUILD(b, "Reshape", build_cast(b, call->inputs[LOW_BIT_SCALES], CLIKA_F32), per_block)};
+    coded_weights weights = {BUILD(b, "Reshape", call->inputs[LOW_BIT_CODES], row_bytes),
+                             BUILD(b, "Reshape", build_cast(b, call->inputs[LOW_BIT_SCALES], CLIKA_F32), per_block)};
     value *zeros = call->inputs[LOW_BIT_ZEROS];
     if (!zeros)
         return weights;
@@ -40,24 +34,27 @@ static low_bit_weights weights_of(builder *b, const expansion_call *call)
     return weights;
 }
 
-static bool can_keep_nibbles(const builder *b, const expansion_call *call, const low_bit_weights *weights)
+static bool can_keep_codes(const builder *b, const expansion_call *call, const coded_weights *weights)
 {
     const low_bit_attrs *attrs = call->attrs;
-    return b->graph->target.tuned && b->graph->optimize && b->status == CLIKA_OK && attrs->bits == 4 &&
-           attrs->block_size % NIBBLE_GROUP == 0 && attrs->depth % attrs->block_size == 0 &&
-           !call->inputs[LOW_BIT_GROUPS] && is_constant(weights->bytes) && is_constant(weights->scales) &&
+    /* Bytes that may be rounded anew are, since that leads to an integer product. */
+    bool has_kernels = attrs->bits == 4 || (attrs->bits == 8 && !rounds_to_integers(b->graph));
+    return b->graph->target.tuned && b->graph->optimize && b->status == CLIKA_OK && has_kernels &&
+           attrs->block_size % NIBBLE_GROUP == 0 && attrs->depth % NIBBLE_GROUP == 0 && !call->inputs[LOW_BIT_GROUPS] &&
+           is_constant(weights->bytes) && is_constant(weights->scales) &&
            (!weights->zeros || is_constant(weights->zeros));
 }
 
-static value *build_nibble_product(builder *b, const low_bit_attrs *attrs, value *x, const low_bit_weights *weights)
+static value *build_coded_product(builder *b, const low_bit_attrs *attrs, value *x, const coded_weights *weights)
 {
-    dense_attrs dense = {attrs->depth, attrs->columns, weights->zeros ? WEIGHTS_OFFSET_NIBBLES : WEIGHTS_NIBBLES};
-    value *packed = BUILD_WITH(b, "clika.PackNibbles", &(pack_weights_attrs){dense.format}, weights->bytes,
-                               weights->scales, weights->zeros);
+    dense_attrs dense = {attrs->depth, attrs->columns,
+                         choose_coded_format(b->graph, weights, attrs->bits, attrs->accuracy_level == ACCURACY_INT8)};
+    pack_codes_attrs packing = {dense.format, (int32_t)attrs->bits, attrs->depth, attrs->block_size};
+    value *packed = BUILD_WITH(b, "clika.PackCodes", &packing, weights->bytes, weights->scales, weights->zeros);
     return BUILD_WITH(b, "clika.Dense", &dense, x, packed);
 }
 
-static value *build_float_product(builder *b, const expansion_call *call, value *x, const low_bit_weights *weights)
+static value *build_float_product(builder *b, const expansion_call *call, value *x, const coded_weights *weights)
 {
     const low_bit_attrs *attrs = call->attrs;
     value *depth = build_scalar(b, CLIKA_I64, (double)attrs->depth);
@@ -83,9 +80,9 @@ static value *build_low_bit_product(builder *b, const expansion_call *call, valu
         value *shape = build_joined(b, build_shape_part(b, x, 0, -1), BUILD_INTS(b, attrs->columns));
         return BUILD(b, "ConstantOfShape", shape);
     }
-    low_bit_weights weights = weights_of(b, call);
-    return can_keep_nibbles(b, call, &weights) ? build_nibble_product(b, attrs, x, &weights)
-                                               : build_float_product(b, call, x, &weights);
+    coded_weights weights = weights_of(b, call);
+    return can_keep_codes(b, call, &weights) ? build_coded_product(b, attrs, x, &weights)
+                                             : build_float_product(b, call, x, &weights);
 }
 
 static void expand_low_bit_matmul(builder *b, const expansion_call *call)

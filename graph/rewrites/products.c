@@ -72,9 +72,20 @@ value *build_dense(builder *b, value *x, value *weights, bool transposed)
     return BUILD_WITH(b, "clika.Dense", &dense, x, BUILD_WITH(b, "clika.PackWeights", &packing, weights));
 }
 
-static bool can_pack(const builder *b, const match *m, bool transposed)
+bool can_replace_product(const match *m)
+{
+    /* Only the Gemm itself would refuse such shapes, as the Add after the product broadcasts both ways. */
+    if (node_is(match_root(m), "Gemm") && match_root(m)->deferred)
+        return decline(m, "the Gemm's shapes are known only during the run");
+    return true;
+}
+
+bool can_pack_product(const builder *b, const match *m)
 {
     const value *weights = matched(m, "w");
+    bool transposed = product_attrs(match_root(m)).transpose_b;
+    if (!can_replace_product(m))
+        return false;
     if (!b->graph->target.tuned)
         return decline(m, "these kernels take no packed weights");
     if (weights->type.dtype != CLIKA_F32)
@@ -88,9 +99,9 @@ static bool can_pack(const builder *b, const match *m, bool transposed)
     return true;
 }
 
-static value *lower_matmul(builder *b, const match *m)
+value *build_left_factor(builder *b, const match *m)
 {
-    return can_pack(b, m, false) ? build_dense(b, matched(m, "x"), matched(m, "w"), false) : NULL;
+    return product_attrs(match_root(m)).transpose_a ? BUILD(b, "Transpose", matched(m, "x")) : matched(m, "x");
 }
 
 static value *build_scaled(builder *b, value *source, float factor)
@@ -98,25 +109,25 @@ static value *build_scaled(builder *b, value *source, float factor)
     return factor == 1 ? source : BUILD(b, "Mul", source, build_scalar(b, CLIKA_F32, factor));
 }
 
-static value *lower_gemm(builder *b, const match *m)
+value *build_gemm_steps(builder *b, const match *m, value *product)
 {
-    const gemm_attrs *attrs = match_root(m)->attrs;
-    /* Only the Gemm itself would refuse such shapes, as the Add below broadcasts both ways. */
-    if (match_root(m)->deferred)
-        return decline(m, "the Gemm's shapes are known only during the run");
-    if (!can_pack(b, m, attrs->transpose_b))
-        return NULL;
-    value *x = matched(m, "x");
+    gemm_attrs attrs = product_attrs(match_root(m));
     value *addend = matched(m, "c");
-    value *product =
-        build_dense(b, attrs->transpose_a ? BUILD(b, "Transpose", x) : x, matched(m, "w"), attrs->transpose_b);
-    product = build_scaled(b, product, attrs->alpha);
-    return addend && attrs->beta != 0 ? BUILD(b, "Add", product, build_scaled(b, addend, attrs->beta)) : product;
+    product = build_scaled(b, product, attrs.alpha);
+    return addend && attrs.beta != 0 ? BUILD(b, "Add", product, build_scaled(b, addend, attrs.beta)) : product;
+}
+
+static value *lower_product(builder *b, const match *m)
+{
+    if (!can_pack_product(b, m))
+        return NULL;
+    bool transposed = product_attrs(match_root(m)).transpose_b;
+    return build_gemm_steps(b, m, build_dense(b, build_left_factor(b, m), matched(m, "w"), transposed));
 }
 
 const rewrite_rule product_lowering_rules[] = {
-    {"pack-matmul", "MatMul(x, #w)", .build = lower_matmul},
-    {"pack-gemm", "Gemm(x, #w, c?)", .build = lower_gemm},
+    {"pack-matmul", "MatMul(x, #w)", .build = lower_product},
+    {"pack-gemm", "Gemm(x, #w, c?)", .build = lower_product},
     {0},
 };
 

@@ -65,6 +65,15 @@ static bool scales_columns(const match *m, int32_t column_axis)
     return true;
 }
 
+static bool sums_fit(const match *m, int32_t column_axis)
+{
+    enum { MAX_TERMS = INT32_MAX / (UINT8_MAX * UINT8_MAX) };
+    const value *weights = matched(m, "w");
+    if (type_count(&weights->type).constant / fixed_extent(weights, column_axis) > MAX_TERMS)
+        return decline(m, "the sums of codes may overflow 32 bits");
+    return true;
+}
+
 static value *build_integer_product(builder *b, const match *m, const char *op, value *weights, int32_t axes_after)
 {
     byte_coding coding = coding_of(matched_node(m, "decoded"));
@@ -81,7 +90,7 @@ static value *quantized_conv(builder *b, const match *m)
     value *weights = matched(m, "w");
     if (!has_integer_conv(b, match_root(m)->attrs, matched(m, "x"), weights))
         return decline(m, "no integer kernel takes this convolution");
-    if (!scales_columns(m, 0))
+    if (!scales_columns(m, 0) || !sums_fit(m, 0))
         return NULL;
     return build_integer_product(b, m, "ConvInteger", weights, weights->type.rank - 2);
 }
@@ -101,7 +110,7 @@ static value *quantized_matmul(builder *b, const match *m)
         return decline(m, "the quantized Gemm's shapes are known only during the run");
     if (!has_integer_matmul(b, matched(m, "x"), weights))
         return decline(m, "no integer kernel takes this product");
-    if (!scales_columns(m, !attrs.transpose_b))
+    if (!scales_columns(m, !attrs.transpose_b) || !sums_fit(m, !attrs.transpose_b))
         return NULL;
     return build_integer_product(b, m, "MatMulInteger", attrs.transpose_b ? BUILD(b, "Transpose", weights) : weights,
                                  0);

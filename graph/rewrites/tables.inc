@@ -8,6 +8,7 @@ RULES(STAGE_SIMPLIFY, coding_rules)
 
 /* STAGE_FUSE: recognise what is spelled out. Quantized weights are still quantized. */
 RULES(STAGE_FUSE, quantized_product_rules)
+RULES(STAGE_FUSE, coded_weight_rules)
 RULES(STAGE_FUSE, activation_rules)
 RULES(STAGE_FUSE, convolution_folding_rules)
 RULES(STAGE_FUSE, normalization_rules)
@@ -17,6 +18,7 @@ RULES(STAGE_FUSE, attention_operand_rules)
 
 /* STAGE_LOWER: choose kernels and layouts, and pack weights. */
 RULES(STAGE_LOWER, movement_rules)
+RULES(STAGE_LOWER, precision_rules)
 RULES(STAGE_LOWER, product_lowering_rules)
 RULES(STAGE_LOWER, recurrent_lowering_rules)
 RULES(STAGE_LOWER, convolution_lowering_rules)

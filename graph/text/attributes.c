@@ -236,6 +236,8 @@ static void put_integer_product(attribute_list *list, const void *attrs)
 {
     const integer_product_attrs *product = attrs;
     put_window(list, &product->window);
+    put_int(list, "groups", product->groups, 1);
+    put_int(list, "depthwise", product->depthwise, 0);
     put_part(list, "rounding.", put_coding, &product->rounding);
     put_epilogue(list, &product->epilogue);
     put_part(list, "operand.", put_coding, &product->operand);

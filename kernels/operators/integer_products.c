@@ -1,134 +1,27 @@
 #include <string.h>
 
 #include "kernels/kernel_set.h"
+#include "kernels/products/code_packing.h"
+#include "kernels/products/packed_table.h"
 #include "kernels/products/regions.h"
 #include "kernels/products/stacked.h"
 #include "kernels/routines/integer_kernels.h"
 #include "kernels/windows/picture.h"
 #include "spec/operators/convolution.h"
 
-/* ---- Packing ---- */
-
-/* The part of packed weights that starts at a column. */
-typedef struct panel_place {
-    int64_t first, columns, width;
-    uint32_t *units;
-} panel_place;
-
-static panel_place panel_at(const kernel_call *call, const tensor *packed, int64_t columns, int64_t index)
-{
-    int64_t first = index * call->kernels->gemm->panel_width;
-    int64_t count = min_i64(call->kernels->gemm->panel_width, columns - first);
-    return (panel_place){first, count, round_up(count, PANEL_ALIGNMENT),
-                         (uint32_t *)packed->data + first * packed->shape[0]};
-}
-
-static void pack_panels(kernel_call *call, parallel_task task)
-{
-    const tensor *packed = call->outputs[0];
-    int64_t width = call->kernels->gemm->panel_width;
-    parallel_for(call, ceil_div(packed->shape[1], width), packed->shape[0] * width, task, call);
-}
-
-static void interleave_rows(const uint8_t *from, int64_t stride, int64_t count, uint32_t *restrict to)
-{
-    for (int64_t j = 0; j < count; j++)
-        to[j] = from[j] | from[stride + j] << 8 | from[2 * stride + j] << 16 | (uint32_t)from[3 * stride + j] << 24;
-}
-
-static void add_quads(const uint32_t *quads, int64_t count, uint32_t *restrict sums)
-{
-    for (int64_t j = 0; j < count; j++) {
-        /* As u8, each is 128 too large. */
-        uint32_t bytes = quads[j] ^ 0x80808080U;
-        uint32_t pairs = (bytes & 0xff00ffU) + (bytes >> 8 & 0xff00ffU);
-        sums[j] += (pairs & 0xffffU) + (pairs >> 16) - QUAD * 128;
-    }
-}
-
-static void pack_bytes_task(void *context, int64_t begin, int64_t end, int32_t worker)
-{
-    (void)worker;
-    const kernel_call *call = context;
-    bool transposed = ((const pack_weights_attrs *)call->attrs)->transposed;
-    const uint8_t *weights = call->inputs[0]->data;
-    int64_t columns = call->inputs[0]->shape[!transposed];
-    int64_t quads = call->outputs[0]->shape[0] - 1;
-    for (int64_t index = begin; index < end; index++) {
-        panel_place panel = panel_at(call, call->outputs[0], columns, index);
-        memset(panel.units, 0, (size_t)((quads + 1) * panel.width) * sizeof(uint32_t));
-        if (transposed)
-            call->kernels->gemm->pack_transposed_panel(weights + panel.first * quads * QUAD, quads, quads,
-                                                       panel.columns, (float *)panel.units);
-        for (int64_t k = 0; k < quads; k++) {
-            uint32_t *row = panel.units + k * panel.width;
-            if (!transposed)
-                interleave_rows(weights + k * QUAD * columns + panel.first, columns, panel.columns, row);
-            add_quads(row, panel.width, panel.units + quads * panel.width);
-        }
-    }
-}
-
-static clika_status pack_bytes_run(kernel_call *call)
-{
-    pack_panels(call, pack_bytes_task);
-    return CLIKA_OK;
-}
-
-static void pack_nibble_column(const kernel_call *call, int64_t column, uint32_t *to, int64_t width)
-{
-    const tensor *codes = call->inputs[0];
-    const tensor *scales = call->inputs[1];
-    const tensor *zeros = kernel_input(call, 2);
-    const uint8_t *from = (const uint8_t *)codes->data + column * codes->shape[1];
-    int64_t groups_in_block = 2 * codes->shape[1] / NIBBLE_GROUP / scales->shape[1];
-    for (int64_t block = column * scales->shape[1]; block < (column + 1) * scales->shape[1]; block++) {
-        /* Codes are stored 8 lower, as signed numbers. */
-        float header[] = {((const float *)scales->data)[block], 0};
-        if (zeros)
-            header[1] = (8 - ((const float *)zeros->data)[block]) * header[0];
-        for (int64_t group = 0; group < groups_in_block; group++) {
-            for (int row = 0; row < (zeros ? 2 : 1); row++, to += width)
-                memcpy(to, &header[row], sizeof *to);
-            for (int row = 0; row < NIBBLE_CODE_UNITS; row++, to += width, from += sizeof *to) {
-                memcpy(to, from, sizeof *to);
-                *to ^= 0x88888888U;
-            }
-        }
-    }
-}
-
-static void pack_nibbles_task(void *context, int64_t begin, int64_t end, int32_t worker)
-{
-    (void)worker;
-    const kernel_call *call = context;
-    for (int64_t index = begin; index < end; index++) {
-        panel_place panel = panel_at(call, call->outputs[0], call->inputs[0]->shape[0], index);
-        memset(panel.units, 0, (size_t)(call->outputs[0]->shape[0] * panel.width) * sizeof(uint32_t));
-        for (int64_t j = 0; j < panel.columns; j++)
-            pack_nibble_column(call, panel.first + j, panel.units + j, panel.width);
-    }
-}
-
-static clika_status pack_nibbles_run(kernel_call *call)
-{
-    pack_panels(call, pack_nibbles_task);
-    return CLIKA_OK;
-}
-
-/* ---- clika.IntegerProduct ---- */
-
 enum { MAX_BLOCK_ROWS = 384, TABLE_ENTRIES = 8 << 10, BLOCK_BYTES = 256 << 10 };
 
 typedef struct block_scratch {
     const void *table[TABLE_ENTRIES];
     uint32_t row_sums[MAX_BLOCK_ROWS];
+    uint8_t peaks[];
 } block_scratch;
 
 typedef struct integer_job {
     const kernel_call *call;
     const integer_product_attrs *attrs;
     uint32_t input_zero;
+    const weight_kernels *kernels;
     picture in;
     int64_t taps, tap_columns; /* pointers for a window, and for one row of it */
 } integer_job;
@@ -149,7 +42,7 @@ static void sum_rows(const integer_panel *panel, uint32_t *sums)
     for (int64_t row = 0; row < panel->rows; row++) {
         uint32_t sum = 0;
         for (int64_t tap = 0; tap < panel->taps; tap++) {
-            const uint8_t *x = panel->table[row * panel->taps + tap];
+            const uint8_t *x = (const uint8_t *)panel->table[row * panel->taps + tap] + panel->offset;
             for (int64_t k = 0; k < panel->quads * QUAD; k++)
                 sum += x[k];
         }
@@ -176,26 +69,39 @@ static void fill_starts(const integer_job *job, panel_place place, integer_panel
     for (int64_t j = 0; zeros && j < place.columns; j++)
         panel->weight_zeros[j] = (int32_t)((const int8_t *)zeros->data)[(place.first + j) * step];
     uint32_t depth = (uint32_t)job->attrs->depth;
-    const uint32_t *sums = place.units + job->attrs->depth / QUAD * place.width;
+    const uint32_t *sums = place.units + ceil_div(job->attrs->depth, QUAD) * place.width;
     for (int64_t j = 0; j < place.columns; j++)
         panel->starts[j] = job->input_zero * (depth * (uint32_t)panel->weight_zeros[j] - sums[j]);
 }
 
-static void multiply_block(const integer_job *job, index_range rows, index_range columns, block_scratch *scratch)
+/* What the panels of one group need to know of the rows. */
+static void survey_rows(const integer_job *job, block_scratch *scratch, integer_panel *panel)
+{
+    if (kernel_input(job->call, INTEGER_WEIGHT_ZEROS)) {
+        sum_rows(panel, scratch->row_sums);
+        panel->row_sums = scratch->row_sums;
+    }
+    if (job->kernels->find_peaks && panel->rows > 2) {
+        job->kernels->find_peaks(panel, scratch->peaks);
+        panel->peaks = scratch->peaks;
+    }
+}
+
+static void multiply_block(const integer_job *job, index_range rows, index_range panels, block_scratch *scratch)
 {
     const kernel_call *call = job->call;
     const integer_product_attrs *attrs = job->attrs;
     integer_panel panel = {.attrs = attrs, .rows = rows.end - rows.begin, .table = scratch->table, .taps = job->taps};
     panel.quads = attrs->depth / job->taps / QUAD;
     locate_block(job, rows, scratch->table);
-    if (kernel_input(call, INTEGER_WEIGHT_ZEROS)) {
-        sum_rows(&panel, scratch->row_sums);
-        panel.row_sums = scratch->row_sums;
-    }
     const tensor *packed = call->inputs[PRODUCT_WEIGHTS];
-    int64_t width = call->kernels->gemm->panel_width;
-    for (int64_t column = columns.begin; column < columns.end; column += width) {
-        panel_place place = panel_at(call, packed, attrs->columns, column / width);
+    int64_t surveyed = -1;
+    for (int64_t index = panels.begin; index < panels.end; index++) {
+        panel_place place = panel_at(call, packed, attrs->columns, attrs->groups, index);
+        panel.offset = attrs->depthwise ? place.first : place.group * panel.quads * QUAD;
+        if (!attrs->depthwise && place.group != surveyed)
+            survey_rows(job, scratch, &panel);
+        surveyed = place.group;
         fill_starts(job, place, &panel);
         fill_per_column(kernel_input(call, PRODUCT_SCALE), place, 1, panel.scales);
         fill_per_column(kernel_input(call, PRODUCT_BIAS), place, 0, panel.biases);
@@ -204,9 +110,9 @@ static void multiply_block(const integer_job *job, index_range rows, index_range
         /* After the last panel, the next node's weights usually follow. */
         panel.upcoming = place.units + packed->shape[0] * place.width;
         const tensor *operand = kernel_input(call, PRODUCT_OPERAND);
-        panel.operand = operand ? element_at(operand, rows.begin * attrs->columns + column) : NULL;
-        panel.output = element_at(call->outputs[0], rows.begin * attrs->columns + column);
-        call->kernels->weights[WEIGHTS_BYTES]->multiply_codes(&panel);
+        panel.operand = operand ? element_at(operand, rows.begin * attrs->columns + place.first) : NULL;
+        panel.output = element_at(call->outputs[0], rows.begin * attrs->columns + place.first);
+        job->kernels->multiply_codes(&panel);
     }
 }
 
@@ -220,16 +126,21 @@ static void integer_task(const void *context, index_range rows, index_range colu
     if (depth * (columns.end - columns.begin) <= CACHED_WEIGHT_BYTES)
         limit = min_i64(limit, SHORT_BLOCK_ROWS);
     limit = min_i64(limit, TABLE_ENTRIES / job->taps) / TILE_ROWS * TILE_ROWS;
+    int64_t width = job->call->kernels->gemm->panel_width;
+    index_range panels = {columns.begin / width, ceil_div(columns.end, width)};
     int64_t step = even_part(rows.end - rows.begin, limit, TILE_ROWS);
     for (int64_t row = rows.begin; row < rows.end; row += step)
-        multiply_block(job, (index_range){row, min_i64(row + step, rows.end)}, columns,
+        multiply_block(job, (index_range){row, min_i64(row + step, rows.end)}, panels,
                        worker_scratch(job->call, worker));
 }
 
 static integer_job matrix_job(const kernel_call *call)
 {
     const tensor *zero = kernel_input(call, INTEGER_INPUT_ZERO);
-    return (integer_job){call, call->attrs, zero ? *(const uint8_t *)zero->data : 0, .taps = 1};
+    const integer_product_attrs *attrs = call->attrs;
+    /* Variants bring dot products, which a depthwise product has no use for. */
+    const kernel_set *set = attrs->depthwise ? call->kernels->plain : call->kernels;
+    return (integer_job){call, attrs, zero ? *(const uint8_t *)zero->data : 0, set->weights[WEIGHTS_BYTES], .taps = 1};
 }
 
 static int64_t output_rows(const kernel_call *call)
@@ -244,17 +155,28 @@ static void report_integer_product(kernel_call *call)
                   2.0 * (double)tensor_count(call->outputs[0]) * (double)attrs->depth);
 }
 
+static int64_t padding_bytes(const integer_product_attrs *attrs)
+{
+    return attrs->depthwise ? attrs->columns : attrs->depth * attrs->groups;
+}
+
 static clika_status integer_product_run(kernel_call *call)
 {
     const integer_product_attrs *attrs = call->attrs;
     integer_job job = matrix_job(call);
     if (attrs->window.kernel.count) {
-        const void *padding = memset(call->scratch, (int)job.input_zero, (size_t)attrs->depth);
+        const void *padding = memset(call->scratch, (int)job.input_zero, (size_t)padding_bytes(attrs));
         job.in = picture_of(&attrs->window, call->inputs[PRODUCT_INPUT], call->outputs[0], padding);
-        job.tap_columns = picture_joins_taps(&job.in) ? 1 : job.in.width.taps;
+        job.tap_columns =
+            picture_joins_taps(&job.in) && attrs->groups == 1 && !attrs->depthwise ? 1 : job.in.width.taps;
         job.taps = job.in.height.taps * job.tap_columns;
     }
-    for_each_region(call, output_rows(call), attrs->columns, attrs->depth / QUAD, integer_task, &job);
+    int64_t columns = attrs->columns;
+    /* Threads then share out whole panels, however narrow. */
+    if (attrs->groups > 1)
+        columns = panel_count(call, columns, attrs->groups) * call->kernels->gemm->panel_width;
+    int64_t steps = attrs->depthwise ? 2 * attrs->depth : attrs->depth / QUAD;
+    for_each_region(call, output_rows(call), columns, steps, integer_task, &job);
     report_integer_product(call);
     return CLIKA_OK;
 }
@@ -274,8 +196,7 @@ static void take_turns_task(const void *context, index_range rows, index_range c
         for (int32_t i = 0; i < all->count; i++) {
             integer_job job = matrix_job(all->calls[i]);
             multiply_block(&job, (index_range){0, output_rows(job.call)},
-                           (index_range){column, min_i64(column + width, columns.end)},
-                           worker_scratch(all->calls[0], worker));
+                           (index_range){column / width, column / width + 1}, worker_scratch(all->calls[0], worker));
         }
     }
 }
@@ -301,13 +222,15 @@ static void integer_product_run_together(kernel_call *const *calls, int32_t coun
 static scratch_need integer_product_scratch(const kernel_site *site)
 {
     const integer_product_attrs *attrs = site->attrs;
-    return (scratch_need){extent_of(attrs->window.kernel.count ? attrs->depth : 0), extent_of(sizeof(block_scratch))};
+    return (scratch_need){extent_of(attrs->window.kernel.count ? padding_bytes(attrs) : 0),
+                          extent_of((int64_t)sizeof(block_scratch) + attrs->depth)};
 }
 
 const op_kernel integer_product_kernels[] = {
+    {"clika.GatherPacked", gather_packed_run},
     {"clika.IntegerProduct", integer_product_run, integer_product_scratch,
      .run_together = integer_product_run_together},
     {"clika.PackBytes", pack_bytes_run},
-    {"clika.PackNibbles", pack_nibbles_run},
+    {"clika.PackCodes", pack_codes_run},
     {0},
 };

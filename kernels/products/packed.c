@@ -71,9 +71,10 @@ static blocking choose_blocking(const kernel_set *kernels, const packed_product 
     plan.steps = ceil_div(plan.taps * p->depth, layout->step_depth);
     plan.tap_steps = plan.format->narrow_row ? plan.steps : p->depth;
     plan.column_units = packed_depth(p->format, plan.taps * p->depth);
-    int64_t max_steps = MAX_BLOCK_DEPTH / layout->step_units / MAX_GROUP_DEPTH * MAX_GROUP_DEPTH;
+    int64_t unit = MAX_GROUP_DEPTH / layout->step_depth;
+    int64_t max_steps = MAX_BLOCK_DEPTH / layout->step_units / unit * unit;
     if (plan.tap_steps > max_steps || plan.tap_steps == plan.steps)
-        plan.block_depth = even_part(plan.tap_steps, max_steps, MAX_GROUP_DEPTH);
+        plan.block_depth = even_part(plan.tap_steps, max_steps, unit);
     else
         plan.block_depth = even_part(plan.taps, max_steps / plan.tap_steps, 1) * plan.tap_steps;
 
@@ -311,5 +312,6 @@ static void packed_task(const void *context, index_range rows, index_range colum
 void packed_parallel(const kernel_call *call, const packed_product *product)
 {
     packed_job job = {call, choose_blocking(call->kernels, product)};
-    for_each_region(call, product->rows, product->columns, job.plan.steps, packed_task, &job);
+    for_each_region(call, product->rows, product->columns, job.plan.steps * job.plan.layout->step_units, packed_task,
+                    &job);
 }

@@ -54,6 +54,17 @@ typedef struct panel_product {
     epilogue epilogue; /* its pointers are at this panel's first row and column */
 } panel_product;
 
+/* Up to count of its columns, for weights in which a unit belongs to one column. */
+static inline panel_product panel_columns_at(const panel_product *whole, int64_t column, int64_t count)
+{
+    panel_product part = *whole;
+    part.columns = min_i64(count, whole->columns - column);
+    part.b = (const float *)whole->b + column;
+    part.c += column;
+    part.epilogue = epilogue_at(&whole->epilogue, 0, column);
+    return part;
+}
+
 typedef struct gemm_kernels {
     int64_t panel_width; /* a multiple of PANEL_ALIGNMENT */
     void (*multiply_panel)(const panel_product *product);
@@ -85,4 +96,6 @@ typedef struct weight_kernels {
 
     /* In place of all those, where a holds codes too. */
     void (*multiply_codes)(const struct integer_panel *panel);
+    /* If set, multiply_codes is faster on many rows when it is given what this finds: integer_panel.peaks. */
+    void (*find_peaks)(const struct integer_panel *panel, uint8_t *peaks);
 } weight_kernels;

@@ -14,8 +14,10 @@ typedef struct integer_panel {
     const integer_product_attrs *attrs;
     int64_t rows, columns;
     const void *const *table; /* where each tap of each row starts */
+    int64_t offset;           /* from there to the channels that this panel reads */
     int64_t taps, quads;      /* the quads of one tap */
     const uint32_t *row_sums; /* NULL when the weights have no zero points */
+    const uint8_t *peaks;     /* the largest code of any row at each depth; or NULL */
 
     const void *weights;
     const void *upcoming; /* as many bytes as the panel has are brought into cache from here; or NULL */

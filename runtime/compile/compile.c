@@ -37,7 +37,7 @@ static clika_status read_options(const clika_options *given, clika_options *opti
     uint64_t unknown_flags = options->flags & ~(uint64_t)(CLIKA_NO_OPTIMIZE | CLIKA_STRICT_PROFILES);
     if (unknown_flags)
         return error_set(error, CLIKA_UNSUPPORTED, "unknown option flags 0x%" PRIx64, unknown_flags);
-    if (options->precision != CLIKA_PRECISION_FULL && options->precision != CLIKA_PRECISION_BF16)
+    if ((uint32_t)options->precision > CLIKA_PRECISION_INT4)
         return error_set(error, CLIKA_UNSUPPORTED, "unknown precision %d", (int)options->precision);
     if (options->operators)
         return error_set(error, CLIKA_UNSUPPORTED, "this version takes no operators from the host");

@@ -4,20 +4,35 @@
 
 static clika_status pack_bytes_shape(shape_context *cx)
 {
-    const pack_weights_attrs *attrs = cx->attrs;
+    const pack_bytes_attrs *attrs = cx->attrs;
     const extent *weights = input_type(cx, 0)->shape;
-    extent packed[] = {extent_of(packed_depth(WEIGHTS_BYTES, weights[attrs->transposed].constant)),
-                       extent_round_up(weights[!attrs->transposed], PANEL_ALIGNMENT)};
+    extent packed[] = {
+        extent_of(packed_depth(WEIGHTS_BYTES, weights[attrs->transposed].constant)),
+        extent_of(attrs->groups * round_up(weights[!attrs->transposed].constant / attrs->groups, PANEL_ALIGNMENT))};
     return set_output(cx, 0, 2, packed);
 }
 
-static clika_status pack_nibbles_shape(shape_context *cx)
+static clika_status pack_codes_shape(shape_context *cx)
 {
-    const pack_weights_attrs *attrs = cx->attrs;
+    const pack_codes_attrs *attrs = cx->attrs;
     const extent *codes = input_type(cx, 0)->shape;
-    extent packed[] = {extent_of(packed_depth(attrs->format, 2 * codes[1].constant)),
+    extent packed[] = {extent_of(packed_depth(attrs->format, attrs->depth)),
                        extent_round_up(codes[0], PANEL_ALIGNMENT)};
     return set_output(cx, 0, 2, packed);
+}
+
+static clika_status gather_packed_shape(shape_context *cx)
+{
+    TRY(require_rank(cx, 1, 0, CLIKA_MAX_RANK - 1));
+    tensor_type result = *input_type(cx, 1);
+    result.shape[result.rank] = extent_of(((const packed_table_attrs *)cx->attrs)->depth);
+    return set_output(cx, 0, result.rank + 1, result.shape);
+}
+
+static bool gather_packed_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    followed[1] = axis;
+    return axis < input_type(cx, 1)->rank;
 }
 
 static clika_status integer_product_shape(shape_context *cx)
@@ -27,7 +42,9 @@ static clika_status integer_product_shape(shape_context *cx)
     TRY(require_rank(cx, PRODUCT_INPUT, slides ? 3 : 1, slides ? 4 : CLIKA_MAX_RANK));
     tensor_type result = *input_type(cx, PRODUCT_INPUT);
     extent *last = &result.shape[result.rank - 1];
-    int64_t taken = slides ? attrs->depth / kernel_taps(&attrs->window) : attrs->depth;
+    int64_t taken = slides ? attrs->depth / kernel_taps(&attrs->window) * attrs->groups : attrs->depth;
+    if (attrs->depthwise)
+        taken = attrs->columns;
     TRY(require_equal(cx, *last, extent_of(taken), "inner dimensions"));
     *last = extent_of(attrs->columns);
     TRY(slides ? window_output(cx, &attrs->window, NULL, *last) : set_output(cx, 0, result.rank, result.shape));
@@ -54,12 +71,14 @@ static epilogue_room integer_product_epilogue(void *attrs)
 }
 
 const op_schema integer_product_schemas[] = {
+    {"clika.GatherPacked", "f32, index -> f32", .attrs_size = sizeof(packed_table_attrs), .shape = gather_packed_shape,
+     .follows = gather_packed_follows},
     {"clika.IntegerProduct", "u8, i32, f32?, f32?, T?, u8?, i8? -> *", TYPE(U8) | TYPE(F32),
      .output_dtype = integer_product_dtype, .attrs_size = sizeof(integer_product_attrs), .shape = integer_product_shape,
      .follows = integer_product_follows, .epilogue = integer_product_epilogue},
-    {"clika.PackBytes", "i8 -> i32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_bytes_shape,
+    {"clika.PackBytes", "i8 -> i32", .attrs_size = sizeof(pack_bytes_attrs), .shape = pack_bytes_shape,
      .flags = OP_PACKS},
-    {"clika.PackNibbles", "u8, f32, f32? -> f32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_nibbles_shape,
+    {"clika.PackCodes", "u8, f32, f32? -> f32", .attrs_size = sizeof(pack_codes_attrs), .shape = pack_codes_shape,
      .flags = OP_PACKS},
     {0},
 };

@@ -147,6 +147,7 @@ static void low_bit_read(attribute_reader *reader, void *attrs)
     low_bit_attrs *low_bit = attrs;
     read_weight_shape(reader, &low_bit->depth, &low_bit->columns);
     low_bit->bits = read_bits(reader);
+    low_bit->accuracy_level = read_int(reader, "accuracy_level", 0);
     low_bit->block_size = read_block_size(reader);
     /* The other layouts are for CUDA. */
     read_mode(reader, "weight_prepacked", 0, 0, 0);

@@ -31,7 +31,10 @@ typedef struct gather_quantized_attrs {
 /* Of MatMulNBits, and of clika.SplitBytes(x), which gives each code in the bytes of x a byte of its own. */
 typedef struct low_bit_attrs {
     int64_t bits, block_size, depth, columns;
+    int64_t accuracy_level; /* the narrowest type that the other factor may be rounded to */
 } low_bit_attrs;
+
+enum { ACCURACY_INT8 = 4 };
 
 /* Of MatMulBnb4, whose codes stand for the 4-bit floats of bitsandbytes. */
 typedef struct float_code_attrs {

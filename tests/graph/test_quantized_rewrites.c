@@ -1,4 +1,5 @@
 /* Scales are powers of two, so that the floats of the unoptimized graph are exact, and codes must be equal. */
+#include "spec/lowering/weights.h"
 #include "tests/support/testing.h"
 
 static const char *coded(const char *name, const char *source, const char *coding)
@@ -51,6 +52,38 @@ static void scales_along_the_sum_stay_in_floats(void **state)
     assert_matches_unoptimized(text(model, 1), NULL, "u8[3,8]{random}", 1e-6);
 }
 
+static void groups_of_any_width_have_exact_sums(void **state)
+{
+    static const struct {
+        int groups, inputs, outputs;
+    } cases[] = {{70, 1, 1}, {3, 1, 1}, {8, 1, 2}, {8, 4, 4}, {2, 8, 70}, {3, 3, 5}, {6, 2, 24}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        int channels = cases[i].groups * cases[i].inputs;
+        int columns = cases[i].groups * cases[i].outputs;
+        const char *weights = text("[%d,%d,3,2]{random}", columns, cases[i].inputs);
+        const char *model = "input x: u8[2,%d,5,4]; y = ConvInteger<group=%d, %s>(x, %s%s, u8[]{77}, %s); output y";
+        const char *sources[] = {
+            text(model, channels, cases[i].groups, "pads=[1, 1, 0, 2]", "i8", weights, "_"),
+            text(model, channels, cases[i].groups, "strides=[2, 1]", "u8", weights, text("u8[%d]{random}", columns)),
+        };
+        for (size_t j = 0; j < COUNT_OF(sources); j++) {
+            /* The others end up as one group, which may need padding. */
+            if (cases[i].groups * cases[i].outputs > PANEL_ALIGNMENT)
+                assert_operators(sources[j], NULL, "Transpose*2, clika.IntegerProduct");
+            assert_matches_unoptimized(sources[j], NULL, text("u8[2,%d,5,4]{random}", channels), 0);
+        }
+    }
+}
+
+static void a_depthwise_convolution_stays_in_bytes(void **state)
+{
+    const char *model = "input x: u8[1,20,6,6]; w = DequantizeLinear<axis=0>(i8[20,1,3,3]{random}, f32[20]{0.015625})\n"
+                        "c = Conv<group=20, pads=[1, 1, 1, 1]>(DequantizeLinear(x, 0.5, u8[]{9}), w, f32[20]{2})\n"
+                        "y = QuantizeLinear(Relu(c), 2.0); output y";
+    assert_operators(model, NULL, "Transpose*2, clika.IntegerProduct");
+    assert_matches_unoptimized(model, NULL, "u8[1,20,6,6]{random}", 0);
+}
+
 static void only_equal_codings_cancel(void **state)
 {
     const char *model = "input x: u8[2,3]; y = QuantizeLinear(Transpose(DequantizeLinear(x, 0.5)), %s); output y";
@@ -97,6 +130,8 @@ int main(void)
         cmocka_unit_test(a_residual_block_stays_in_bytes),
         cmocka_unit_test(dynamic_quantization_takes_in_its_scales),
         cmocka_unit_test(scales_along_the_sum_stay_in_floats),
+        cmocka_unit_test(groups_of_any_width_have_exact_sums),
+        cmocka_unit_test(a_depthwise_convolution_stays_in_bytes),
         cmocka_unit_test(only_equal_codings_cancel),
         cmocka_unit_test(operator_forms_match_their_floats),
     };

@@ -39,7 +39,7 @@ static rule_example quantized(const char *rule, const char *product, const char 
 static void weights_have_one_scale_for_each_column(void **state)
 {
     rule_example conv = quantized("quantized-conv", "Conv", "[4,4,2,2]");
-    assert_miss(conv, "no integer kernel takes this convolution", "Conv", "Conv<group=2>", "u8[4,4,", "u8[4,8,");
+    assert_miss(conv, "no integer kernel takes this convolution", "2,2]", "2,2,1]");
 
     rule_example gemm = quantized("quantized-matmul", "Gemm<transB=1>", "[4,4]");
     assert_miss(gemm, "the weights are scaled by blocks", "axis=0", "axis=0, block_size=4", SCALES,
@@ -50,6 +50,18 @@ static void weights_have_one_scale_for_each_column(void **state)
     assert_miss(gemm, "the quantized Gemm's shapes are known only during the run", "input x: u8[4,4]",
                 "input all: u8[4,4], keep: bool[4]; x = Compress<axis=0>(all, keep)");
     assert_miss_untuned(gemm, "no integer kernel takes this product");
+}
+
+static void sums_that_may_overflow_are_taken_in_floats(void **state)
+{
+    need_tuned_kernels();
+    const char *reason = "the sums of codes may overflow 32 bits";
+    const char *matmul = "input x: u8[1,33025]; w = DequantizeLinear(u8[33025,2]{255}, 1.0)\n"
+                         "y = MatMul(DequantizeLinear(Max(x, u8[]{255}), 1.0), w); output y";
+    assert_miss(example_of("quantized-matmul", matmul), reason, "33025", "33026");
+    const char *conv = "input x: u8[1,8256,4]; w = DequantizeLinear(u8[1,8256,4]{255}, 1.0)\n"
+                       "y = Conv(DequantizeLinear(Max(x, u8[]{255}), 1.0), w); output y";
+    assert_miss(example_of("quantized-conv", conv), reason, "8256", "8257");
 }
 
 /* Sums of small codes, and the same as scaled floats. */
@@ -87,6 +99,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(codes_pass_only_with_one_coding),
         cmocka_unit_test(weights_have_one_scale_for_each_column),
+        cmocka_unit_test(sums_that_may_overflow_are_taken_in_floats),
         cmocka_unit_test(only_sums_are_cast_and_only_to_f32),
         cmocka_unit_test(codings_join_where_the_kernel_has_them),
     };

@@ -247,7 +247,7 @@ static void options_are_versioned_by_size(void **state)
     assert_fails(try_compile(sum, NULL, &newer.known), CLIKA_UNSUPPORTED, "does not know");
     assert_fails(try_compile(sum, NULL, &(clika_options){0}), CLIKA_INVALID_ARGUMENT, "size");
     assert_fails(try_compile(sum, NULL, OPTIONS(.flags = 4)), CLIKA_UNSUPPORTED, "flags");
-    assert_fails(try_compile(sum, NULL, OPTIONS(.precision = 2)), CLIKA_UNSUPPORTED, "precision");
+    assert_fails(try_compile(sum, NULL, OPTIONS(.precision = 4)), CLIKA_UNSUPPORTED, "precision");
     assert_fails(try_compile(sum, NULL, OPTIONS(.threads = -1)), CLIKA_INVALID_ARGUMENT, "threads");
     assert_fails(try_compile(sum, NULL, OPTIONS(.kernels = "fast")), CLIKA_INVALID_ARGUMENT, "\"fast\"");
 

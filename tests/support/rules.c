@@ -64,13 +64,18 @@ static clika_graph *compile_watching(const char *source, const char *bindings, c
     return compiled;
 }
 
-void assert_fires(const char *source, const char *bindings, const char *rule)
+void assert_fires_with(const char *source, const char *bindings, const clika_options *options, const char *rule)
 {
     rule_watch watch = {.rule = rule};
-    clika_graph_destroy(compile_watching(source, bindings, NULL, &watch));
+    clika_graph_destroy(compile_watching(source, bindings, options, &watch));
     if (!watch.fired)
         fail_test("%s does not fire%s\n  model: %.2000s", rule, watch.story, source);
     add_to_ledger(text("fired\t%s", rule));
+}
+
+void assert_fires(const char *source, const char *bindings, const char *rule)
+{
+    assert_fires_with(source, bindings, NULL, rule);
 }
 
 /* ---- Values ---- */
@@ -97,9 +102,8 @@ static clika_status run_on_random_inputs(const clika_graph *compiled, clika_sess
 }
 
 /* NULL when there is none. */
-static const char *difference_between(const clika_graph *optimized, const clika_graph *plain)
+static const char *difference_between(const clika_graph *optimized, const clika_graph *plain, double tolerance)
 {
-    const double tolerance = 1e-4;
     clika_session *got = NULL;
     clika_session *expected = NULL;
     clika_status status = run_on_random_inputs(optimized, &got);
@@ -124,7 +128,8 @@ static void watch_and_compare(const char *source, const char *bindings, const cl
     unoptimized.flags |= CLIKA_NO_OPTIMIZE;
     clika_graph *plain = compile_watching(source, bindings, &unoptimized, watch);
     clika_graph *optimized = compile_watching(source, bindings, options, watch);
-    const char *difference = difference_between(optimized, plain);
+    double tolerance = options->precision == CLIKA_PRECISION_INT8 ? 3e-2 : 1e-4;
+    const char *difference = difference_between(optimized, plain, tolerance);
     clika_graph_destroy(optimized);
     clika_graph_destroy(plain);
     if (difference)

@@ -8,6 +8,7 @@
 
 /* Checks that the rule of this name fires, with the default kernels. */
 void assert_fires(const char *source, const char *bindings, const char *rule);
+void assert_fires_with(const char *source, const char *bindings, const clika_options *options, const char *rule);
 
 /* Checks a near miss: the rule gives exactly this reason, and the outputs are those of the unoptimized graph, or both
  * refuse. Inputs are random, and have the opt shapes, with 3 for what is free. */

@@ -44,6 +44,24 @@ static void summarizes_and_writes_each_output(void **state)
     assert_file_holds("new/folder/output_0.npy", "f32[3]{2, 7, 0}");
 }
 
+static void compares_a_lower_precision_with_the_full_one(void **state)
+{
+    save_model("input x: f32[2,128]; y = MatMul(x, f32[128,64]{random}); n = Size(y); z = Div(x, 0.0); output y, n, z");
+    save_tensor("x.npy", "f32[2,128]{random}");
+    const char *command = "clika-run model.onnx --input x.npy";
+    assert_prints(text("%s --compare", command), "y against full precision: relative error 0, largest difference 0\n");
+    if (!has_tuned_kernels())
+        skip();
+    outcome rounded = run_command(0, text("%s --precision int8 --tolerance 0.02", command));
+    assert_contains(rounded.out, "y against full precision: relative error 0.0");
+    assert_contains(rounded.out, "n against full precision: relative error 0,");
+    assert_contains(rounded.out, "z against full precision: relative error 0,");
+    assert_exits(text("%s --precision int8 --compare --tolerance 0", command), 4,
+                 "output \"y\" has a relative error of");
+    assert_exits(text("%s --precision int4 --tolerance 0.02", command), 4, "above the tolerance of 0.02");
+    run_command(0, text("%s --precision int4 --compare", command));
+}
+
 static void reads_onnx_test_folders(void **state)
 {
     save_model(SUM);
@@ -200,6 +218,7 @@ int main(void)
         TOOL_TEST(every_tool_has_help_and_a_version),
         TOOL_TEST(wrong_flags_are_usage_errors),
         TOOL_TEST(summarizes_and_writes_each_output),
+        TOOL_TEST(compares_a_lower_precision_with_the_full_one),
         TOOL_TEST(reads_onnx_test_folders),
         TOOL_TEST(shapes_outside_the_profile_exit_with_3),
         TOOL_TEST(converts_only_numpy_defaults_that_fit),

@@ -48,11 +48,17 @@ static clika_status read_range(arena *memory, const char *value, void *field, cl
 
 static clika_status read_precision(arena *memory, const char *value, void *field, clika_error *error)
 {
-    bool full = strcmp(value, "full") == 0;
-    if (!full && strcmp(value, "bf16") != 0)
-        return error_set(error, USAGE_ERROR, "expected full or bf16, not \"%s\"", value);
-    *(clika_precision *)field = full ? CLIKA_PRECISION_FULL : CLIKA_PRECISION_BF16;
-    return CLIKA_OK;
+    static const char *const names[] = {[CLIKA_PRECISION_FULL] = "full",
+                                        [CLIKA_PRECISION_BF16] = "bf16",
+                                        [CLIKA_PRECISION_INT8] = "int8",
+                                        [CLIKA_PRECISION_INT4] = "int4"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (strcmp(value, names[i]) == 0) {
+            *(clika_precision *)field = (clika_precision)i;
+            return CLIKA_OK;
+        }
+    }
+    return error_set(error, USAGE_ERROR, "expected int8, int4, full or bf16, not \"%s\"", value);
 }
 
 #define FIELD(name) offsetof(compile_flags, name)
@@ -76,7 +82,8 @@ const flag spec_flag_table[] = {
 const flag option_flag_table[] = {
     {"threads", "N", read_count, FIELD(threads), "threads in each session (default: the CPUs allowed)"},
     {"kernels", "NAME", read_text, FIELD(kernels), "avx512, avx2, neon or openblas (default: the fastest)"},
-    {"precision", "full|bf16", read_precision, FIELD(precision), "bf16 lets matrix products round their operands"},
+    {"precision", "NAME", read_precision, FIELD(precision),
+     "full, or what matrix products may round to: bf16, int8, int4"},
     {"max-session-bytes", "SIZE", read_bytes, FIELD(max_session_bytes), "the most memory for a session, as in 256M"},
     {"strict-profiles", NULL, read_switch, FIELD(strict_profiles), "admit only shapes that one profile holds"},
     {"no-optimize", NULL, read_switch, FIELD(no_optimize), "run each node as written"},

@@ -72,3 +72,38 @@ const char *describe_difference(arena *memory, const clika_sequence *got, const 
     }
     return NULL;
 }
+
+typedef struct squares {
+    double of_difference, of_reference, largest_difference;
+} squares;
+
+static void add_element(const clika_tensor *got, const clika_tensor *reference, int64_t index, squares *sums)
+{
+    double difference = !elements_equal(got, reference, index);
+    double wanted = 1;
+    if (dtype_in(got->dtype, TYPES_FLOAT)) {
+        difference = excess(got, reference, index, (tolerance){0});
+        wanted = element_as_number(reference->dtype, reference->data, index);
+    }
+    sums->of_difference += difference * difference;
+    sums->of_reference += isfinite(wanted) ? wanted * wanted : 0;
+    sums->largest_difference = fmax(sums->largest_difference, difference);
+}
+
+deviation measure_deviation(const clika_sequence *got, const clika_sequence *reference)
+{
+    const deviation unlike = {INFINITY, INFINITY};
+    if (got->present != reference->present || got->count != reference->count)
+        return unlike;
+    squares sums = {0};
+    for (size_t item = 0; item < got->count; item++) {
+        tensor actual = tensor_from_public(&got->items[item]);
+        tensor wanted = tensor_from_public(&reference->items[item]);
+        if (actual.dtype != wanted.dtype || !tensor_same_shape(&actual, &wanted))
+            return unlike;
+        for (int64_t i = 0, count = tensor_count(&actual); i < count; i++)
+            add_element(&got->items[item], &reference->items[item], i, &sums);
+    }
+    return (deviation){sums.of_difference == 0 ? 0 : sqrt(sums.of_difference / sums.of_reference),
+                       sums.largest_difference};
+}

@@ -16,6 +16,8 @@ typedef struct run_settings {
     const char *input_dir, *output_dir, *expect_dir;
     const char *format;
     tolerance allowed;
+    bool compare;
+    double largest_error; /* negative: any */
 } run_settings;
 
 static clika_status read_format(arena *memory, const char *value, void *field, clika_error *error)
@@ -35,6 +37,8 @@ static const flag run_flag_table[] = {
     {"expect-dir", "DIR", read_text, FIELD(expect_dir), "check the outputs against output_<i>.pb or .npy"},
     {"rtol", "X", read_number, FIELD(allowed.relative), "the relative tolerance (default: 1e-3)"},
     {"atol", "X", read_number, FIELD(allowed.absolute), "the absolute tolerance (default: 1e-5)"},
+    {"compare", NULL, read_switch, FIELD(compare), "run at full precision too, and print each output's error"},
+    {"tolerance", "X", read_number, FIELD(largest_error), "compare, and check that no relative error is above X"},
     {NULL},
 };
 
@@ -62,15 +66,13 @@ static clika_status find_input(tool *self, const char *directory, size_t index, 
                      port_type_text(self->memory, port), port_shape_text(self->memory, port), port->name);
 }
 
-static clika_status bind_inputs(tool *self, const run_settings *settings, clika_session *session)
+/* An input that has no value is NULL. */
+static clika_status read_inputs(tool *self, const run_settings *settings, const clika_sequence **values)
 {
-    const clika_sequence **values = ARENA_ARRAY(self->memory, const clika_sequence *, self->inputs.count);
     TRY(read_named_inputs(self, &settings->inputs, values));
     for (size_t i = 0; i < self->inputs.count; i++) {
         if (!values[i])
             TRY(find_input(self, settings->input_dir, i, &values[i]));
-        if (values[i])
-            TRY(bind_value(session, &self->inputs.items[i], values[i], self->error));
     }
     return CLIKA_OK;
 }
@@ -139,31 +141,67 @@ static clika_status check_output(tool *self, const run_settings *settings, size_
     return CLIKA_OK;
 }
 
+/* Runs a new session of the tool's graph. */
+static clika_status run_session(tool *self, const clika_sequence *const *inputs, clika_sequence *outputs)
+{
+    clika_session *session = NULL;
+    TRY(tool_add_session(self, &session));
+    for (size_t i = 0; i < self->inputs.count; i++) {
+        if (inputs[i])
+            TRY(bind_value(session, &self->inputs.items[i], inputs[i], self->error));
+    }
+    TRY(clika_session_run(session, self->error));
+    for (size_t i = 0; i < self->outputs.count; i++)
+        outputs[i] = output_value(session, i);
+    return CLIKA_OK;
+}
+
+static clika_status compare_with_full(tool *self, const run_settings *settings, const clika_sequence *const *inputs,
+                                      const clika_sequence *values)
+{
+    self->flags.precision = CLIKA_PRECISION_FULL;
+    TRY(tool_compile(self));
+    clika_sequence *exact = ARENA_ARRAY(self->memory, clika_sequence, self->outputs.count);
+    TRY(run_session(self, inputs, exact));
+    for (size_t i = 0; i < self->outputs.count; i++) {
+        if (has_no_data(&self->outputs.items[i], &values[i]))
+            continue;
+        const char *name = self->outputs.items[i].name;
+        deviation found = measure_deviation(&values[i], &exact[i]);
+        printf("%s against full precision: relative error %.3g, largest difference %.3g\n",
+               printable(self->memory, name), found.relative, found.largest);
+        if (settings->largest_error >= 0 && !(found.relative <= settings->largest_error)) {
+            tool_note(self, "output \"%s\" has a relative error of %.3g, above the tolerance of %g", name,
+                      found.relative, settings->largest_error);
+            self->check_failed = true;
+        }
+    }
+    return CLIKA_OK;
+}
+
 static clika_status run(tool *self, void *context)
 {
     const run_settings *settings = context;
-    clika_session *session = NULL;
     TRY(tool_compile(self));
-    TRY(tool_add_session(self, &session));
-    TRY(bind_inputs(self, settings, session));
-    TRY(clika_session_run(session, self->error));
-
+    const clika_sequence **inputs = ARENA_ARRAY(self->memory, const clika_sequence *, self->inputs.count);
     clika_sequence *values = ARENA_ARRAY(self->memory, clika_sequence, self->outputs.count);
-    for (size_t i = 0; i < self->outputs.count; i++) {
-        values[i] = output_value(session, i);
+    TRY(read_inputs(self, settings, inputs));
+    TRY(run_session(self, inputs, values));
+    for (size_t i = 0; i < self->outputs.count; i++)
         print_summary(self->memory, &self->outputs.items[i], &values[i]);
-    }
     if (settings->output_dir)
         TRY(write_outputs(self, settings, values));
     for (size_t i = 0; settings->expect_dir && i < self->outputs.count; i++)
         if (!has_no_data(&self->outputs.items[i], &values[i]))
             TRY(check_output(self, settings, i, &values[i]));
+    if (settings->compare || settings->largest_error >= 0)
+        TRY(compare_with_full(self, settings, inputs, values));
     return CLIKA_OK;
 }
 
 int main(int argc, char **argv)
 {
-    run_settings settings = {.format = "npy", .allowed = {.relative = 1e-3, .absolute = 1e-5}};
+    run_settings settings = {.format = "npy", .allowed = {.relative = 1e-3, .absolute = 1e-5}, .largest_error = -1};
     const tool_definition definition = {
         .name = "clika-run",
         .purpose = "Runs an ONNX model once, and prints a summary of each output.",

@@ -4,9 +4,10 @@
 
 extern const struct gemm_kernels SIMD_NAME(gemm);
 extern const struct window_routines SIMD_NAME(windows);
-extern const struct weight_kernels SIMD_NAME(f32_weights), SIMD_NAME(stored_weights), SIMD_NAME(nibble_weights),
+extern const struct weight_kernels SIMD_NAME(f32_weights), SIMD_NAME(stored_weights), SIMD_NAME(coded_weights),
     SIMD_NAME(byte_weights);
 
+void SIMD_NAME(install_blocks)(kernel_set *set);
 void SIMD_NAME(install_tuned)(kernel_set *set);
 
 void SIMD_NAME(install_tuned)(kernel_set *set)
@@ -17,7 +18,10 @@ void SIMD_NAME(install_tuned)(kernel_set *set)
     set->weights[WEIGHTS_F32] = &SIMD_NAME(f32_weights);
     set->weights[WEIGHTS_STORED_F16] = &SIMD_NAME(stored_weights);
     set->weights[WEIGHTS_STORED_BF16] = &SIMD_NAME(stored_weights);
-    set->weights[WEIGHTS_NIBBLES] = &SIMD_NAME(nibble_weights);
-    set->weights[WEIGHTS_OFFSET_NIBBLES] = &SIMD_NAME(nibble_weights);
+    set->weights[WEIGHTS_NIBBLES] = &SIMD_NAME(coded_weights);
+    set->weights[WEIGHTS_OFFSET_NIBBLES] = &SIMD_NAME(coded_weights);
+    set->weights[WEIGHTS_SCALED_BYTES] = &SIMD_NAME(coded_weights);
+    set->weights[WEIGHTS_OFFSET_BYTES] = &SIMD_NAME(coded_weights);
     set->weights[WEIGHTS_BYTES] = &SIMD_NAME(byte_weights);
+    SIMD_NAME(install_blocks)(set);
 }

@@ -1,16 +1,14 @@
-/* weight_kernels.multiply_codes. The including file defines INTEGER_TILE_ROWS first, and then add_quads. */
+/* What weight_kernels.multiply_codes is made of. */
 #pragma once
 
 #include "kernels/routines/integer_kernels.h"
 #include "kernels/simd/activate.h"
 #include "kernels/simd/bytes.h"
+#include "kernels/simd/tuned/quads.h"
 #include "kernels/simd/tuned/tile.h"
 
-/* sums plus vec_dot_quads(u, s) */
-SIMD_INLINE vec_u32 add_quads(vec_u32 sums, vec u, vec s);
-
 typedef struct tile_sums {
-    vec_u32 at[INTEGER_TILE_ROWS][TILE_VECTORS];
+    vec_u32 at[TILE_ROWS][TILE_VECTORS];
 } tile_sums;
 
 /* ---- From sums to outputs ---- */
@@ -151,73 +149,101 @@ typedef struct prefetch_walk {
     uintptr_t next, bytes_per_step;
 } prefetch_walk;
 
-SIMD_INLINE vec splat_quad(const uint8_t *from)
-{
-    float bits;
-    memcpy(&bits, from, sizeof bits);
-    return vec_splat(bits);
-}
+/* Constants wherever a tile is used, so that the sums stay in registers. */
+typedef struct tile_kind {
+    int rows, vectors;
+    bool widens; /* by way of 16-bit factors, which never saturate */
+} tile_kind;
 
-SIMD_INLINE void add_step(tile_sums *sums, const uint8_t *const *x, int64_t offset, const float *weights, int rows,
-                          int vectors)
+SIMD_INLINE void add_step(tile_sums *sums, const uint8_t *const *x, int64_t offset, const float *weights,
+                          tile_kind kind)
 {
     vec quads[TILE_VECTORS];
     UNROLLED
-    for (int j = 0; j < vectors; j++)
+    for (int j = 0; j < kind.vectors; j++)
         quads[j] = vec_load(weights + j * VEC_LANES);
     UNROLLED
-    for (int i = 0; i < rows; i++) {
-        vec factor = splat_quad(x[i] + offset);
+    for (int i = 0; i < kind.rows; i++) {
+        vec factor = as_first_factor(splat_quad(x[i] + offset));
         UNROLLED
-        for (int j = 0; j < vectors; j++)
-            sums->at[i][j] = add_quads(sums->at[i][j], factor, quads[j]);
+        for (int j = 0; j < kind.vectors; j++)
+            sums->at[i][j] = kind.widens ? add_widened_quads(sums->at[i][j], factor, quads[j])
+                                         : add_quads(sums->at[i][j], factor, quads[j]);
     }
 }
 
 /* Rows past the panel's last repeat it. */
-SIMD_INLINE void sum_tile(const integer_panel *p, int64_t row, prefetch_walk *walk, tile_sums *result, int rows,
-                          int vectors)
+SIMD_INLINE const uint8_t *codes_at(const integer_panel *p, int64_t row, int64_t tap)
 {
-    tile_sums sums;
-    UNROLLED
-    for (int i = 0; i < rows; i++) {
-        UNROLLED
-        for (int j = 0; j < vectors; j++)
-            sums.at[i][j] = ((const vec_u32 *)p->starts)[j];
-    }
+    return (const uint8_t *)p->table[min_i64(row, p->rows - 1) * p->taps + tap] + p->offset;
+}
+
+SIMD_INLINE void sum_tile(const integer_panel *p, int64_t row, prefetch_walk *walk, tile_sums *result, tile_kind kind)
+{
     const float *weights = p->weights;
     int64_t width = round_up(p->columns, PANEL_ALIGNMENT);
+    tile_sums sums;
+    UNROLLED
+    for (int j = 0; j < kind.vectors; j++) {
+        vec_u32 start = ((const vec_u32 *)p->starts)[j];
+        /* Each code is then taken 128 lower, and the sums of the columns lie below the weights. */
+        if (QUADS_ARE_SIGNED)
+            start += (vec_u32)vec_load(weights + p->taps * p->quads * width + j * VEC_LANES) * 128;
+        UNROLLED
+        for (int i = 0; i < kind.rows; i++)
+            sums.at[i][j] = start;
+    }
     prefetch_walk ahead = *walk;
     for (int64_t tap = 0; tap < p->taps; tap++) {
-        const uint8_t *x[INTEGER_TILE_ROWS];
+        const uint8_t *x[TILE_ROWS];
         UNROLLED
-        for (int i = 0; i < rows; i++)
-            x[i] = p->table[min_i64(row + i, p->rows - 1) * p->taps + tap];
+        for (int i = 0; i < kind.rows; i++)
+            x[i] = codes_at(p, row + i, tap);
         for (int64_t offset = 0; offset < p->quads * QUAD; offset += QUAD, weights += width) {
             prefetch_to_l2(ahead.next += ahead.bytes_per_step);
-            add_step(&sums, x, offset, weights, rows, vectors);
+            add_step(&sums, x, offset, weights, kind);
         }
     }
     *walk = ahead;
     UNROLLED
-    for (int i = 0; i < rows; i++) {
+    for (int i = 0; i < kind.rows; i++) {
         UNROLLED
-        for (int j = 0; j < vectors; j++)
+        for (int j = 0; j < kind.vectors; j++)
             result->at[i][j] = sums.at[i][j];
     }
 }
 
-SIMD_INLINE void sum_tile_of_height(const integer_panel *p, int64_t row, prefetch_walk *walk, tile_sums *sums, int rows)
+SIMD_INLINE void sum_tile_of_height(const integer_panel *p, int64_t row, prefetch_walk *walk, tile_sums *sums, int rows,
+                                    bool widens)
 {
     int64_t vectors = ceil_div(p->columns, VEC_LANES);
     if (vectors == TILE_VECTORS)
-        sum_tile(p, row, walk, sums, rows, TILE_VECTORS);
+        sum_tile(p, row, walk, sums, (tile_kind){rows, TILE_VECTORS, widens});
     else if (TILE_VECTORS > 2 && vectors == 3)
-        sum_tile(p, row, walk, sums, rows, TILE_VECTORS - 1);
+        sum_tile(p, row, walk, sums, (tile_kind){rows, TILE_VECTORS - 1, widens});
     else if (TILE_VECTORS > 2 && vectors == 2)
-        sum_tile(p, row, walk, sums, rows, 2);
+        sum_tile(p, row, walk, sums, (tile_kind){rows, 2, widens});
     else
-        sum_tile(p, row, walk, sums, rows, 1);
+        sum_tile(p, row, walk, sums, (tile_kind){rows, 1, widens});
+}
+
+/* How the sums of a panel are taken, so many rows at a time. */
+typedef struct summing {
+    int64_t height;
+    void (*sum)(const struct summing *self, const integer_panel *p, index_range rows, prefetch_walk *walk,
+                tile_sums *sums);
+} summing;
+
+static void sum_quads(const summing *self, const integer_panel *p, index_range rows, prefetch_walk *walk,
+                      tile_sums *sums)
+{
+    (void)self;
+    if (rows.end - rows.begin > 4)
+        sum_tile_of_height(p, rows.begin, walk, sums, TILE_ROWS, false);
+    else if (rows.end - rows.begin > 2)
+        sum_tile_of_height(p, rows.begin, walk, sums, 4, false);
+    else
+        sum_tile_of_height(p, rows.begin, walk, sums, 2, false);
 }
 
 static void take_weight_zeros(const integer_panel *p, index_range rows, tile_sums *sums)
@@ -240,24 +266,19 @@ static void prefetch_outputs(const finish_plan *plan, const finish_steps *steps,
     }
 }
 
-static void multiply_panel(const integer_panel *p)
+static void multiply_integer_panel(const integer_panel *p, const summing *method)
 {
     finish_steps steps = steps_of(p);
     finish_plan plan;
     plan_finish(p, steps, &plan);
     prefetch_walk walk = {(uintptr_t)(p->upcoming ? p->upcoming : p->weights)};
     if (p->upcoming)
-        walk.bytes_per_step = min_i64(ceil_div(PANEL_WIDTH * QUAD, ceil_div(p->rows, INTEGER_TILE_ROWS)), CACHE_LINE);
-    for (int64_t row = 0; row < p->rows; row += INTEGER_TILE_ROWS) {
-        index_range rows = {row, min_i64(row + INTEGER_TILE_ROWS, p->rows)};
+        walk.bytes_per_step = min_i64(ceil_div(PANEL_WIDTH * QUAD, ceil_div(p->rows, method->height)), CACHE_LINE);
+    for (int64_t row = 0; row < p->rows; row += method->height) {
+        index_range rows = {row, min_i64(row + method->height, p->rows)};
         prefetch_outputs(&plan, &steps, rows);
         tile_sums sums;
-        if (rows.end - row > INTEGER_TILE_ROWS - 2)
-            sum_tile_of_height(p, row, &walk, &sums, INTEGER_TILE_ROWS);
-        else if (rows.end - row > 2)
-            sum_tile_of_height(p, row, &walk, &sums, 4);
-        else
-            sum_tile_of_height(p, row, &walk, &sums, 2);
+        method->sum(method, p, rows, &walk, &sums);
         if (p->row_sums)
             take_weight_zeros(p, rows, &sums);
         finish_tile(&plan, &steps, &sums, rows);

@@ -278,6 +278,8 @@ typedef struct clika_graph clika_graph;
 typedef enum clika_precision {
     CLIKA_PRECISION_FULL = 0, /* operands keep their type; sums may be reordered, and Winograd used */
     CLIKA_PRECISION_BF16 = 1, /* f32 matrix products may round their operands */
+    CLIKA_PRECISION_INT8 = 2, /* products with f32 weight matrices may round both operands to 8 bits */
+    CLIKA_PRECISION_INT4 = 3, /* the same, and their weights to 4 bits */
     CLIKA_PRECISION_LIMIT = INT32_MAX
 } clika_precision;
 

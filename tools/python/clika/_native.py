@@ -13,7 +13,7 @@ from . import _errors
 
 MAX_RANK = 12
 NO_OPTIMIZE, STRICT_PROFILES = 1, 2
-PRECISIONS = {"full": 0, "bf16": 1}
+PRECISIONS = {"full": 0, "bf16": 1, "int8": 2, "int4": 3}
 DIM_FIXED, DIM_RANGE, DIM_FREE = range(3)
 TENSOR, SEQUENCE, OPTIONAL_TENSOR, OPTIONAL_SEQUENCE, MAP = range(5)
 

@@ -59,7 +59,7 @@ class InferenceSession:
         limits: Mapping[tuple[str, ...], int] | None = None,
         reads: Sequence[str | _specs.Read] = (),
         threads: int = 0,
-        precision: Literal["full", "bf16"] = "full",
+        precision: Literal["full", "bf16", "int8", "int4"] = "full",
         kernels: str | None = None,
         max_session_bytes: int = 0,
         optimize: bool = True,
@@ -74,7 +74,7 @@ class InferenceSession:
         settings._require_supported()
         optimize = optimize and settings.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL
         if precision not in _native.PRECISIONS:
-            raise InvalidArgument(f'precision is "{precision}", and must be "full" or "bf16"')
+            raise InvalidArgument(f'precision is "{precision}", and must be "full", "bf16", "int8" or "int4"')
         options = _native.Options(
             size=ctypes.sizeof(_native.Options),
             threads=threads or max(settings.intra_op_num_threads, 0),
