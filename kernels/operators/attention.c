@@ -69,9 +69,6 @@ static int64_t token_offset(const attention_job *job, const heads *operand, int6
 {
     if (job->starts)
         return offset_of(operand->stride, 0, head, job->starts[batch] + token);
-    /* Neighbouring sequences may share their keys or values, as the beams of a search do. */
-    if (operand->count[ROLE_BATCH] < job->queries.count[ROLE_BATCH])
-        batch /= job->queries.count[ROLE_BATCH] / operand->count[ROLE_BATCH];
     return offset_of(operand->stride, batch, head, token);
 }
 
@@ -83,6 +80,9 @@ static float *token_at(const attention_job *job, const heads *operand, int64_t b
 static stored_heads find_stored(const attention_job *job, const heads *operand, int64_t batch, int64_t head,
                                 float *room)
 {
+    /* Neighbouring sequences may share their keys or values, as the beams of a search do. */
+    if (!job->starts && operand->count[ROLE_BATCH] < job->queries.count[ROLE_BATCH])
+        batch /= job->queries.count[ROLE_BATCH] / operand->count[ROLE_BATCH];
     const int64_t bytes = (int64_t)dtype_size(operand->dtype);
     return (stored_heads){operand->data + token_offset(job, operand, batch, head, 0) * bytes,
                           operand->stride[ROLE_TOKEN] * bytes,
@@ -108,7 +108,7 @@ static index_range find_visible(const attention_job *job, int64_t batch, int64_t
     return visible;
 }
 
-static attention_row find_row(const attention_job *job, int64_t batch, int64_t head, int64_t token)
+static inline attention_row find_row(const attention_job *job, int64_t batch, int64_t head, int64_t token)
 {
     attention_row row = {.query = token_at(job, &job->queries, batch, head, token),
                          .output = token_at(job, &job->outputs, batch, head, token),
@@ -128,7 +128,8 @@ static void find_key_ranges(const attention_job *job, attention_block *block)
     block->one_mask = true;
     for (int64_t i = 0; i < block->row_count; i++) {
         const attention_row *row = &block->rows[i];
-        if (i > 0 && row->mask == row[-1].mask && memcmp(&row->visible, &row[-1].visible, sizeof(index_range)) == 0)
+        if (i > 0 && row->mask == row[-1].mask && row->visible.begin == row[-1].visible.begin &&
+            row->visible.end == row[-1].visible.end)
             continue;
         block->one_mask &= row->mask == block->rows[0].mask;
         block->open.begin = max_i64(block->open.begin, row->visible.begin);
@@ -189,9 +190,11 @@ static bool find_block(const attention_job *job, int64_t index, int32_t worker, 
 /* From the first key that any query of a block's sequence sees, to the last. */
 static index_range find_reach(const attention_job *job, int64_t index)
 {
+    const int64_t batch = batch_of(job, index);
+    const int64_t distinct = job->begins.data || job->ends.data ? token_count(job, &job->queries, batch) : 1;
     index_range reach = {job->keys.count[ROLE_TOKEN], 0};
-    for (int64_t token = 0; token < token_count(job, &job->queries, batch_of(job, index)); token++) {
-        index_range visible = find_visible(job, batch_of(job, index), token);
+    for (int64_t token = 0; token < distinct; token++) {
+        index_range visible = find_visible(job, batch, token);
         if (visible.begin < visible.end)
             reach = (index_range){min_i64(reach.begin, visible.begin), max_i64(reach.end, visible.end)};
     }

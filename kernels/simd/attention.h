@@ -41,9 +41,12 @@ SIMD_INLINE void fetch_tokens(const stored_heads *operand, int64_t head, int64_t
 {
     enum { CACHE_LINE = 64 };
     const int64_t bytes = operand->size * (operand->dtype == CLIKA_F32 ? 4 : operand->dtype == CLIKA_I8 ? 1 : 2);
-    for (int64_t token = first; token < end; token++) {
-        for (int64_t at = 0; at < bytes; at += CACHE_LINE)
-            __builtin_prefetch(stored_token(operand, head, token) + at, 0, 2);
+    for (int64_t at = 0; at < bytes; at += 2 * CACHE_LINE) {
+        const char *line = stored_token(operand, head, first) + at;
+        for (int64_t left = end - first; left > 0; left--, line += operand->token_bytes) {
+            __builtin_prefetch(line, 0, 2);
+            __builtin_prefetch(line + CACHE_LINE, 0, 2);
+        }
     }
 }
 

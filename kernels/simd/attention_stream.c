@@ -4,7 +4,7 @@
  * tile's keys are scored its values are fetched, and while those are mixed, the next keys. */
 #include "kernels/simd/attention.h"
 
-enum { MIXED_KEYS = 16, MIXED_VECTORS = 64 / VEC_LANES > 8 ? 8 : 64 / VEC_LANES };
+enum { GROUP = 16, MIXED_VECTORS = 64 / VEC_LANES > 8 ? 8 : 64 / VEC_LANES };
 
 /* What follows the totals in a partial. */
 enum { PARTIAL_MAXIMUM, PARTIAL_SUM };
@@ -28,26 +28,44 @@ SIMD_INLINE vec sum_each(vec *vectors)
 }
 
 /* Keys past the count repeat the last. */
-SIMD_INLINE vec score_keys(const float *query, float_tokens keys, int64_t count, int64_t size)
+SIMD_INLINE vec score_keys(const float *query, float_tokens keys, int64_t count, int64_t size, bool whole_vectors)
 {
-    vec sums[VEC_LANES] = {0};
+    vec sums[VEC_LANES];
+    UNROLLED
+    for (int i = 0; i < VEC_LANES; i++)
+        sums[i] = vec_zero();
     for (int64_t at = 0; at < size; at += VEC_LANES) {
-        const vec elements = vec_load_lanes(query + at, size - at);
+        const int64_t lanes = whole_vectors ? VEC_LANES : size - at;
+        const vec elements = vec_load_lanes(query + at, lanes);
         const float *key = keys.data + at;
         UNROLLED
         for (int i = 0; i < VEC_LANES; i++) {
-            sums[i] = vec_fma(elements, vec_load_lanes(key, size - at), sums[i]);
+            sums[i] = vec_fma(elements, vec_load_lanes(key, lanes), sums[i]);
             key += i + 1 < count ? keys.stride : 0;
         }
     }
     return sum_each(sums);
 }
 
+SIMD_INLINE void score_group(const float *query, float_tokens keys, int64_t count, int64_t size, float *scores)
+{
+    for (; count > 0; count -= VEC_LANES, scores += VEC_LANES) {
+        if (count >= VEC_LANES && size % VEC_LANES == 0)
+            vec_store(scores, score_keys(query, keys, VEC_LANES, size, true));
+        else
+            vec_store(scores, score_keys(query, keys, count, size, false));
+        keys.data += count > VEC_LANES ? VEC_LANES * keys.stride : 0;
+    }
+}
+
 /* Adds to so many vectors of the totals, of which the last may lack elements of the values. */
 SIMD_INLINE void mix_vectors(const float *weights, float_tokens values, int64_t count, int vectors, int64_t last_lanes,
                              float *totals)
 {
-    vec sums[MIXED_VECTORS] = {0};
+    vec sums[MIXED_VECTORS];
+    UNROLLED
+    for (int i = 0; i < vectors; i++)
+        sums[i] = vec_zero();
     const float *value = values.data;
     for (int64_t key = 0; key < count; key++, value += values.stride) {
         UNROLLED
@@ -119,45 +137,43 @@ static void weigh_row(const attention_block *block, const attention_row *row, in
     state[PARTIAL_SUM] += vec_reduce_sum(sums);
 }
 
-/* Each row of a head fetches its share of some tokens, so that memory is never idle. */
-SIMD_INLINE void fetch_share(const attention_block *block, const stored_heads *operand, int64_t head, int64_t member,
-                             int64_t first, int64_t count)
+/* Each row of a head fetches its share of a group of tokens, so that memory is never idle. */
+typedef struct row_shares {
+    int64_t head_rows, tokens;
+} row_shares;
+
+SIMD_INLINE void fetch_share(const attention_block *block, const stored_heads *operand, int64_t head, int64_t first,
+                             int64_t count)
 {
-    const int64_t head_rows = block->row_count / block->head_count;
-    const int64_t share = (count + head_rows - 1) / head_rows;
-    first += member * share;
-    fetch_tokens(operand, head, first, min_i64(first + share, block->key_count));
+    fetch_tokens(operand, head, first, min_i64(first + count, block->key_count));
 }
 
-static void score_tile(const attention_block *block, index_range tile, float *scores)
+static void score_tile(const attention_block *block, row_shares shares, index_range tile, float *scores)
 {
-    const int64_t head_rows = block->row_count / block->head_count;
-    for (int64_t key = tile.begin; key < tile.end; key += VEC_LANES) {
-        const int64_t count = min_i64(tile.end - key, VEC_LANES);
+    for (int64_t key = tile.begin; key < tile.end; key += GROUP) {
+        const int64_t count = min_i64(tile.end - key, GROUP);
         for (int64_t head = 0, row = 0; head < block->head_count; head++) {
             const float_tokens keys = read_tokens(&block->keys, head, key, count);
-            for (int64_t member = 0; member < head_rows; member++, row++) {
-                fetch_share(block, &block->values, head, member, key, count);
-                const float *query = block->rows[row].query;
-                const bool is_whole = count == VEC_LANES && block->keys.size % VEC_LANES == 0;
-                vec_store(scores + row * KEY_TILE + (key - tile.begin),
-                          is_whole ? score_keys(query, keys, VEC_LANES, block->keys.size / VEC_LANES * VEC_LANES)
-                                   : score_keys(query, keys, count, block->keys.size));
+            for (int64_t member = 0; member < shares.head_rows; member++, row++) {
+                fetch_share(block, &block->values, head, key + member * shares.tokens, shares.tokens);
+                score_group(block->rows[row].query, keys, count, block->keys.size,
+                            scores + row * KEY_TILE + (key - tile.begin));
             }
         }
     }
 }
 
-static void mix_tile(const attention_block *block, index_range tile, const float *weights, float *partials)
+static void mix_tile(const attention_block *block, row_shares shares, index_range tile, const float *weights,
+                     float *partials)
 {
-    const int64_t head_rows = block->row_count / block->head_count;
     const int64_t size = block->values.size;
-    for (int64_t key = tile.begin; key < tile.end; key += MIXED_KEYS) {
-        const int64_t count = min_i64(tile.end - key, MIXED_KEYS);
+    for (int64_t key = tile.begin; key < tile.end; key += GROUP) {
+        const int64_t count = min_i64(tile.end - key, GROUP);
         for (int64_t head = 0, row = 0; head < block->head_count; head++) {
             const float_tokens values = read_tokens(&block->values, head, key, count);
-            for (int64_t member = 0; member < head_rows; member++, row++) {
-                fetch_share(block, &block->keys, head, member, key + (tile.end - tile.begin), count);
+            for (int64_t member = 0; member < shares.head_rows; member++, row++) {
+                fetch_share(block, &block->keys, head, key + (tile.end - tile.begin) + member * shares.tokens,
+                            shares.tokens);
                 mix_values(weights + row * KEY_TILE + (key - tile.begin), values, count, size,
                            partials + row * partial_floats(size));
             }
@@ -172,12 +188,14 @@ void SIMD_NAME(stream_keys)(const attention_block *block, float *partials, float
     for (int64_t row = 0; row < block->row_count; row++)
         partials[row * stride + totals_length(block) + PARTIAL_MAXIMUM] = -FLT_MAX;
 
+    row_shares shares = {block->row_count / block->head_count};
+    shares.tokens = ceil_div(GROUP, shares.head_rows);
     for (int64_t key = block->needed.begin; key < block->needed.end; key += KEY_TILE) {
         index_range tile = {key, min_i64(key + KEY_TILE, block->needed.end)};
-        score_tile(block, tile, scratch);
+        score_tile(block, shares, tile, scratch);
         for (int64_t row = 0; row < block->row_count; row++)
             weigh_row(block, &block->rows[row], tile, scratch + row * KEY_TILE, partials + row * stride);
-        mix_tile(block, tile, scratch, partials);
+        mix_tile(block, shares, tile, scratch, partials);
     }
 }
 
