@@ -15,7 +15,7 @@ typedef enum widening {
     WIDEN_HALVES = 1,   /* f16 and bf16 become f32 */
     WIDEN_FLOATS = 2,   /* f16, bf16 and f32 become f64 */
     WIDEN_INTEGERS = 4, /* every integer type becomes i64; u64 keeps its bits */
-    WIDEN_PACKED = 8,   /* 2- and 4-bit types become i8, u8 or f32 */
+    WIDEN_PACKED = 8,   /* types smaller than a byte become i8, u8 or f32 */
 } widening;
 
 typedef enum operator_flag {

@@ -17,6 +17,8 @@ extent type_bytes(const tensor_type *type)
 {
     int64_t bits = (int64_t)dtype_bits(type->dtype);
     extent count = type_count(type);
+    if (bits == 6)
+        return extent_ceil_div(extent_times(count, 3), extent_of(4));
     return bits % 8 ? extent_ceil_div(count, extent_of(8 / bits)) : extent_times(count, bits / 8);
 }
 

@@ -48,7 +48,7 @@ clika_dtype schema_widen(const op_schema *schema, clika_dtype dtype)
 {
     if (schema->widen & WIDEN_PACKED && dtype_in(dtype, TYPES_PACKED)) {
         clika_dtype integer = dtype_in(dtype, TYPE(I4) | TYPE(I2)) ? CLIKA_I8 : CLIKA_U8;
-        dtype = dtype == CLIKA_F4E2M1 ? CLIKA_F32 : integer;
+        dtype = dtype_in(dtype, TYPES_PACKED_FLOAT) ? CLIKA_F32 : integer;
     }
     if (schema->widen & WIDEN_FLOATS && dtype_in(dtype, TYPES_FLOAT))
         return CLIKA_F64;

@@ -14,6 +14,7 @@ clika_publish_only(clika_for_tools
     spec/base/map.h
     spec/text/spelling.h
     spec/text/utf8.h
+    spec/types/packed.h
     spec/types/tensor.h)
 
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)

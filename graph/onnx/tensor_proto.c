@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "spec/types/packed.h"
+
 enum { LOCATION_EXTERNAL = 1, TYPE_COMPLEX64 = 14, TYPE_COMPLEX128 = 15, MAX_EXPANDED_BYTES = 256 << 20 };
 
 /* ---- Types and shapes ---- */
@@ -101,6 +103,16 @@ static clika_status read_narrowed(tensor_reader *reader, const void *numbers, si
     return CLIKA_OK;
 }
 
+/* Unlike the other packed types, these have a number for each element. */
+static clika_status read_six_bit_codes(tensor_reader *reader, const int32_t *codes, size_t count, tensor *value)
+{
+    TRY(check_amount(value, count, (size_t)tensor_count(value), "values", reader->error));
+    value->data = arena_alloc(reader->memory, tensor_bytes(value), 1);
+    for (size_t i = 0; i < count; i++)
+        store_code(value->data, (int64_t)i, 6, (uint64_t)codes[i]);
+    return CLIKA_OK;
+}
+
 static clika_status read_typed_field(tensor_reader *reader, const ClikaPb__Tensor *proto, tensor *value)
 {
     switch (value->dtype) {
@@ -117,6 +129,9 @@ static clika_status read_typed_field(tensor_reader *reader, const ClikaPb__Tenso
     case CLIKA_U32:
     case CLIKA_U64:
         return read_narrowed(reader, proto->uint64_data, proto->n_uint64_data, sizeof(uint64_t), value);
+    case CLIKA_F6E2M3:
+    case CLIKA_F6E3M2:
+        return read_six_bit_codes(reader, proto->int32_data, proto->n_int32_data, value);
     default:
         return read_narrowed(reader, proto->int32_data, proto->n_int32_data, sizeof(int32_t), value);
     }

@@ -4,28 +4,12 @@
 #include "kernels/kernel_set.h"
 #include "kernels/routines/elementwise_routines.h"
 #include "spec/types/halves.h"
+#include "spec/types/packed.h"
 
 /* Every conversion passes through a block of i64 or of f64, which hold any source exactly. A u64 keeps its bits. */
 enum { BLOCK = 128 };
 
 #define TYPES_REAL (TYPES_FLOAT | TYPES_MINIFLOAT)
-
-/* ---- Elements of a byte or less ---- */
-
-static uint8_t load_code(const void *source, int64_t index, int bits)
-{
-    int64_t position = index * bits;
-    return ((const uint8_t *)source)[position >> 3] >> (position & 7) & ((1U << bits) - 1);
-}
-
-/* Elements are stored in order, so the first of each byte clears the others. */
-static void store_code(void *target, int64_t index, int bits, uint64_t code)
-{
-    int64_t position = index * bits;
-    uint8_t *byte = (uint8_t *)target + (position >> 3);
-    uint8_t earlier = position & 7 ? *byte : 0;
-    *byte = (uint8_t)(earlier | (code & ((1U << bits) - 1)) << (position & 7));
-}
 
 /* ---- Loading ---- */
 

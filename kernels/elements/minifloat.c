@@ -19,6 +19,8 @@ static const float_format formats[] = {
     [CLIKA_F8E5M2] = {2, 15, .sign = 0x80, .largest = 0x7b, .overflow = 0x7c, .nan = 0x7e},
     [CLIKA_F8E5M2FNUZ] = {2, 16, .sign = 0x80, .largest = 0x7f, .overflow = 0x80, .nan = 0x80},
     [CLIKA_F4E2M1] = {1, 1, .sign = 0x8, .largest = 0x7, .overflow = 0x7},
+    [CLIKA_F6E2M3] = {3, 1, .sign = 0x20, .largest = 0x1f, .overflow = 0x1f},
+    [CLIKA_F6E3M2] = {2, 3, .sign = 0x20, .largest = 0x1f, .overflow = 0x1f},
 };
 
 enum { POWER_BIAS = 127, LARGEST_POWER = 0xfe, POWER_NAN = 0xff };

@@ -6,13 +6,14 @@
 #include <string.h>
 
 #include "kernels/elements/convert.h"
+#include "spec/types/packed.h"
 
 /* Threads take whole groups, so that they never share a byte of a packed type. */
 enum { GROUP = 64 };
 /* Room for any f64 written out in full, without an exponent. */
 enum { MAX_NUMBER_TEXT = 1100 };
 
-#define TYPES_WHOLE (TYPES_INTEGER | TYPE(BOOL) | (TYPES_PACKED & ~TYPE(F4E2M1)))
+#define TYPES_WHOLE (TYPES_INTEGER | TYPE(BOOL) | (TYPES_PACKED & ~TYPES_PACKED_FLOAT))
 
 /* ---- Numbers and text ---- */
 
@@ -78,8 +79,7 @@ static clika_status parse_strings(kernel_call *call)
 {
     const clika_string *strings = call->inputs[0]->data;
     tensor *output = call->outputs[0];
-    int64_t bits = (int64_t)clika_dtype_bits(output->dtype);
-    memset(output->data, 0, tensor_bytes(output));
+    int bits = (int)clika_dtype_bits(output->dtype);
     for (int64_t i = 0; i < tensor_count(output); i++) {
         wide_number number;
         if (!parse_number(strings[i], output->dtype, &number))
@@ -87,7 +87,8 @@ static clika_status parse_strings(kernel_call *call)
         uint8_t *target = (uint8_t *)output->data + i * bits / 8;
         uint8_t code = 0;
         convert_elements(call->kernels, number.dtype, &number.as, 0, call->attrs, bits < 8 ? &code : target, 1);
-        *target |= (uint8_t)(code << (i * bits % 8));
+        if (bits < 8)
+            store_code(output->data, i, bits, code);
     }
     return CLIKA_OK;
 }

@@ -1,15 +1,14 @@
 #include "kernels/elements/reals.h"
 #include "kernels/movement/strided_copy.h"
 #include "spec/operators/movement.h"
+#include "spec/types/packed.h"
 
 static void fill_packed(const tensor *result, uint64_t element)
 {
-    size_t bits = dtype_bits(result->dtype);
-    uint64_t mask = (1U << bits) - 1;
-    size_t bytes = tensor_bytes(result);
-    uint8_t *target = result->data;
-    memset(target, (int)((element & mask) * (UINT8_MAX / mask)), bytes);
-    target[bytes - 1] >>= 8 * bytes - (size_t)tensor_count(result) * bits;
+    int bits = (int)dtype_bits(result->dtype);
+    int64_t count = tensor_count(result);
+    for (int64_t i = 0; i < count; i++)
+        store_code(result->data, i, bits, element);
 }
 
 static clika_status constant_of_shape_run(kernel_call *call)

@@ -34,6 +34,8 @@ static const struct {
     [CLIKA_F8E8M0] = {"f8e8m0", 8},
     [CLIKA_U2] = {"u2", 2},
     [CLIKA_I2] = {"i2", 2},
+    [CLIKA_F6E2M3] = {"f6e2m3", 6},
+    [CLIKA_F6E3M2] = {"f6e3m2", 6},
 };
 
 const char *clika_dtype_name(clika_dtype dtype)
@@ -83,5 +85,5 @@ size_t dtype_alignment(clika_dtype dtype)
 int64_t dtype_bytes(clika_dtype dtype, int64_t count)
 {
     int64_t bits = (int64_t)dtype_bits(dtype);
-    return bits % 8 ? ceil_div(count, 8 / bits) : saturating_mul(count, bits / 8);
+    return bits % 8 ? count / 8 * bits + ceil_div(count % 8 * bits, 8) : saturating_mul(count, bits / 8);
 }

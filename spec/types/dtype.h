@@ -18,8 +18,10 @@ typedef uint32_t dtype_set;
 #define TYPES_INTEGER (TYPES_SIGNED | TYPES_UNSIGNED)
 #define TYPES_NUMBER (TYPES_FLOAT | TYPES_INTEGER)
 #define TYPES_INDEX (TYPE(I32) | TYPE(I64))
-/* Several elements to a byte, the first in the lowest bits. */
-#define TYPES_PACKED (TYPE(U4) | TYPE(I4) | TYPE(F4E2M1) | TYPE(U2) | TYPE(I2))
+#define TYPES_FLOAT6 (TYPE(F6E2M3) | TYPE(F6E3M2))
+#define TYPES_PACKED_FLOAT (TYPES_FLOAT6 | TYPE(F4E2M1))
+/* Smaller than a byte: see spec/types/packed.h. */
+#define TYPES_PACKED (TYPES_PACKED_FLOAT | TYPE(U4) | TYPE(I4) | TYPE(U2) | TYPE(I2))
 #define TYPES_ALL (TYPES_NUMBER | TYPES_FLOAT8 | TYPES_PACKED | TYPE(BOOL) | TYPE(STRING))
 
 /* False for containers, and for numbers that name no type. */

@@ -116,7 +116,7 @@ static void data_must_match_the_shape(void **state)
 
 static void every_type_survives_a_round_trip(void **state)
 {
-    for (clika_dtype dtype = CLIKA_F32; dtype <= CLIKA_I2; dtype++) {
+    for (clika_dtype dtype = CLIKA_F32; dtype <= CLIKA_F6E3M2; dtype++) {
         if (!dtype_in(dtype, TYPES_ALL))
             continue;
         const char *content = dtype == CLIKA_STRING ? "\"text\"" : "random";

@@ -45,7 +45,7 @@ static void f64_is_rounded_to_f16_only_once(void **state)
 
 static void every_minifloat_survives_widening_and_narrowing(void **state)
 {
-    for (clika_dtype dtype = CLIKA_F32; dtype <= CLIKA_I2; dtype++) {
+    for (clika_dtype dtype = CLIKA_F32; dtype <= CLIKA_F6E3M2; dtype++) {
         if (!dtype_in(dtype, TYPES_MINIFLOAT))
             continue;
         for (int code = 0; code < 1 << clika_dtype_bits(dtype); code++) {

@@ -16,7 +16,7 @@ static void dtypes_have_the_numbers_and_widths_of_onnx(void **state)
         {"i32", 6, 32},    {"i64", 7, 64},        {"bool", 9, 8},   {"f16", 10, 16},     {"f64", 11, 64},
         {"u32", 12, 32},   {"u64", 13, 64},       {"bf16", 16, 16}, {"f8e4m3fn", 17, 8}, {"f8e4m3fnuz", 18, 8},
         {"f8e5m2", 19, 8}, {"f8e5m2fnuz", 20, 8}, {"u4", 21, 4},    {"i4", 22, 4},       {"f4e2m1", 23, 4},
-        {"f8e8m0", 24, 8}, {"u2", 25, 2},         {"i2", 26, 2},
+        {"f8e8m0", 24, 8}, {"u2", 25, 2},         {"i2", 26, 2},    {"f6e2m3", 27, 6},   {"f6e3m2", 28, 6},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         assert_string_equal(clika_dtype_name((clika_dtype)known[i].number), known[i].name);
@@ -28,7 +28,7 @@ static void dtypes_have_the_numbers_and_widths_of_onnx(void **state)
 
 static void numbers_that_name_no_dtype_are_unknown(void **state)
 {
-    static const int numbers[] = {-1, 0, 14, 15, 27, 33, INT32_MAX};
+    static const int numbers[] = {-1, 0, 14, 15, 29, 33, INT32_MAX};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         assert_string_equal(clika_dtype_name((clika_dtype)numbers[i]), "unknown");
         assert_int_equal(clika_dtype_bits((clika_dtype)numbers[i]), 0);

@@ -5,14 +5,16 @@
 #include <string.h>
 
 #include "spec/types/coordinates.h"
+#include "spec/types/packed.h"
 
 static uint64_t element_bits(const clika_tensor *value, int64_t index)
 {
-    size_t width = dtype_bits(value->dtype);
-    size_t first_bit = (size_t)index * width;
-    uint64_t bits = 0;
-    memcpy(&bits, (const char *)value->data + first_bit / 8, dtype_size(value->dtype));
-    return width < 8 ? bits >> first_bit % 8 & ((1U << width) - 1) : bits;
+    if (dtype_in(value->dtype, TYPES_PACKED))
+        return load_code(value->data, index, (int)dtype_bits(value->dtype));
+    size_t size = dtype_size(value->dtype);
+    uint64_t code = 0;
+    memcpy(&code, (const char *)value->data + (size_t)index * size, size);
+    return code;
 }
 
 static const char *describe_element(const clika_tensor *value, int64_t index)

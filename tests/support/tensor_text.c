@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "spec/types/halves.h"
+#include "spec/types/packed.h"
 #include "tests/support/dice.h"
 #include "tests/support/scanner.h"
 
@@ -20,12 +21,10 @@ static void store_element(const tensor *value, int64_t index, scanned_number num
         bits = bf16_from_float((float)number.real);
 
     size_t width = dtype_bits(value->dtype);
-    size_t first_bit = (size_t)index * width;
-    uint8_t *target = (uint8_t *)value->data + first_bit / 8;
     if (width < 8)
-        *target |= (uint8_t)((bits & ((1U << width) - 1)) << first_bit % 8);
+        store_code(value->data, index, (int)width, bits);
     else
-        memcpy(target, &bits, width / 8);
+        memcpy(element_at(value, index), &bits, width / 8);
 }
 
 /* ---- Random values ---- */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "spec/base/integers.h"
+#include "spec/types/packed.h"
 #include "spec/types/tensor.h"
 #include "tools/common/text.h"
 
@@ -16,11 +17,12 @@ int64_t element_count(const clika_tensor *value)
 
 static uint64_t element_code(const clika_tensor *value, int64_t index)
 {
-    size_t bits = dtype_bits(value->dtype);
-    size_t first_bit = (size_t)index * bits;
+    if (dtype_in(value->dtype, TYPES_PACKED))
+        return load_code(value->data, index, (int)dtype_bits(value->dtype));
+    size_t size = dtype_size(value->dtype);
     uint64_t code = 0;
-    memcpy(&code, (const char *)value->data + first_bit / 8, dtype_size(value->dtype));
-    return bits < 8 ? code >> first_bit % 8 & ((1U << bits) - 1) : code;
+    memcpy(&code, (const char *)value->data + (size_t)index * size, size);
+    return code;
 }
 
 bool elements_equal(const clika_tensor *a, const clika_tensor *b, int64_t index)
@@ -53,7 +55,7 @@ const char *element_text(arena *memory, const clika_tensor *value, int64_t index
         size_t unused_bits = 64 - dtype_bits(value->dtype);
         return count_text(memory, (int64_t)(code << unused_bits) >> unused_bits);
     }
-    if (dtype_in(value->dtype, TYPES_FLOAT8 | TYPE(F4E2M1)))
+    if (dtype_in(value->dtype, TYPES_FLOAT8 | TYPES_PACKED_FLOAT))
         return arena_format(memory, "0x%02" PRIx64, code);
     return arena_format(memory, "%" PRIu64, code);
 }

@@ -87,6 +87,8 @@ typedef enum clika_dtype {
     CLIKA_F8E8M0 = 24,
     CLIKA_U2 = 25,
     CLIKA_I2 = 26,
+    CLIKA_F6E2M3 = 27,
+    CLIKA_F6E3M2 = 28,
     CLIKA_DTYPE_LIMIT = INT32_MAX
 } clika_dtype;
 

@@ -43,6 +43,8 @@ _NAMES: dict[int, tuple[str, str | None]] = {
     24: ("float8e8m0", "float8_e8m0fnu"),
     25: ("uint2", None),
     26: ("int2", None),
+    27: ("float6e2m3", None),
+    28: ("float6e3m2", None),
 }
 _DTYPES = {numpy_name: dtype for dtype, (_, numpy_name) in _NAMES.items() if numpy_name}
 # The types of numbers that need no package but NumPy.
