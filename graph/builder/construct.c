@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/builder/control_flow.h"
+#include "graph/builder/custom.h"
 #include "graph/builder/forks.h"
 #include "graph/builder/node_attributes.h"
 #include "graph/builder/stacks.h"
@@ -193,6 +194,9 @@ static value **construct_operator(builder *b, const scope *names, const model_no
     for (int32_t i = 0; i < input_count; i++)
         inputs[i] = scope_look_up(b, names, source->inputs[i]);
 
+    const custom_operator *custom = find_custom_operator(b->graph->customs, source->op);
+    if (custom)
+        return build_custom(b, custom, source, inputs);
     const model_function *function = model_find_function(b->graph->model, source->op);
     if (function)
         return inline_function(b, names, function, source, inputs);

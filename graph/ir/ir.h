@@ -81,6 +81,7 @@ typedef struct graph {
     arena *lasting;   /* for what a program keeps: the data of constants, and whatever attributes point to */
     arena *temporary; /* cleared by each pass of apply_rules */
     const clika_model *model;
+    custom_operators customs;
     struct expression_pool *expressions;
     evaluator *evaluator;
     graph_observer *observer; /* or NULL */

@@ -5,6 +5,7 @@
 
 #include "spec/attributes.h"
 #include "spec/base/map.h"
+#include "spec/operators/custom.h"
 
 typedef struct model_node {
     const char *name; /* may be "" */
@@ -90,7 +91,7 @@ void model_list_operators(clika_model *model, arena *scratch);
 void sort_operator_uses(clika_operator_use *uses, size_t count);
 
 /* Refuses a model with an opset that is too new, or with operators that cannot run, which it lists. */
-clika_status model_check_supported(const clika_model *model, clika_error *error);
+clika_status model_check_supported(const clika_model *model, custom_operators customs, clika_error *error);
 
 /* Gives the pages of this range back to the system if it lies in a mapped file. They can still be read. */
 void model_release_pages(const clika_model *model, const void *data, size_t bytes);

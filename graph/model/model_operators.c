@@ -8,7 +8,7 @@
 #include "spec/schema.h"
 
 /* What the list of names may take of a message; the rest is for what stands around it. */
-enum { NAME_LIST_BYTES = 760, LONGEST_SHOWN_NAME = 100 };
+enum { NAME_LIST_BYTES = 680, LONGEST_SHOWN_NAME = 100 };
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -129,22 +129,28 @@ void model_list_operators(clika_model *model, arena *scratch)
 
 /* ---- Refusing ---- */
 
-static bool lacks(const clika_model *model, const char *prefix)
+static bool is_missing(const clika_operator_use *use, custom_operators customs)
+{
+    return !use->supported && !find_custom_operator(customs, use->name);
+}
+
+static bool lacks(const clika_model *model, custom_operators customs, const char *prefix)
 {
     for (size_t i = 0; i < model->operator_count; i++) {
-        if (!model->operators[i].supported && starts_with(model->operators[i].name, prefix))
+        if (is_missing(&model->operators[i], customs) && starts_with(model->operators[i].name, prefix))
             return true;
     }
     return false;
 }
 
-static void append_unsupported_names(const clika_model *model, size_t total, clika_error *error)
+static void append_unsupported_names(const clika_model *model, custom_operators customs, size_t total,
+                                     clika_error *error)
 {
     size_t shown = 0;
     size_t bytes = 0;
     for (size_t i = 0; i < model->operator_count; i++) {
         const clika_operator_use *use = &model->operators[i];
-        if (use->supported)
+        if (!is_missing(use, customs))
             continue;
         bytes += strnlen(use->name, LONGEST_SHOWN_NAME) + strlen(", ");
         if (bytes > NAME_LIST_BYTES)
@@ -155,7 +161,7 @@ static void append_unsupported_names(const clika_model *model, size_t total, cli
         error_append(error, " and %zu more, which clika-inspect lists", total - shown);
 }
 
-clika_status model_check_supported(const clika_model *model, clika_error *error)
+clika_status model_check_supported(const clika_model *model, custom_operators customs, clika_error *error)
 {
     for (size_t i = 0; i < model->port_count; i++) {
         if (!model->ports[i]->dtype)
@@ -169,17 +175,18 @@ clika_status model_check_supported(const clika_model *model, clika_error *error)
     }
     size_t total = 0;
     for (size_t i = 0; i < model->operator_count; i++)
-        total += !model->operators[i].supported;
+        total += is_missing(&model->operators[i], customs);
     if (total == 0 && model->map_misuse)
         return error_set(error, CLIKA_UNSUPPORTED, "%s", model->map_misuse);
     if (total == 0)
         return CLIKA_OK;
 
     error_set(error, CLIKA_UNSUPPORTED, "the model uses %zu unsupported operator%s: ", total, total > 1 ? "s" : "");
-    append_unsupported_names(model, total, error);
-    if (lacks(model, "ImageDecoder"))
+    append_unsupported_names(model, customs, total, error);
+    if (lacks(model, customs, "ImageDecoder"))
         error_append(error, ". ImageDecoder is out of scope: decode pictures in the host");
-    if (lacks(model, "ai.onnx.preview.training.") || lacks(model, "ai.onnx.training."))
+    if (lacks(model, customs, "ai.onnx.preview.training.") || lacks(model, customs, "ai.onnx.training."))
         error_append(error, ". Training operators are out of scope: export the model for inference");
+    error_append(error, ". A host can supply operators, in clika_options.operators or Python's operators=");
     return CLIKA_UNSUPPORTED;
 }

@@ -55,6 +55,8 @@ static const char *unbounded_node(clika_graph *compiled, const draft *made)
             return node_reason(compiled, op, "allocates as it runs");
         if (!size->known)
             return node_reason(compiled, op, "gives a rank that only the run knows");
+        if (most_buffer_bytes(size) > MAX_RESERVED_BYTES && schema_is_custom(op->schema))
+            return node_reason(compiled, op, "needs CLIKA_CUSTOM_MONOTONIC, and must accept its largest inputs");
         if (most_buffer_bytes(size) > MAX_RESERVED_BYTES)
             return node_reason(compiled, op,
                                extent_depends_on_data(size->bytes) ? "gives a size that depends on values"

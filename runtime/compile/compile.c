@@ -10,6 +10,7 @@
 #include "graph/passes/state_extents.h"
 #include "runtime/bound/bound.h"
 #include "runtime/compile/cached_constants.h"
+#include "runtime/compile/custom_table.h"
 #include "runtime/compile/evaluator.h"
 #include "runtime/compile/flatten.h"
 #include "runtime/compile/observed.h"
@@ -39,8 +40,6 @@ static clika_status read_options(const clika_options *given, clika_options *opti
         return error_set(error, CLIKA_UNSUPPORTED, "unknown option flags 0x%" PRIx64, unknown_flags);
     if ((uint32_t)options->precision > CLIKA_PRECISION_INT4)
         return error_set(error, CLIKA_UNSUPPORTED, "unknown precision %d", (int)options->precision);
-    if (options->operators)
-        return error_set(error, CLIKA_UNSUPPORTED, "this version takes no operators from the host");
     if (options->kv_dtype && !dtype_in(options->kv_dtype, TYPE(F16) | TYPE(I8)))
         return error_set(error, CLIKA_UNSUPPORTED, "kv_dtype is %s, and can be f16 or i8",
                          clika_dtype_name(options->kv_dtype));
@@ -64,6 +63,7 @@ static graph *empty_graph(compilation *job)
     clika_graph *compiled = job->compiled;
     graph *created = graph_for_kernels(&job->memory, &job->temporary, compiled->model, compiled->kernels, job->workers);
     created->lasting = &compiled->memory;
+    created->customs = compiled->customs;
     return created;
 }
 
@@ -110,6 +110,7 @@ static void infer_state_extents(compilation *job)
     if (!state_may_hide_extents(&compiled->rules, job->specs))
         return;
     graph *shaped = graph_for_kernels(&job->temporary, NULL, compiled->model, compiled->kernels, job->workers);
+    shaped->customs = compiled->customs;
     if (graph_construct(shaped, &compiled->rules, NULL, NULL) == CLIKA_OK)
         fix_state_extents(shaped, &compiled->rules, job->specs);
     arena_clear(&job->temporary);
@@ -118,6 +119,8 @@ static void infer_state_extents(compilation *job)
 static clika_status construct(compilation *job, graph **general)
 {
     clika_graph *compiled = job->compiled;
+    TRY(read_custom_operators(&compiled->memory, job->options.operators, &compiled->customs, job->error));
+    TRY(model_check_supported(compiled->model, compiled->customs, job->error));
     TRY(admit(job, job->specs, &compiled->rules));
     infer_state_extents(job);
     graph *built = *general = empty_graph(job);
@@ -207,7 +210,6 @@ clika_status compile_observed(const clika_model *model, const clika_specs *specs
     if (model->traced && !clika_specs_empty(specs))
         return error_set(error, CLIKA_INVALID_SPECS,
                          "a traced model takes no ranges: its dynamic dimensions are free, and the others fixed");
-    TRY(model_check_supported(model, error));
 
     clika_graph *compiled = job.compiled = calloc(1, sizeof *compiled);
     if (!compiled)

@@ -116,7 +116,7 @@ clika_status clika_generate_kv_input_specs(const clika_model *model, clika_range
     if (max_total < past.opt || max_total - past.opt < step.opt)
         return error_set(error, CLIKA_INVALID_SPECS,
                          "max_total is %" PRId64 ", less than the opt past and step together", max_total);
-    TRY(model_check_supported(model, error));
+    TRY(model_check_supported(model, (custom_operators){0}, error));
 
     generator job = {model, past, step, max_total, clika_specs_create(), .error = error};
     clika_status status = arena_guard(&job.memory, generate, &job, error);

@@ -1,6 +1,7 @@
 #include "runtime/compile/flatten.h"
 
 #include "graph/builder/inference.h"
+#include "kernels/operators/custom.h"
 #include "runtime/compile/aliasing.h"
 #include "runtime/compile/evaluator.h"
 
@@ -123,7 +124,7 @@ static bool ranks_are_known(value *const *values, int32_t count)
 
 static clika_status choose_kernel(flattener *state, const node *op, step *current)
 {
-    current->kernel = find_kernel(op->schema->name);
+    current->kernel = schema_is_custom(op->schema) ? &custom_kernel : find_kernel(op->schema->name);
     if (!current->kernel) {
         error_set(state->error, CLIKA_UNSUPPORTED, "there is no kernel for this form of %s", op->schema->name);
         return blame_node(state->error, CLIKA_UNSUPPORTED, op->name, op->source_op);

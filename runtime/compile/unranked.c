@@ -7,6 +7,7 @@ clika_status shape_unranked_outputs(const clika_graph *compiled, arena *memory, 
                                     clika_error *error)
 {
     graph *shaped = graph_for_kernels(memory, NULL, compiled->model, compiled->kernels, NULL);
+    shaped->customs = compiled->customs;
     TRY(graph_construct(shaped, &compiled->rules, inputs, error));
     for (size_t i = 0; i < compiled->output_count; i++) {
         const tensor_type *type = &shaped->main.outputs[i]->type;

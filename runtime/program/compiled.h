@@ -7,6 +7,7 @@
 #include "runtime/program/program.h"
 #include "spec/admission/linked_state.h"
 #include "spec/admission/reads.h"
+#include "spec/operators/custom.h"
 
 /* The general program takes every admitted shape. A second, if there is one, is faster and takes most. */
 enum { GENERAL_PROGRAM = 0, MAX_PROGRAMS = 2 };
@@ -23,6 +24,7 @@ struct clika_graph {
     arena memory;
     clika_model *model; /* holds the names, and the weights that stay in its file */
     mapping *mappings;
+    custom_operators customs;
     const kernel_set *kernels;
     int32_t threads;
     size_t max_session_bytes; /* 0: no limit */

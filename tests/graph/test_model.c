@@ -14,7 +14,7 @@ static void assert_value(const tensor *value, const char *literal)
 static void assert_unsupported(const char *source, const char *fragment)
 {
     clika_error error;
-    assert_int_equal(model_check_supported(model_from_text(source), &error), CLIKA_UNSUPPORTED);
+    assert_int_equal(model_check_supported(model_from_text(source), (custom_operators){0}, &error), CLIKA_UNSUPPORTED);
     assert_error(&error, CLIKA_UNSUPPORTED, fragment);
 }
 
@@ -126,7 +126,7 @@ static void functions_keep_overloads_defaults_references_and_opsets(void **state
     assert_int_equal(flat->body.nodes[0].opset, 13);
     assert_int_equal(model_find_function(model, "my.F")->body.nodes[1].opset, 18);
     assert_null(model_find_function(model, "my.G"));
-    assert_int_equal(model_check_supported(model, NULL), CLIKA_OK);
+    assert_int_equal(model_check_supported(model, (custom_operators){0}, NULL), CLIKA_OK);
 
     assert_load_fails("function my.F(a) -> a {}; function my.F(a) -> a {}", CLIKA_INVALID_MODEL, "defined twice");
     assert_load_fails("y = Flatten<axis=@at>(x)", CLIKA_INVALID_MODEL, "outside any function");
@@ -181,7 +181,9 @@ static void a_newer_opset_is_refused_only_where_a_node_uses_it(void **state)
     const char *newer = text("ai.onnx opset %d", LATEST_OPSET + 1);
     assert_unsupported(text("opset %d; y = Identity(x)", LATEST_OPSET + 1), newer);
     assert_unsupported(text("function my.F(a) -> b {opset %d; b = Identity(a)}; y = my.F(x)", LATEST_OPSET + 1), newer);
-    assert_int_equal(model_check_supported(model_from_text("opset ai.onnx.ml 99; y = Identity(x)"), NULL), CLIKA_OK);
+    assert_int_equal(
+        model_check_supported(model_from_text("opset ai.onnx.ml 99; y = Identity(x)"), (custom_operators){0}, NULL),
+        CLIKA_OK);
 }
 
 static const char *nested_subgraphs(int depth)

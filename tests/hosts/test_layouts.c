@@ -95,6 +95,22 @@ static void these_structs_only_gain_fields(void **state)
     ASSERT_FIELD(clika_options, kernels, 16, 8);
     ASSERT_FIELD(clika_options, max_session_bytes, 24, 8);
     ASSERT_FIELD(clika_options, flags, 32, 8);
+    ASSERT_FIELD(clika_options, operators, 48, 8);
+
+    ASSERT_FIELD(clika_custom_operator, size, 0, 8);
+    ASSERT_FIELD(clika_custom_operator, name, 8, 8);
+    ASSERT_FIELD(clika_custom_operator, context, 16, 8);
+    ASSERT_FIELD(clika_custom_operator, shape, 24, 8);
+    ASSERT_FIELD(clika_custom_operator, run, 32, 8);
+    ASSERT_FIELD(clika_custom_operator, flags, 40, 4);
+
+    ASSERT_FIELD(clika_custom_call, context, 0, 8);
+    ASSERT_FIELD(clika_custom_call, attributes, 8, 8);
+    ASSERT_FIELD(clika_custom_call, attribute_count, 16, 8);
+    ASSERT_FIELD(clika_custom_call, inputs, 24, 8);
+    ASSERT_FIELD(clika_custom_call, input_count, 32, 8);
+    ASSERT_FIELD(clika_custom_call, output_count, 40, 8);
+    ASSERT_FIELD(clika_custom_call, outputs, 48, 8);
 
     ASSERT_FIELD(clika_memory, weight_bytes, 0, 8);
     ASSERT_FIELD(clika_memory, session_bytes, 8, 8);

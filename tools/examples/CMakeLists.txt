@@ -17,6 +17,7 @@ endfunction()
 
 add_example(decoder)
 add_example(digits)
+add_example(operator)
 add_example(stream)
 add_example(trace)
 add_example(workers Threads::Threads)

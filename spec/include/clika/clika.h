@@ -273,6 +273,55 @@ clika_specs *clika_specs_read_at(clika_specs *specs, const char *output, int32_t
 /* The rows where the input mask is not zero; its axes are the output's leading axes. Other rows are zeros. */
 clika_specs *clika_specs_read_masked(clika_specs *specs, const char *output, const char *mask);
 
+/* ---- The host's own operators ---- */
+
+/* Values are ONNX's AttributeProto.AttributeType. */
+typedef enum clika_attribute_kind {
+    CLIKA_ATTRIBUTE_FLOAT = 1,   /* real */
+    CLIKA_ATTRIBUTE_INT = 2,     /* integer */
+    CLIKA_ATTRIBUTE_STRING = 3,  /* data is a C string */
+    CLIKA_ATTRIBUTE_TENSOR = 4,  /* data is a clika_tensor */
+    CLIKA_ATTRIBUTE_FLOATS = 6,  /* data is count floats */
+    CLIKA_ATTRIBUTE_INTS = 7,    /* data is count int64_t */
+    CLIKA_ATTRIBUTE_STRINGS = 8, /* data is count pointers to C strings */
+    CLIKA_ATTRIBUTE_KIND_LIMIT = INT32_MAX
+} clika_attribute_kind;
+
+typedef struct clika_attribute {
+    const char *name;
+    clika_attribute_kind kind;
+    float real;
+    int64_t integer;
+    const void *data;
+    size_t count;
+} clika_attribute;
+
+/* Only the library creates these, so fields can be appended. An absent input has rank -1. */
+typedef struct clika_custom_call {
+    void *context;
+    const clika_attribute *attributes;
+    size_t attribute_count;
+    const clika_tensor *inputs;
+    size_t input_count;
+    size_t output_count;
+    const clika_tensor *outputs; /* for run: their shapes and sizes; NULL for shape */
+} clika_custom_call;
+
+enum {
+    CLIKA_CUSTOM_MONOTONIC = 1 /* larger inputs never give smaller outputs, so the graph can stay bounded */
+};
+
+/* Versioned by size. Both functions may be called from many threads, and fill in error->message when they fail. */
+typedef struct clika_custom_operator {
+    size_t size;
+    const char *name; /* as in clika_operator_use: "org.example.Twice" */
+    void *context;
+    /* Sets each output's dtype, rank and shape. Only constant inputs have data. */
+    clika_status (*shape)(const clika_custom_call *call, clika_tensor *outputs, clika_error *error);
+    clika_status (*run)(const clika_custom_call *call, void *const *outputs, clika_error *error);
+    uint32_t flags;
+} clika_custom_operator;
+
 /* ---- Graphs ---- */
 
 typedef struct clika_graph clika_graph;
@@ -300,8 +349,8 @@ typedef struct clika_options {
     size_t max_session_bytes; /* refuse to compile, or to run, beyond this; 0: no limit */
     uint64_t flags;
     const char *cache_dir; /* packed weights are kept in this folder, and shared by processes; NULL: nowhere */
-    const struct clika_custom_operator *const *operators; /* unsupported unless NULL */
-    clika_dtype kv_dtype;                                 /* how linked caches are stored: F16 or I8; 0: as declared */
+    const clika_custom_operator *const *operators; /* ends with NULL; they are copied */
+    clika_dtype kv_dtype;                          /* how linked caches are stored: F16 or I8; 0: as declared */
 } clika_options;
 
 /* When bounded, a session reserves session_bytes as it is created (outputs, scratch and state included; thread
@@ -437,27 +486,6 @@ CLIKA_CHECKED clika_status clika_session_read_state(const clika_session *session
 typedef struct clika_trace clika_trace;
 /* A tensor in a trace. It lives as long as the trace. */
 typedef struct clika_value clika_value;
-
-/* Values are ONNX's AttributeProto.AttributeType. */
-typedef enum clika_attribute_kind {
-    CLIKA_ATTRIBUTE_FLOAT = 1,   /* real */
-    CLIKA_ATTRIBUTE_INT = 2,     /* integer */
-    CLIKA_ATTRIBUTE_STRING = 3,  /* data is a C string */
-    CLIKA_ATTRIBUTE_TENSOR = 4,  /* data is a clika_tensor */
-    CLIKA_ATTRIBUTE_FLOATS = 6,  /* data is count floats */
-    CLIKA_ATTRIBUTE_INTS = 7,    /* data is count int64_t */
-    CLIKA_ATTRIBUTE_STRINGS = 8, /* data is count pointers to C strings */
-    CLIKA_ATTRIBUTE_KIND_LIMIT = INT32_MAX
-} clika_attribute_kind;
-
-typedef struct clika_attribute {
-    const char *name;
-    clika_attribute_kind kind;
-    float real;
-    int64_t integer;
-    const void *data;
-    size_t count;
-} clika_attribute;
 
 /* In C, each stands for an array and its length. */
 #define CLIKA_VALUES(...) \

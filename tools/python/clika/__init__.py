@@ -17,6 +17,7 @@ from ._errors import (
     Unsupported,
 )
 from ._metadata import ModelMetadata
+from ._operators import Operator, TensorType
 from ._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, RunOptions, SessionOptions
 from ._ports import NodeArg
 from ._providers import (
@@ -58,6 +59,7 @@ __all__ = [
     "Memory",
     "ModelMetadata",
     "NodeArg",
+    "Operator",
     "OrtValue",
     "OutOfMemory",
     "OutOfProfile",
@@ -65,6 +67,7 @@ __all__ = [
     "Read",
     "RunOptions",
     "SessionOptions",
+    "TensorType",
     "Unsupported",
     "capi",
     "disable_telemetry_events",

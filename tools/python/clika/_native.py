@@ -2,20 +2,24 @@
 
 import ctypes
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from ctypes import POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint64, c_void_p
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from . import _errors
 
 MAX_RANK = 12
 NO_OPTIMIZE, STRICT_PROFILES = 1, 2
 PRECISIONS = {"full": 0, "bf16": 1, "int8": 2, "int4": 3}
+CUSTOM_MONOTONIC = 1
 DIM_FIXED, DIM_RANGE, DIM_FREE = range(3)
 TENSOR, SEQUENCE, OPTIONAL_TENSOR, OPTIONAL_SEQUENCE, MAP = range(5)
+_INVALID_INPUT, _OUT_OF_MEMORY, _CANCELLED = 7, 8, 9
+_REPORTED_BYTES = 600  # of a message, which leaves room for the node's name
 
 
 class Error(Structure):
@@ -74,6 +78,44 @@ class Range(Structure):
     _fields_ = [("min", c_int64), ("opt", c_int64), ("max", c_int64)]
 
 
+class Attribute(Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("kind", c_int),
+        ("real", ctypes.c_float),
+        ("integer", c_int64),
+        ("data", c_void_p),
+        ("count", c_size_t),
+    ]
+
+
+class CustomCall(Structure):
+    _fields_ = [
+        ("context", c_void_p),
+        ("attributes", POINTER(Attribute)),
+        ("attribute_count", c_size_t),
+        ("inputs", POINTER(Tensor)),
+        ("input_count", c_size_t),
+        ("output_count", c_size_t),
+        ("outputs", POINTER(Tensor)),
+    ]
+
+
+ShapeFunction = ctypes.CFUNCTYPE(c_int, POINTER(CustomCall), POINTER(Tensor), POINTER(Error))
+RunFunction = ctypes.CFUNCTYPE(c_int, POINTER(CustomCall), c_void_p, POINTER(Error))
+
+
+class CustomOperator(Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("name", c_char_p),
+        ("context", c_void_p),
+        ("shape", ShapeFunction),
+        ("run", RunFunction),
+        ("flags", ctypes.c_uint32),
+    ]
+
+
 class Options(Structure):
     _fields_ = [
         ("size", c_size_t),
@@ -82,6 +124,9 @@ class Options(Structure):
         ("kernels", c_char_p),
         ("max_session_bytes", c_size_t),
         ("flags", c_uint64),
+        ("cache_dir", c_char_p),
+        ("operators", POINTER(POINTER(CustomOperator))),
+        ("kv_dtype", c_int),
     ]
 
 
@@ -162,9 +207,26 @@ def decode(text: bytes) -> str:
     return text.decode(errors="surrogateescape")
 
 
-def exception_of(error: Error, inputs: Sequence[str]) -> _errors.Error:
+_reported = threading.local()
+
+
+def report(failure: BaseException, error: Error) -> int:
+    """Tells the library of a callback's failure, and keeps that for exception_of. Returns the status."""
+    error.message = f"{type(failure).__name__}: {failure}".encode(errors="replace")[:_REPORTED_BYTES]
+    _reported.last = error.message, failure
+    if isinstance(failure, MemoryError):
+        return _OUT_OF_MEMORY
+    return _INVALID_INPUT if isinstance(failure, Exception) else _CANCELLED
+
+
+def exception_of(error: Error, inputs: Sequence[str]) -> BaseException:
     """inputs names the graph's input ports."""
     exception = _errors.BY_STATUS.get(error.status, _errors.Error)(error.message.decode(errors="replace"))
+    message, failure = vars(_reported).pop("last", (b"", None))
+    if failure is not None and message in error.message:
+        if not isinstance(failure, Exception):
+            return cast(BaseException, failure)
+        exception.__cause__ = failure
     if isinstance(exception, _errors.OutOfProfile):
         exception.input = inputs[error.input] if error.input in range(len(inputs)) else None
         for field in ("axis", "extent", "min", "max"):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from . import _native, _ports, _providers, _specs
+from . import _native, _operators, _ports, _providers, _specs
 from ._binding import IOBinding
 from ._errors import InvalidArgument
 from ._metadata import ModelMetadata
@@ -58,6 +58,7 @@ class InferenceSession:
         links: Mapping[str, str] | None = None,
         limits: Mapping[tuple[str, ...], int] | None = None,
         reads: Sequence[str | _specs.Read] = (),
+        operators: Iterable[_operators.Operator] = (),
         threads: int = 0,
         precision: Literal["full", "bf16", "int8", "int4"] = "full",
         kernels: str | None = None,
@@ -81,6 +82,7 @@ class InferenceSession:
             precision=_native.PRECISIONS[precision],
             kernels=kernels.encode() if kernels else None,
             max_session_bytes=max_session_bytes,
+            operators=_operators.table(operators),
             flags=(0 if optimize else _native.NO_OPTIMIZE) | (_native.STRICT_PROFILES if strict_profiles else 0),
         )
         model = _load(path_or_bytes, settings)
