@@ -11,8 +11,10 @@
 clika_model *model_create(void)
 {
     clika_model *model = calloc(1, sizeof *model);
-    if (model)
-        atomic_init(&model->references, 1);
+    if (!model)
+        return NULL;
+    atomic_init(&model->references, 1);
+    model->description = (clika_description){"", "", "", "", ""};
     return model;
 }
 
@@ -78,6 +80,11 @@ const clika_port *clika_model_input(const clika_model *model, size_t index)
 const clika_port *clika_model_output(const clika_model *model, size_t index)
 {
     return model && index < model->graph.output_count ? &model->graph.outputs[index] : NULL;
+}
+
+const clika_description *clika_model_description(const clika_model *model)
+{
+    return model ? &model->description : NULL;
 }
 
 const clika_metadata *clika_model_metadata(const clika_model *model, size_t index)

@@ -63,6 +63,7 @@ struct clika_model {
 
     const clika_port **ports; /* the inputs without an initializer */
     size_t port_count;
+    clika_description description;
     const clika_metadata *metadata;
     size_t metadata_count;
     const clika_operator_use *operators;

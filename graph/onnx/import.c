@@ -340,14 +340,32 @@ static clika_status import_functions(importer *im, const ClikaPb__Model *proto, 
 
 /* ---- The model ---- */
 
+static const char *free_text(clika_model *model, const ProtobufCBinaryData *field)
+{
+    return read_strings(&model->memory, field, 1)->data;
+}
+
+static void import_description(const ClikaPb__Model *proto, clika_model *model)
+{
+    model->description = (clika_description){
+        .producer_name = free_text(model, &proto->producer_name),
+        .domain = free_text(model, &proto->domain),
+        .doc_string = free_text(model, &proto->doc_string),
+        .graph_name = free_text(model, &proto->graph->name),
+        .graph_doc_string = free_text(model, &proto->graph->doc_string),
+        .model_version = proto->model_version,
+        .has_model_version = proto->has_model_version,
+    };
+}
+
 static void import_metadata(const ClikaPb__Model *proto, clika_model *model)
 {
     clika_metadata *metadata = ARENA_ARRAY(&model->memory, clika_metadata, proto->n_metadata_props);
     model->metadata = metadata;
     model->metadata_count = proto->n_metadata_props;
     for (size_t i = 0; i < proto->n_metadata_props; i++) {
-        metadata[i].key = read_strings(&model->memory, &proto->metadata_props[i]->key, 1)->data;
-        metadata[i].value = read_strings(&model->memory, &proto->metadata_props[i]->value, 1)->data;
+        metadata[i].key = free_text(model, &proto->metadata_props[i]->key);
+        metadata[i].value = free_text(model, &proto->metadata_props[i]->value);
     }
 }
 
@@ -378,6 +396,7 @@ clika_status import_model(clika_model *model, const model_source *source, arena 
     im.model_opsets = index_opsets(&im, proto->opset_import, proto->n_opset_import);
     TRY(import_graph(&im, proto->graph, &model->graph));
     TRY(import_functions(&im, proto, model));
+    import_description(proto, model);
     import_metadata(proto, model);
     return CLIKA_OK;
 }

@@ -223,6 +223,7 @@ clika_status run_deliver(clika_session *session, clika_error *error)
 {
     for (size_t i = 0; i < session->graph->output_count; i++)
         TRY(deliver(session, i, error));
+    seen_shapes_add(&session->seen, &session->graph->rules, session->inputs);
     return state_commit(session, error);
 }
 

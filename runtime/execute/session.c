@@ -24,6 +24,7 @@ size_t session_bookkeeping_bytes(const clika_graph *compiled)
     size_t bytes = sizeof(clika_session) + real_types_bytes(widest_step(compiled));
     bytes += compiled->rules.input_count * (sizeof(tensor) + sizeof(arena));
     bytes += compiled->output_count * (sizeof(clika_tensor) + sizeof(clika_sequence) + sizeof(output_target));
+    bytes += seen_shapes_bytes(&compiled->rules);
     bytes += compiled->extents.count * sizeof(int64_t);
     for (const program *code = compiled->programs; code < compiled->programs + compiled->program_count; code++) {
         bytes += (size_t)code->slot_count * sizeof(tensor) + code->operand_count * sizeof(tensor *);
@@ -90,6 +91,7 @@ static clika_status create_bookkeeping(void *context)
     session->targets = ARENA_ARRAY(memory, output_target, compiled->output_count);
     session->outputs = ARENA_ARRAY(memory, clika_tensor, compiled->output_count);
     session->sequences = ARENA_ARRAY(memory, clika_sequence, compiled->output_count);
+    seen_shapes_create(&session->seen, memory, &compiled->rules);
     session->extents = arena_copy(memory, compiled->extents.start, compiled->extents.count, sizeof(int64_t));
     int32_t widest = widest_step(compiled);
     session->types = real_types_at(arena_alloc(memory, real_types_bytes(widest), 1), widest);

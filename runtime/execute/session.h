@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/execute/region.h"
+#include "runtime/execute/seen_shapes.h"
 #include "runtime/execute/walk.h"
 #include "runtime/program/compiled.h"
 #include "spec/base/poison.h"
@@ -61,6 +62,7 @@ struct clika_session {
     arena *input_items; /* for each input: the copy of a bound container */
     held_state *states; /* for each link */
     output_target *targets;
+    seen_shapes seen;
 
     int64_t *extents; /* the graph's table, as the plan filled it in */
     frame frames[MAX_PROGRAMS];

@@ -71,7 +71,7 @@ def test_a_static_host_may_use_the_same_internal_names(build, tmp_path, digits_m
 
 
 def test_python_mirrors_the_structs(tmp_path):
-    names = {"TensorSequence": "sequence", "DimDomain": "dim_domain"}
+    names = {"TensorSequence": "sequence", "DimDomain": "dim_domain", "SeenProfile": "seen_profile"}
     mirrors = [kind for kind in ctypes.Structure.__subclasses__() if kind.__module__ == _native.__name__]
     claims = []
     for mirror in mirrors:

@@ -97,6 +97,10 @@ clika_status perform_use(const library_use *use, const clika_options *options, u
     clika_status status = clika_session_create(compiled, NULL, &session, error);
     if (status == CLIKA_OK)
         status = run_use(use, compiled, session, digest, error);
+    clika_seen_profile *seen = NULL;
+    if (status == CLIKA_OK)
+        status = clika_seen_profile_create(&session, 1, &seen, error);
+    clika_seen_profile_destroy(seen);
     clika_session_destroy(session);
     clika_graph_destroy(compiled);
     return status;

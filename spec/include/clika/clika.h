@@ -188,6 +188,16 @@ const clika_port *clika_model_output(const clika_model *model, size_t index);
 size_t clika_model_input_count(const clika_model *model);
 size_t clika_model_output_count(const clika_model *model);
 
+/* What the file says about itself, by ONNX's names; "" where it is silent. Fields can be appended. */
+typedef struct clika_description {
+    const char *producer_name, *domain, *doc_string;
+    const char *graph_name, *graph_doc_string;
+    int64_t model_version;
+    bool has_model_version;
+} clika_description;
+
+const clika_description *clika_model_description(const clika_model *model);
+
 /* Only the library creates these two. */
 typedef struct clika_metadata {
     const char *key;
@@ -432,6 +442,7 @@ CLIKA_CHECKED clika_status clika_session_run(clika_session *session, clika_error
 CLIKA_CHECKED clika_status clika_session_run_together(clika_session *const *sessions, size_t count,
                                                       clika_status *statuses, clika_error *error);
 /* Valid until the next plan, run or reset; never aliases an input. After plan it has no data.
+ * Each plan and run fills in the same struct.
  * NULL past the end, and unless the last plan or run succeeded. */
 const clika_tensor *clika_session_output(const clika_session *session, size_t index);
 const clika_tensor *clika_session_output_named(const clika_session *session, const char *name);
@@ -478,6 +489,23 @@ CLIKA_CHECKED clika_status clika_session_reorder(clika_session *session, const i
  * state describes it; with data NULL that is all that happens, and state->bytes is the room that it needs. */
 CLIKA_CHECKED clika_status clika_session_read_state(const clika_session *session, const char *input, void *data,
                                                     size_t bytes, clika_tensor *state, clika_error *error);
+
+/* ---- Profiles from seen shapes ---- */
+
+/* Only the library creates these, so fields can be appended. */
+typedef struct clika_seen_profile {
+    uint64_t runs; /* those that computed their outputs */
+    /* An entry for each tensor input whose rank never changed, with the smallest and largest extents of those runs.
+     * opt is the most frequent request, or among very many different ones an estimate of it. Empty before any run. */
+    const clika_specs *specs;
+    const char *flags; /* the same as the tools' --minShapes, --optShapes and --maxShapes, quoted for a shell */
+    const char *code;  /* and as calls of clika_specs_add */
+} clika_seen_profile;
+
+/* Sums up what sessions of one graph have run since they were created. Other threads may be running them. */
+CLIKA_CHECKED clika_status clika_seen_profile_create(clika_session *const *sessions, size_t count,
+                                                     clika_seen_profile **profile, clika_error *error);
+void clika_seen_profile_destroy(clika_seen_profile *profile);
 
 /* ---- Traces ---- */
 

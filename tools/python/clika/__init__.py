@@ -30,6 +30,7 @@ from ._providers import (
     set_default_logger_severity,
     set_default_logger_verbosity,
 )
+from ._seen import SeenProfile
 from ._session import InferenceSession, Memory
 from ._specs import Decoder, Range, Read
 from ._values import OrtValue
@@ -66,6 +67,7 @@ __all__ = [
     "Range",
     "Read",
     "RunOptions",
+    "SeenProfile",
     "SessionOptions",
     "TensorType",
     "Unsupported",

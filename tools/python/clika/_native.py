@@ -70,6 +70,18 @@ class Port(Structure):
     ]
 
 
+class Description(Structure):
+    _fields_ = [
+        ("producer_name", c_char_p),
+        ("domain", c_char_p),
+        ("doc_string", c_char_p),
+        ("graph_name", c_char_p),
+        ("graph_doc_string", c_char_p),
+        ("model_version", c_int64),
+        ("has_model_version", c_bool),
+    ]
+
+
 class Metadata(Structure):
     _fields_ = [("key", c_char_p), ("value", c_char_p)]
 
@@ -116,6 +128,14 @@ class CustomOperator(Structure):
     ]
 
 
+class Entry(Structure):
+    _fields_ = [("input", c_char_p), ("rank", c_int32), ("axes", POINTER(Range))]
+
+
+class SeenProfile(Structure):
+    _fields_ = [("runs", c_uint64), ("specs", c_void_p), ("flags", c_char_p), ("code", c_char_p)]
+
+
 class Options(Structure):
     _fields_ = [
         ("size", c_size_t),
@@ -149,11 +169,13 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "clika_model_destroy": (None, c_void_p),
     "clika_model_input": (POINTER(Port), c_void_p, c_size_t),
     "clika_model_output": (POINTER(Port), c_void_p, c_size_t),
+    "clika_model_description": (POINTER(Description), c_void_p),
     "clika_model_metadata": (POINTER(Metadata), c_void_p, c_size_t),
     "clika_specs_create": (c_void_p,),
     "clika_specs_destroy": (None, c_void_p),
     "clika_specs_bind": (c_void_p, c_void_p, c_char_p, Range),
     "clika_specs_add_to": (c_void_p, c_void_p, c_size_t, c_char_p, c_int32, POINTER(Range)),
+    "clika_specs_entry": (POINTER(Entry), c_void_p, c_size_t, c_size_t),
     "clika_specs_link": (c_void_p, c_void_p, c_char_p, c_char_p),
     "clika_specs_link_kv": (c_void_p, c_void_p),
     "clika_specs_limit": (c_void_p, c_void_p, POINTER(c_char_p), c_size_t, c_int64),
@@ -177,6 +199,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "clika_session_output": (POINTER(Tensor), c_void_p, c_size_t),
     "clika_session_output_sequence": (POINTER(TensorSequence), c_void_p, c_size_t),
     "clika_session_set_cancelled": (None, c_void_p, c_bool),
+    "clika_seen_profile_create": (c_int, POINTER(c_void_p), c_size_t, *_CREATES),
+    "clika_seen_profile_destroy": (None, c_void_p),
     "clika_session_reset": (None, c_void_p),
     "clika_session_truncate": (c_int, c_void_p, c_int64, POINTER(Error)),
 }

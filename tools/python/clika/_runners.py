@@ -44,12 +44,22 @@ class Pool:
         self._graph = graph
         self._keeps_state = keeps_state
         self.restart()
-        self._idle.append(Runner(graph))
+        self._idle.append(self._add_runner())
         _all_pools.add(self)
 
     def restart(self) -> None:
         self._idle: list[Runner] = []
+        self._sessions: list[Handle] = []
         self._turn = threading.Lock() if self._keeps_state else None
+
+    def _add_runner(self) -> Runner:
+        runner = Runner(self._graph)
+        self._sessions.append(runner.session)
+        return runner
+
+    def sessions(self) -> list[Handle]:
+        """Lent or not. A forked child starts without any, and gets one here."""
+        return self._sessions.copy() or [self.lend(lambda runner: runner.session)]
 
     def lend(self, borrower: Callable[..., _Result], *arguments: object) -> _Result:
         """Calls borrower with a runner and the arguments."""
@@ -62,7 +72,7 @@ class Pool:
         try:
             runner = self._idle.pop()
         except IndexError:
-            runner = Runner(self._graph)
+            runner = self._add_runner()
         try:
             return borrower(runner, *arguments)
         finally:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from . import _native, _operators, _ports, _providers, _specs
+from . import _metadata, _native, _operators, _ports, _providers, _seen, _specs
 from ._binding import IOBinding
 from ._errors import InvalidArgument
 from ._metadata import ModelMetadata
@@ -103,13 +103,12 @@ class InferenceSession:
         self.memory = Memory(usage.weight_bytes, usage.session_bytes, usage.bounded, decode(usage.unbounded_reason))
         self.kernels = decode(library.clika_graph_kernels(graph))
         self.threads: int = library.clika_graph_threads(graph)
-        entries = _native.items(library.clika_model_metadata, model)
-        self.metadata = {decode(entry.key): decode(entry.value) for entry in entries}
+        self._model_meta = _metadata.read(model)
+        self.metadata = self._model_meta.custom_metadata_map
 
         # Clients read these of ONNX Runtime's private attributes.
         self._model_bytes = path_or_bytes if isinstance(path_or_bytes, bytes) else None
         self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
-        self._model_meta = ModelMetadata(self._model_bytes or os.path.abspath(self._model_path or ""), self.metadata)
         self._providers = self.get_providers()
         self._sess_options = settings
 
@@ -135,6 +134,10 @@ class InferenceSession:
         if name in known:
             raise InvalidArgument(f'output "{name}" is not among the reads, so it is not computed')
         raise InvalidArgument(f'there is no output "{name}"; the model has {", ".join(known)}')
+
+    def seen_profile(self) -> _seen.SeenProfile:
+        """The shapes of the runs so far, as one of profiles."""
+        return _seen.survey(self._pool.sessions())
 
     def reset(self) -> None:
         """Returns linked state to its start."""
