@@ -103,3 +103,6 @@ const op_kernel activation_kernels[] = {
 };
 
 const op_kernel any_activation_kernel = {"activation", activation_run};
+
+/* Each of these is an activation, or expands. */
+const op_kernel nonstandard_kernels[] = {{0}};

@@ -83,7 +83,11 @@ static void quantized_global_pool_read(attribute_reader *reader, void *attrs)
 
 static void quantized_pool_read(attribute_reader *reader, void *attrs)
 {
-    average_pool_read(reader, &((quantized_pool_attrs *)attrs)->pool);
+    pool_attrs *pool = &((quantized_pool_attrs *)attrs)->pool;
+    average_pool_read(reader, pool);
+    /* Unlike AveragePool, it also counts what ceil_mode hangs beyond the padding. */
+    if (pool->averaged == AVERAGE_PADDED)
+        pool->averaged = AVERAGE_WINDOW;
     quantized_global_pool_read(reader, attrs);
 }
 
