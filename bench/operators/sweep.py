@@ -22,13 +22,15 @@ IDLE = Case("idle", "x: f32[1]", "y = Neg(x)")
 TURNS = 4
 
 
-def quickest_microseconds(run: Callable[[], None], seconds: float) -> float:
+def quickest_microseconds(run: Callable[[], None], seconds: float, threads: int) -> float:
+    """One thread is timed by its own clock, which stands still while another process has the core."""
+    clock = time.thread_time if threads == 1 else time.perf_counter
     times: list[float] = []
     end = time.perf_counter() + seconds
     while len(times) < 3 or time.perf_counter() < end:
-        start = time.perf_counter()
+        start = clock()
         run()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times) * 1e6
 
 
@@ -47,7 +49,8 @@ def measure(case: Case, arguments: argparse.Namespace) -> tuple[float, float, bo
     with closing(Clika(arguments.library, model, feeds, arguments.threads, arguments.kernels)) as own:
         same = agree(own.answer(), peer.answer())
         seconds = arguments.seconds / TURNS / 2
-        turns = [[quickest_microseconds(run, seconds) for run in (own.run, peer.run)] for _ in range(TURNS)]
+        runs = (own.run, peer.run)
+        turns = [[quickest_microseconds(run, seconds, arguments.threads) for run in runs] for _ in range(TURNS)]
     return min(turn[0] for turn in turns), min(turn[1] for turn in turns), same
 
 
