@@ -16,6 +16,9 @@ struct kernel_set {
     uint32_t variants;       /* a bit for each one that it has */
 
     const struct elementwise_routines *elementwise;
+    const struct logic_routines *logic;
+    const struct number_routines *numbers;
+    const struct sampling_routines *sampling;
     const struct transpose_routines *transpose;
     const struct attention_routines *attention;
     const struct normalization_routines *normalization;

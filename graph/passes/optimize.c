@@ -11,6 +11,7 @@ typedef enum stage {
     STAGE_EPILOGUE,
     STAGE_CHAIN,
     STAGE_DEMAND,
+    STAGE_FORMULAS,
     STAGE_COUNT
 } stage;
 
@@ -55,6 +56,11 @@ void graph_skip_unread(graph *target)
 {
     run_stage(target, STAGE_DEMAND);
     graph_skip_padding(target);
+}
+
+void graph_join_formulas(graph *target)
+{
+    run_stage(target, STAGE_FORMULAS);
 }
 
 /* Strings and containers point at memory that may be an input's, wherever they themselves lie. */

@@ -3,10 +3,12 @@
 
 #include "graph/rewriter/rewrite.h"
 
-/* Runs the stages of graph/rewrites/tables.inc, but for the last. */
+/* Runs the stages of graph/rewrites/tables.inc, up to STAGE_DEMAND. */
 void graph_optimize(graph *target);
-/* That last one, and graph_skip_padding. Fusions would not recognise what they leave, so nothing is built from it. */
+/* That one, and graph_skip_padding. Fusions would not recognise what they leave, so nothing is built from it. */
 void graph_skip_unread(graph *target);
+/* The last stage. Whatever looks for an elementwise operator by name must come before it. */
+void graph_join_formulas(graph *target);
 
 /* A copy of an optimized graph, optimized further on what extent_likely assumes. It shares the original's constants.
  * The assumptions are among its main block's checks, and it may run only when all of those hold.

@@ -111,6 +111,7 @@ graph *graph_specialize(const graph *general)
     block_set_outputs(target, &target->main, outputs, recipe.output_count);
     graph_optimize(target);
     graph_skip_unread(target);
+    graph_join_formulas(target);
     add_guards(target);
     return target;
 }

@@ -10,6 +10,7 @@ RULES(STAGE_SIMPLIFY, coding_rules)
 RULES(STAGE_FUSE, quantized_product_rules)
 RULES(STAGE_FUSE, coded_weight_rules)
 RULES(STAGE_FUSE, activation_rules)
+RULES(STAGE_FUSE, lookup_rules)
 RULES(STAGE_FUSE, convolution_folding_rules)
 RULES(STAGE_FUSE, normalization_rules)
 RULES(STAGE_FUSE, rotary_rules)
@@ -36,3 +37,6 @@ RULES(STAGE_CHAIN, separable_rules)
 
 /* STAGE_DEMAND: compute only the positions that are read. */
 RULES(STAGE_DEMAND, position_rules)
+
+/* STAGE_FORMULAS: take the elementwise operators that are left through memory together. */
+RULES(STAGE_FORMULAS, formula_rules)

@@ -3,11 +3,13 @@
 #include "kernels/elements/minifloat.h"
 #include "kernels/kernel_set.h"
 #include "kernels/routines/elementwise_routines.h"
+#include "kernels/routines/number_routines.h"
 #include "spec/types/halves.h"
 #include "spec/types/packed.h"
 
-/* Every conversion passes through a block of i64 or of f64, which hold any source exactly. A u64 keeps its bits. */
-enum { BLOCK = 128 };
+/* A conversion that has no vector loop passes through a block of i64 or of f64, which hold any source exactly. A u64
+ * keeps its bits. */
+enum { BLOCK = 128, VECTOR_BLOCK = 2048 };
 
 #define TYPES_REAL (TYPES_FLOAT | TYPES_MINIFLOAT)
 
@@ -212,9 +214,27 @@ static void convert_block(clika_dtype from, const void *source, int64_t first, c
         store_integers(how->to, integers, target, count);
 }
 
+/* Returns how many elements the vector loops could take. They read a block of floats twice, so it stays in cache. */
+static int64_t convert_vectors(const kernel_set *kernels, clika_dtype from, const void *source, int64_t first,
+                               clika_dtype to, void *target, int64_t count)
+{
+    int64_t done = 0;
+    for (int64_t part; done < count; done += part) {
+        part = min_i64(count - done, VECTOR_BLOCK);
+        if (!kernels->numbers->convert(from, (const char *)source + dtype_bytes(from, first + done), to,
+                                       (char *)target + dtype_bytes(to, done), part))
+            break;
+    }
+    return done;
+}
+
 void convert_elements(const kernel_set *kernels, clika_dtype from, const void *source, int64_t first,
                       const cast_attrs *how, void *target, int64_t count)
 {
+    int64_t taken = convert_vectors(kernels, from, source, first, how->to, target, count);
+    first += taken;
+    count -= taken;
+    target = (char *)target + dtype_bytes(how->to, taken);
     if (from == CLIKA_F16 && how->to == CLIKA_F32) {
         kernels->elementwise->from_f16((const uint16_t *)source + first, target, count);
     } else if (from == CLIKA_F32 && how->to == CLIKA_F16) {

@@ -4,7 +4,7 @@
 #include "spec/types/coordinates.h"
 
 /* Threads take whole groups of elements, so that they share no cache line of the output. */
-enum { GROUP = 64, ELEMENTS_PER_COST = 16, CONVERTED_BLOCK = 128 };
+enum { GROUP = 64, ELEMENTS_PER_COST = 16, CONVERTED_BLOCK = 256, MAX_ROW_OPERANDS = 3 };
 
 /* The output's axes, with neighbours merged where every input treats them alike. There are at least two. */
 typedef struct walk {
@@ -16,7 +16,7 @@ typedef struct walk {
     int64_t count;
     int32_t rank;
     int64_t shape[CLIKA_MAX_RANK];
-    int64_t strides[MAX_OPERANDS][CLIKA_MAX_RANK];
+    int64_t strides[MAX_TILE_OPERANDS][CLIKA_MAX_RANK];
 } walk;
 
 /* A bit for each input that runs along this axis of the output. */
@@ -85,9 +85,11 @@ static void run_part_of_row(const walk *w, const broadcast_tile *tile, int64_t r
         float f32[CONVERTED_BLOCK];
         double f64[CONVERTED_BLOCK];
         int64_t i64[CONVERTED_BLOCK];
-    } blocks[MAX_OPERANDS + 1];
+    } blocks[MAX_ROW_OPERANDS + 1];
 
-    broadcast_tile part = {1, count};
+    broadcast_tile part;
+    part.rows = 1;
+    part.columns = count;
     for (int32_t i = 0; i < call->input_count; i++) {
         const tile_operand *input = &tile->inputs[i];
         clika_dtype dtype = call->inputs[i]->dtype;
@@ -103,7 +105,7 @@ static void run_part_of_row(const walk *w, const broadcast_tile *tile, int64_t r
     cast_attrs result = {call->outputs[0]->dtype};
     void *output = (void *)typed_element(tile->output, result.to, row * tile->columns + column);
     bool converts = needs_converting(result.to, w->output_dtype);
-    part.output = converts ? &blocks[MAX_OPERANDS] : output;
+    part.output = converts ? &blocks[MAX_ROW_OPERANDS] : output;
     w->loop(call, &part);
     if (converts)
         convert_elements(call->kernels, w->output_dtype, part.output, 0, &result, output, count);

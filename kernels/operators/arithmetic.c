@@ -2,12 +2,14 @@
 #include <math.h>
 
 #include "kernels/kernel_set.h"
+#include "kernels/operators/formula.h"
 #include "kernels/routines/elementwise_routines.h"
+#include "kernels/routines/number_routines.h"
 #include "spec/operators/elementwise.h"
 
 /* Integers are widened to 64 bits, and floats to f64, unless there is a vector form. */
 typedef struct binary_function {
-    binary_kind vector; /* for f32 */
+    binary_kind vector;
     double (*real)(double a, double b);
     uint64_t (*bits)(uint64_t a, uint64_t b);
     int64_t (*signed_integer)(int64_t a, int64_t b); /* where the sign matters */
@@ -22,6 +24,12 @@ static void vector_loop(const kernel_call *call, const broadcast_tile *tile)
 {
     const binary_function *function = call->row_data;
     call->kernels->elementwise->binary(function->vector, tile);
+}
+
+static void number_loop(const kernel_call *call, const broadcast_tile *tile)
+{
+    const binary_function *function = call->row_data;
+    call->kernels->numbers->binary(function->vector, call->inputs[0]->dtype, tile);
 }
 
 static void real_loop(const kernel_call *call, const broadcast_tile *row)
@@ -58,8 +66,12 @@ static clika_status binary_run(kernel_call *call)
 {
     const binary_function *function = call->row_data;
     clika_dtype dtype = call->inputs[0]->dtype;
-    if (dtype == CLIKA_F32 && function->vector != BINARY_NONE)
-        for_each_tile(call, VECTOR_COST, vector_loop);
+    binary_kind kind = function->vector;
+    if (dtype == CLIKA_F32 && call->inputs[1]->dtype == CLIKA_F32 && kind != BINARY_NONE)
+        for_each_tile(call, kind == BINARY_POW ? SCALAR_COST : VECTOR_COST, vector_loop);
+    else if (dtype_in(dtype, TYPES_INDEX | TYPE(F64)) && kind != BINARY_NONE && kind != BINARY_POW &&
+             kind != BINARY_PRELU)
+        for_each_tile(call, 2 * VECTOR_COST, number_loop);
     else if (dtype_in(dtype, TYPES_FLOAT) || dtype_in(call->inputs[1]->dtype, TYPES_FLOAT))
         for_each_row(call, SCALAR_COST, CLIKA_F64, CLIKA_F64, real_loop);
     else if (dtype_in(dtype, TYPES_SIGNED) && function->signed_integer)
@@ -200,8 +212,21 @@ static int64_t signed_divide(int64_t a, int64_t b)
     return a / b;
 }
 
+/* Many CPUs divide 32 bits several times as fast. */
+static bool are_small(int64_t dividend, int64_t divisor)
+{
+    return (uint64_t)(dividend | divisor) <= UINT32_MAX && divisor != 0;
+}
+
+static int64_t signed_floored_mod(int64_t a, int64_t b)
+{
+    return are_small(a, b) ? (uint32_t)a % (uint32_t)b : floor_mod(a, b);
+}
+
 static int64_t signed_truncated_mod(int64_t a, int64_t b)
 {
+    if (are_small(a, b))
+        return (uint32_t)a % (uint32_t)b;
     return b == 0 || b == -1 ? 0 : a % b;
 }
 
@@ -235,7 +260,7 @@ static int64_t signed_power(int64_t base, int64_t exponent)
 static clika_status mod_run(kernel_call *call)
 {
     static const binary_function truncated = {BINARY_NONE, fmod, unsigned_mod, signed_truncated_mod};
-    static const binary_function floored = {BINARY_NONE, floored_mod, unsigned_mod, floor_mod};
+    static const binary_function floored = {BINARY_NONE, floored_mod, unsigned_mod, signed_floored_mod};
     const mod_attrs *attrs = call->attrs;
     return run_function(call, attrs->truncates ? &truncated : &floored);
 }
@@ -260,7 +285,8 @@ const op_kernel arithmetic_kernels[] = {
     {"Mod", mod_run},
     {"Mul", binary_run, .data = &(const binary_function){BINARY_MUL, multiply, multiply_bits}},
     {"PRelu", binary_run, .data = &(const binary_function){BINARY_PRELU, prelu, unsigned_prelu, signed_prelu}},
-    {"Pow", binary_run, .data = &(const binary_function){.real = pow, .signed_integer = signed_power}},
+    {"Pow", binary_run, .data = &(const binary_function){BINARY_POW, pow, .signed_integer = signed_power}},
     {"Sub", binary_run, .data = &(const binary_function){BINARY_SUB, subtract, subtract_bits}},
+    {"clika.Formula", formula_run},
     {0},
 };

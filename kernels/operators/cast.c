@@ -175,7 +175,7 @@ static clika_status cast_run(kernel_call *call)
         return bit_cast_run(call);
     if (input->dtype == CLIKA_STRING)
         return run_in_c_locale(call, parse_strings);
-    parallel_for(call, ceil_div(tensor_count(input), GROUP), GROUP, cast_groups, call);
+    parallel_for(call, ceil_div(tensor_count(input), GROUP), GROUP / 2, cast_groups, call);
     return CLIKA_OK;
 }
 

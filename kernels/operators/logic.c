@@ -1,48 +1,47 @@
 /* Comparisons, and operators on their results. */
 #include <string.h>
 
-#include "kernels/movement/broadcast.h"
+#include "kernels/kernel_set.h"
+#include "kernels/movement/strided_copy.h"
+#include "kernels/routines/logic_routines.h"
 
 /* Cycles for 16 elements. */
-enum { COST = 30 };
+enum { VECTOR_COST = 6, COST = 30 };
 
 /* ---- Comparisons ---- */
 
-/* The outcomes for which a comparison holds. With a NaN there is none of them. */
 typedef struct comparison {
-    bool less, equal, greater;
+    relation wanted;
+    bool swaps; /* its operands */
 } comparison;
 
-static void compare_reals(const kernel_call *call, const broadcast_tile *row)
+/* The type that has a loop, and holds every value of this one. */
+static clika_dtype compared_dtype(clika_dtype dtype)
 {
-    const comparison holds = *(const comparison *)call->row_data;
-    const broadcast_tile at = *row;
-    for (int64_t i = 0; i < at.columns; i++) {
-        double a = ((const double *)at.inputs[0].data)[i * at.inputs[0].step];
-        double b = ((const double *)at.inputs[1].data)[i * at.inputs[1].step];
-        ((uint8_t *)at.output)[i] = (holds.less & (a < b)) | (holds.equal & (a == b)) | (holds.greater & (a > b));
-    }
+    if (dtype_in(dtype, TYPE(F64) | TYPE(I64)))
+        return dtype;
+    if (dtype_in(dtype, TYPES_FLOAT))
+        return CLIKA_F32;
+    return dtype == CLIKA_U32 ? CLIKA_I64 : CLIKA_I32;
 }
 
-static void compare_signed(const kernel_call *call, const broadcast_tile *row)
+static void compare_numbers(const kernel_call *call, const broadcast_tile *tile)
 {
-    const comparison holds = *(const comparison *)call->row_data;
-    const broadcast_tile at = *row;
-    for (int64_t i = 0; i < at.columns; i++) {
-        int64_t a = ((const int64_t *)at.inputs[0].data)[i * at.inputs[0].step];
-        int64_t b = ((const int64_t *)at.inputs[1].data)[i * at.inputs[1].step];
-        ((uint8_t *)at.output)[i] = (holds.less & (a < b)) | (holds.equal & (a == b)) | (holds.greater & (a > b));
-    }
+    const comparison *how = call->row_data;
+    broadcast_tile ordered = {
+        tile->rows, tile->columns, {tile->inputs[how->swaps], tile->inputs[!how->swaps]}, tile->output};
+    call->kernels->logic->compare(how->wanted, compared_dtype(call->inputs[0]->dtype), &ordered);
 }
 
 static void compare_unsigned(const kernel_call *call, const broadcast_tile *row)
 {
-    const comparison holds = *(const comparison *)call->row_data;
-    const broadcast_tile at = *row;
-    for (int64_t i = 0; i < at.columns; i++) {
-        uint64_t a = ((const uint64_t *)at.inputs[0].data)[i * at.inputs[0].step];
-        uint64_t b = ((const uint64_t *)at.inputs[1].data)[i * at.inputs[1].step];
-        ((uint8_t *)at.output)[i] = (holds.less & (a < b)) | (holds.equal & (a == b)) | (holds.greater & (a > b));
+    const comparison how = *(const comparison *)call->row_data;
+    const tile_operand left = row->inputs[how.swaps];
+    const tile_operand right = row->inputs[!how.swaps];
+    for (int64_t i = 0; i < row->columns; i++) {
+        uint64_t a = ((const uint64_t *)left.data)[i * left.step];
+        uint64_t b = ((const uint64_t *)right.data)[i * right.step];
+        ((uint8_t *)row->output)[i] = a == b ? how.wanted != RELATION_LESS : a < b && how.wanted != RELATION_EQUAL;
     }
 }
 
@@ -63,85 +62,76 @@ static clika_status compare_run(kernel_call *call)
         for_each_row(call, COST, CLIKA_STRING, CLIKA_BOOL, equal_strings);
     else if (dtype == CLIKA_U64)
         for_each_row(call, COST, CLIKA_U64, CLIKA_BOOL, compare_unsigned);
-    else if (dtype_in(dtype, TYPES_FLOAT))
-        for_each_row(call, COST, CLIKA_F64, CLIKA_BOOL, compare_reals);
+    else if (dtype == compared_dtype(dtype))
+        for_each_tile(call, VECTOR_COST, compare_numbers);
     else
-        for_each_row(call, COST, CLIKA_I64, CLIKA_BOOL, compare_signed);
+        for_each_row(call, COST, compared_dtype(dtype), CLIKA_BOOL, compare_numbers);
     return CLIKA_OK;
 }
 
 /* ---- And, Or, Xor and Not ---- */
 
-/* The result when none, one or both of the operands are true. A single operand counts twice. */
-typedef struct connective {
-    uint8_t when[3];
-} connective;
-
-static void connect_bools(const kernel_call *call, const broadcast_tile *row)
+/* Not is Xor with true. */
+static void connect_bools(const kernel_call *call, const broadcast_tile *tile)
 {
-    const connective truth = *(const connective *)call->row_data;
-    const tile_operand a = row->inputs[0];
-    const tile_operand b = row->inputs[call->input_count - 1];
-    const uint8_t *left = a.data;
-    const uint8_t *right = b.data;
-    uint8_t *y = row->output;
-    for (int64_t i = 0, count = row->columns; i < count; i++)
-        y[i] = truth.when[(left[i * a.step] != 0) + (right[i * b.step] != 0)];
+    static const uint8_t truth = 1;
+    broadcast_tile both = *tile;
+    if (call->input_count == 1)
+        both.inputs[1] = (tile_operand){&truth};
+    call->kernels->logic->connect(*(const connective *)call->row_data, &both);
 }
 
 static clika_status connective_run(kernel_call *call)
 {
-    for_each_row(call, COST, CLIKA_BOOL, CLIKA_BOOL, connect_bools);
+    for_each_tile(call, 1, connect_bools);
     return CLIKA_OK;
 }
 
 /* ---- Where ---- */
 
-/* It picks an address, and does not branch, since masks can be as good as random. */
-static inline void select_sized(broadcast_tile row, size_t size)
+/* For a condition that is the same along each row, or elements that have no vector loop. */
+static void copy_chosen(const broadcast_tile *tile, size_t size)
 {
-    const uint8_t *condition = row.inputs[0].data;
-    for (int64_t i = 0; i < row.columns; i++) {
-        const tile_operand *chosen = &row.inputs[2 - (condition[i * row.inputs[0].step] != 0)];
-        memcpy((char *)row.output + (size_t)i * size, (const char *)chosen->data + (size_t)(i * chosen->step) * size,
-               size);
+    int64_t run = tile->inputs[0].step ? 1 : tile->columns;
+    for (int64_t row = 0; row < tile->rows; row++) {
+        const uint8_t *condition = operand_row(tile, 0, row, 1);
+        char *target = output_row(tile, row, (int64_t)size);
+        for (int64_t i = 0; i < tile->columns; i += run, target += size) {
+            int32_t chosen = 2 - (condition[i] != 0);
+            const char *source = operand_row(tile, chosen, row, (int64_t)size);
+            if (run > 1 && tile->inputs[chosen].step == 0)
+                fill_elements(NULL, target, source, size, run);
+            else
+                copy_element(target, source + (size_t)(i * tile->inputs[chosen].step) * size, (size_t)run * size);
+        }
     }
 }
 
-static void select_elements(const kernel_call *call, const broadcast_tile *row)
+static void select_elements(const kernel_call *call, const broadcast_tile *tile)
 {
     size_t size = dtype_size(call->outputs[0]->dtype);
-    switch (size) {
-    case 1:
-        select_sized(*row, 1);
-        break;
-    case 4:
-        select_sized(*row, 4);
-        break;
-    case 8:
-        select_sized(*row, 8);
-        break;
-    default:
-        select_sized(*row, size);
-    }
+    if (tile->inputs[0].step && (size == 1 || size == sizeof(uint32_t) || size == sizeof(uint64_t)))
+        call->kernels->logic->select(size, tile);
+    else
+        copy_chosen(tile, size);
 }
 
 static clika_status where_run(kernel_call *call)
 {
-    for_each_row(call, COST, 0, 0, select_elements);
+    for_each_tile(call, VECTOR_COST, select_elements);
     return CLIKA_OK;
 }
 
 const op_kernel logic_kernels[] = {
-    {"And", connective_run, .data = &(const connective){{0, 0, 1}}},
-    {"Equal", compare_run, .data = &(const comparison){.equal = true}},
-    {"Greater", compare_run, .data = &(const comparison){.greater = true}},
-    {"GreaterOrEqual", compare_run, .data = &(const comparison){.equal = true, .greater = true}},
-    {"Less", compare_run, .data = &(const comparison){.less = true}},
-    {"LessOrEqual", compare_run, .data = &(const comparison){.less = true, .equal = true}},
-    {"Not", connective_run, .data = &(const connective){{1, 0, 0}}},
-    {"Or", connective_run, .data = &(const connective){{0, 1, 1}}},
-    {"Xor", connective_run, .data = &(const connective){{0, 1, 0}}},
+    {"And", connective_run, .data = &(const connective){CONNECTIVE_AND}},
+    {"Equal", compare_run, .data = &(const comparison){RELATION_EQUAL}},
+    {"Greater", compare_run, .data = &(const comparison){RELATION_LESS, true}},
+    {"GreaterOrEqual", compare_run, .data = &(const comparison){RELATION_LESS_EQUAL, true}},
+    {"Less", compare_run, .data = &(const comparison){RELATION_LESS}},
+    {"LessOrEqual", compare_run, .data = &(const comparison){RELATION_LESS_EQUAL}},
+    {"Not", connective_run, .data = &(const connective){CONNECTIVE_XOR}},
+    {"Or", connective_run, .data = &(const connective){CONNECTIVE_OR}},
+    {"Xor", connective_run, .data = &(const connective){CONNECTIVE_XOR}},
     {"Where", where_run},
     {0},
 };

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "kernels/kernel_set.h"
 #include "kernels/movement/strided_copy.h"
 #include "kernels/windows/channels_last.h"
+#include "kernels/windows/planar_pool.h"
 #include "spec/types/coordinates.h"
 
 typedef struct pool_job {
@@ -168,9 +170,17 @@ static clika_status pool_run(kernel_call *call)
     /* Rows visit every tap, even of a window that is mostly padding. */
     const window_axis *last = &job.geometry.axes[job.geometry.rank - 1];
     bool by_rows = x->dtype == CLIKA_F32 && attrs->kind != POOL_LP && !job.indices && last->taps <= last->elements;
+    if (by_rows && call->kernels->traits.tuned && run_planar_pool(call, &job.geometry))
+        return CLIKA_OK;
     int64_t cost = job.geometry.position_count * (by_rows ? ROW_POSITION_COST : POSITION_COST);
     parallel_for(call, x->shape[0] * x->shape[1], cost, by_rows ? pool_rows_task : pool_task, &job);
     return CLIKA_OK;
+}
+
+static scratch_need pool_scratch(const kernel_site *site)
+{
+    (void)site;
+    return (scratch_need){.per_worker = extent_of(PLANAR_POOL_SCRATCH_BYTES)};
 }
 
 /* Indices count through the whole output, whether the window or output_shape gave its shape. */
@@ -192,10 +202,7 @@ static clika_status max_unpool_run(kernel_call *call)
 }
 
 const op_kernel pooling_kernels[] = {
-    {"AveragePool", pool_run},
-    {"LpPool", pool_run},
-    {"MaxPool", pool_run},
-    {"MaxUnpool", max_unpool_run},
-    {"clika.Pool", channels_last_pool_run},
-    {0},
+    {"AveragePool", pool_run, pool_scratch}, {"LpPool", pool_run},
+    {"MaxPool", pool_run, pool_scratch},     {"MaxUnpool", max_unpool_run},
+    {"clika.Pool", channels_last_pool_run},  {0},
 };

@@ -263,8 +263,13 @@ static void find_extremes(void *context, int64_t begin, int64_t end, int32_t wor
 {
     (void)worker;
     const arg_job *job = context;
-    for (int64_t line = begin; line < end; line++)
-        job->found[line] = find_extreme(job->data, &job->lines, line, job->search);
+    const int64_t length = job->lines.length;
+    bool in_runs = job->data->dtype == CLIKA_F32 && job->lines.inner == 1 && !job->search.last && length >= STRIP / 2;
+    for (int64_t line = begin; line < end; line++) {
+        job->found[line] =
+            in_runs ? job->routines->find_in_run(element_at(job->data, line * length), length, job->search.smallest)
+                    : find_extreme(job->data, &job->lines, line, job->search);
+    }
 }
 
 /* For f32 lines that lie side by side. */

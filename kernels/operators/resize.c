@@ -3,12 +3,12 @@
 
 #include "kernels/kernel_set.h"
 #include "kernels/movement/strided_copy.h"
-#include "kernels/routines/reduction_routines.h"
+#include "kernels/routines/sampling_routines.h"
 #include "kernels/windows/resize_tables.h"
 #include "spec/types/coordinates.h"
 
 /* The most that a worker blends at once. Longer rows are made pixel by pixel. */
-enum { MAX_BLENDED_BYTES = 1 << 20 };
+enum { MAX_BLENDED_BYTES = 1 << 20, MAX_LISTED_ROWS = 64 };
 
 /* A row is the last axis, or the last two when the last is left as it is: then its elements move together as a pixel.
  */
@@ -21,6 +21,8 @@ typedef struct resize_job {
     size_t element_size;
     const void *extrapolated; /* one element */
     bool blends_rows;         /* an outer axis is resized too */
+    int64_t row_group;        /* the input's rows under one of the output */
+    row_taps along_row;       /* for single floats; offsets is NULL where they do not serve */
 } resize_job;
 
 static const tap *taps_at(const resize_job *job, int32_t axis, int64_t position)
@@ -65,7 +67,9 @@ static void pick_row(const resize_job *job, char *target, const char *source)
 {
     const tap *taps = job->tables[job->row_axis].taps;
     int64_t count = job->y->shape[job->row_axis];
-    if (job->pixel == 1 && job->element_size == sizeof(float))
+    if (job->along_row.offsets)
+        job->call->kernels->sampling->resample_row((float *)target, (const float *)source, &job->along_row);
+    else if (job->pixel == 1 && job->element_size == sizeof(float))
         pick_pixels(target, source, taps, count, sizeof(float), sizeof(float));
     else
         pick_pixels(target, source, taps, count, job->element_size, (size_t)job->pixel * job->element_size);
@@ -92,13 +96,17 @@ static void resample_row(const resize_job *job, char *target, const void *source
 {
     const resize_table *table = &job->tables[job->row_axis];
     int64_t count = job->y->shape[job->row_axis];
+    if (job->along_row.offsets) {
+        job->call->kernels->sampling->resample_row((float *)target, source, &job->along_row);
+        return;
+    }
     if (job->pixel == 1) {
         blend_taps(job->x->dtype, target, count, source, table->taps, table->group);
         return;
     }
     if (job->x->dtype == CLIKA_F32) {
-        job->call->kernels->reduction->blend_pixels((float *)target, count, job->pixel, source, table->taps,
-                                                    table->group);
+        job->call->kernels->sampling->blend_pixels((float *)target, count, job->pixel, source, table->taps,
+                                                   table->group);
         return;
     }
     size_t pixel_bytes = (size_t)job->pixel * job->element_size;
@@ -119,6 +127,16 @@ static void interpolate_pixels(const resize_job *job, const clika_coordinates *r
     }
 }
 
+static void blend_float_rows(const resize_job *job, const clika_coordinates *row, float *blended, int64_t length)
+{
+    tap taps[MAX_LISTED_ROWS];
+    int64_t count = 1;
+    taps[0] = (tap){0, 1};
+    for (int32_t axis = 0; axis < job->row_axis; axis++)
+        count = multiply_taps(taps, count, taps_at(job, axis, row->at[axis]), job->tables[axis].group);
+    job->call->kernels->sampling->blend_pixels(blended, 1, length, job->x->data, taps, count);
+}
+
 static void interpolate_row(const resize_job *job, const clika_coordinates *row, char *target, void *blended)
 {
     int64_t length = job->x->shape[job->row_axis] * job->pixel;
@@ -127,6 +145,9 @@ static void interpolate_row(const resize_job *job, const clika_coordinates *row,
         resample_row(job, target, element_at(job->x, source_row(job, row)));
     } else if (bytes > MAX_BLENDED_BYTES) {
         interpolate_pixels(job, row, target);
+    } else if (job->x->dtype == CLIKA_F32 && job->row_group <= MAX_LISTED_ROWS) {
+        blend_float_rows(job, row, blended, length);
+        resample_row(job, target, blended);
     } else {
         memset(blended, 0, bytes);
         add_source_rows(job, row, 0, (tap){0, 1}, blended, length);
@@ -167,13 +188,18 @@ static clika_status resize_run(kernel_call *call)
     uint64_t number = 0;
     if (x->dtype != CLIKA_STRING)
         element_set_number(x->dtype, &number, 0, attrs->extrapolation_value);
-    resize_job job = {call, x, y, .row_axis = x->rank - 1, .pixel = 1, .element_size = dtype_size(x->dtype)};
+    resize_job job = {
+        call, x, y, .row_axis = x->rank - 1, .pixel = 1, .row_group = 1, .element_size = dtype_size(x->dtype)};
     job.extrapolated = x->dtype == CLIKA_STRING ? zero_element(x->dtype) : &number;
     make_resize_tables(call, job.tables);
     if (job.row_axis > 0 && job.tables[job.row_axis].is_identity)
         job.pixel = x->shape[job.row_axis--];
-    for (int32_t axis = 0; axis < job.row_axis; axis++)
+    for (int32_t axis = 0; axis < job.row_axis; axis++) {
         job.blends_rows |= !job.tables[axis].is_identity;
+        job.row_group = saturating_mul(job.row_group, job.tables[axis].group);
+    }
+    if (job.pixel == 1 && job.row_axis == x->rank - 1)
+        job.along_row = make_row_taps(call, &job.tables[job.row_axis]);
 
     int64_t row_cost = y->shape[job.row_axis] * job.pixel * job.tables[job.row_axis].group;
     parallel_for(call, shape_product(y->shape, 0, job.row_axis), row_cost, resize_task, &job);
@@ -184,7 +210,7 @@ static clika_status resize_run(kernel_call *call)
 static scratch_need resize_scratch(const kernel_site *site)
 {
     const tensor_type *x = site->inputs[0];
-    scratch_need need = {extent_times(resize_table_taps(site), sizeof(tap))};
+    scratch_need need = {resize_table_bytes(site)};
     if (((const resize_attrs *)site->attrs)->mode == INTERPOLATION_NEAREST)
         return need;
     extent row = x->shape[x->rank - 1];

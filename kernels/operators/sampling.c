@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "kernels/elements/reals.h"
+#include "kernels/kernel_set.h"
 #include "kernels/products/gemm.h"
+#include "kernels/routines/sampling_routines.h"
 #include "kernels/windows/taps.h"
 #include "spec/types/coordinates.h"
 
@@ -103,9 +105,50 @@ static void grid_sample_task(void *context, int64_t begin, int64_t end, int32_t 
     }
 }
 
+static bool samples_pictures(const kernel_call *call)
+{
+    const grid_attrs *attrs = call->attrs;
+    const tensor *x = call->inputs[0];
+    return x->dtype == CLIKA_F32 && call->inputs[1]->dtype == CLIKA_F32 && x->rank == 4 &&
+           attrs->mode == INTERPOLATION_LINEAR && attrs->padding != GRID_REFLECTION && tensor_count(x) > 0 &&
+           max_i64(x->shape[2], x->shape[3]) <= MAX_SAMPLED_SIDE;
+}
+
+static void picture_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const kernel_call *call = context;
+    const grid_attrs *attrs = call->attrs;
+    const tensor *x = call->inputs[0];
+    int64_t positions = shape_product(call->outputs[0]->shape, 2, x->rank);
+    int64_t blocks = ceil_div(positions, MAX_PICTURE_SAMPLES);
+    for (int64_t index = begin; index < end; index++) {
+        int64_t item = index / blocks;
+        int64_t first = index % blocks * MAX_PICTURE_SAMPLES;
+        call->kernels->sampling->sample_picture(&(picture_samples){
+            .grid = kernel_floats(call, 1) + 2 * (item * positions + first),
+            .source = element_at(x, item * shape_product(x->shape, 1, x->rank)),
+            .target = element_at(call->outputs[0], item * x->shape[1] * positions + first),
+            .count = min_i64(MAX_PICTURE_SAMPLES, positions - first),
+            .channels = x->shape[1],
+            .target_stride = positions,
+            .height = (int32_t)x->shape[2],
+            .width = (int32_t)x->shape[3],
+            .align_corners = attrs->align_corners,
+            .repeats_border = attrs->padding == GRID_BORDER,
+        });
+    }
+}
+
 static clika_status grid_sample_run(kernel_call *call)
 {
+    enum { SAMPLE_COST = 5 };
     const tensor *y = call->outputs[0];
+    if (samples_pictures(call)) {
+        parallel_for(call, y->shape[0] * ceil_div(y->shape[2] * y->shape[3], MAX_PICTURE_SAMPLES),
+                     (y->shape[1] + 1) * MAX_PICTURE_SAMPLES * SAMPLE_COST, picture_task, call);
+        return CLIKA_OK;
+    }
     int64_t blocks = y->shape[0] * ceil_div(shape_product(y->shape, 2, y->rank), BLOCK);
     int64_t group = taps_per_sample(((const grid_attrs *)call->attrs)->mode, y->rank);
     parallel_for(call, blocks, saturating_mul(BLOCK * group, y->shape[1] + 10), grid_sample_task, call);

@@ -4,6 +4,8 @@
 #include <math.h>
 
 #include "kernels/kernel_set.h"
+#include "kernels/routines/logic_routines.h"
+#include "kernels/routines/number_routines.h"
 #include "spec/operators/elementwise.h"
 
 /* ---- Loops ---- */
@@ -15,6 +17,13 @@ static void vector_loop(const kernel_call *call, const broadcast_tile *tile)
 {
     const unary_function *function = call->row_data;
     call->kernels->elementwise->unary(function->vector, tile->inputs[0].data, tile->output, tile->columns);
+}
+
+static void integer_vector_loop(const kernel_call *call, const broadcast_tile *tile)
+{
+    const unary_function *function = call->row_data;
+    call->kernels->numbers->unary(function->vector, call->inputs[0]->dtype, tile->inputs[0].data, tile->output,
+                                  tile->columns);
 }
 
 static void real_loop(const kernel_call *call, const broadcast_tile *row)
@@ -42,10 +51,30 @@ clika_status unary_run(kernel_call *call)
     clika_dtype dtype = call->inputs[0]->dtype;
     if (dtype == CLIKA_F32 && function->vector != UNARY_NONE)
         for_each_tile(call, VECTOR_COST, vector_loop);
+    else if (dtype_in(dtype, TYPES_INDEX) && (function->vector == UNARY_ABS || function->vector == UNARY_NEG))
+        for_each_tile(call, VECTOR_COST, integer_vector_loop);
     else if (dtype_in(dtype, TYPES_INTEGER) && function->integer)
         for_each_row(call, INTEGER_COST, CLIKA_I64, CLIKA_I64, integer_loop);
     else
         for_each_row(call, REAL_COST, CLIKA_F64, CLIKA_F64, real_loop);
+    return CLIKA_OK;
+}
+
+static void classifying_loop(const kernel_call *call, const broadcast_tile *tile)
+{
+    const unary_function *function = call->row_data;
+    const is_inf_attrs *signs = call->attrs;
+    float_classes wanted =
+        function->real ? (float_classes){.nan = true} : (float_classes){false, signs->negative, signs->positive};
+    call->kernels->logic->classify(wanted, tile->inputs[0].data, tile->output, tile->columns);
+}
+
+/* IsInf and IsNaN. */
+static clika_status classify_run(kernel_call *call)
+{
+    if (call->inputs[0]->dtype != CLIKA_F32)
+        return unary_run(call);
+    for_each_tile(call, VECTOR_COST, classifying_loop);
     return CLIKA_OK;
 }
 
@@ -105,7 +134,7 @@ const op_kernel unary_kernels[] = {
     {"Acosh", unary_run, .data = &(const unary_function){acosh}},
     {"Asin", unary_run, .data = &(const unary_function){asin}},
     {"Asinh", unary_run, .data = &(const unary_function){asinh}},
-    {"Atan", unary_run, .data = &(const unary_function){atan}},
+    {"Atan", unary_run, .data = &(const unary_function){atan, UNARY_ATAN}},
     {"Atanh", unary_run, .data = &(const unary_function){atanh}},
     {"BitwiseNot", unary_run, .data = &(const unary_function){.integer = complement}},
     {"Ceil", unary_run, .data = &(const unary_function){ceil, UNARY_CEIL}},
@@ -115,17 +144,17 @@ const op_kernel unary_kernels[] = {
     {"Exp", unary_run, .data = &(const unary_function){exp, UNARY_EXP}},
     {"Expm1", unary_run, .data = &(const unary_function){expm1}},
     {"Floor", unary_run, .data = &(const unary_function){floor, UNARY_FLOOR}},
-    {"IsInf", unary_run, .data = &(const unary_function){.parameterized = is_inf}},
-    {"IsNaN", unary_run, .data = &(const unary_function){is_nan}},
+    {"IsInf", classify_run, .data = &(const unary_function){.parameterized = is_inf}},
+    {"IsNaN", classify_run, .data = &(const unary_function){is_nan}},
     {"Log", unary_run, .data = &(const unary_function){log, UNARY_LOG}},
     {"Log1p", unary_run, .data = &(const unary_function){log1p}},
     {"Neg", unary_run, .data = &(const unary_function){negate, UNARY_NEG, integer_negate}},
     {"Reciprocal", unary_run, .data = &(const unary_function){reciprocal, UNARY_RECIPROCAL}},
     {"Round", unary_run, .data = &(const unary_function){rint, UNARY_ROUND}},
-    {"Sign", unary_run, .data = &(const unary_function){sign, .integer = integer_sign}},
+    {"Sign", unary_run, .data = &(const unary_function){sign, UNARY_SIGN, integer_sign}},
     {"Sin", unary_run, .data = &(const unary_function){sin, UNARY_SIN}},
     {"Sinh", unary_run, .data = &(const unary_function){sinh}},
     {"Sqrt", unary_run, .data = &(const unary_function){sqrt, UNARY_SQRT}},
-    {"Tan", unary_run, .data = &(const unary_function){tan}},
+    {"Tan", unary_run, .data = &(const unary_function){tan, UNARY_TAN}},
     {0},
 };

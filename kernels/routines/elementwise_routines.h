@@ -2,35 +2,7 @@
 #pragma once
 
 #include "kernels/movement/broadcast.h"
-#include "spec/lowering/activation.h"
-
-/* Functions of one float, beyond the kinds of activation. */
-typedef enum unary_kind {
-    UNARY_NONE,
-    UNARY_ABS,
-    UNARY_CEIL,
-    UNARY_COS,
-    UNARY_ERF,
-    UNARY_EXP,
-    UNARY_FLOOR,
-    UNARY_LOG,
-    UNARY_NEG,
-    UNARY_RECIPROCAL,
-    UNARY_ROUND,
-    UNARY_SIN,
-    UNARY_SQRT,
-} unary_kind;
-
-typedef enum binary_kind {
-    BINARY_NONE,
-    BINARY_ADD,
-    BINARY_DIV,
-    BINARY_MAX,
-    BINARY_MIN,
-    BINARY_MUL,
-    BINARY_PRELU,
-    BINARY_SUB,
-} binary_kind;
+#include "spec/lowering/formula.h"
 
 typedef struct elementwise_routines {
     void (*activate)(const activation *function, const float *x, float *y, int64_t count);

@@ -1,8 +1,8 @@
 /* Vector loops that fold many floats into one: kernel_set.reduction. */
 #pragma once
 
-#include "kernels/windows/taps.h"
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Each of them passes a NaN on. */
@@ -15,9 +15,8 @@ typedef struct reduction_routines {
     void (*fold_columns)(fold_kind kind, const float *x, int64_t rows, int64_t stride, int64_t columns, float *results);
     /* The row of each column's largest number, once all are multiplied by sign. See find_extreme. */
     void (*find_rows)(const float *x, int32_t rows, int64_t stride, int64_t columns, float sign, int64_t *found);
-    /* blend_taps, for f32 pixels of several channels. */
-    void (*blend_pixels)(float *target, int64_t count, int64_t channels, const float *source, const tap *taps,
-                         int64_t group);
+    /* The place of the first largest or smallest number, or of the first NaN. */
+    int64_t (*find_in_run)(const float *x, int64_t count, bool smallest);
 } reduction_routines;
 
 /* What folding nothing gives. */

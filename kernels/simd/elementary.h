@@ -95,3 +95,18 @@ SIMD_INLINE vec vec_cos(vec x)
 {
     return shifted_sine(x, 0.5F);
 }
+
+/* The series, once the argument is within tan(pi / 8) of 0: atan a is pi / 4 + atan((a - 1) / (a + 1)), and
+ * pi / 2 - atan(1 / a). */
+SIMD_INLINE vec vec_atan(vec x)
+{
+    static const float terms[] = {-1.0F / 15, 1.0F / 13, -1.0F / 11, 1.0F / 9, -1.0F / 7, 1.0F / 5, -1.0F / 3};
+    vec a = vec_abs(x);
+    vec_mask middle = vec_less(vec_splat((float)M_SQRT2 - 1), a);
+    vec_mask far = vec_less(vec_splat((float)M_SQRT2 + 1), a);
+    vec r = vec_select(far, vec_splat(-1.0F), vec_select(middle, a - 1.0F, a)) /
+            vec_select(far, a, vec_select(middle, a + 1.0F, vec_splat(1.0F)));
+    vec start = vec_select(far, vec_splat((float)M_PI_2), vec_select(middle, vec_splat((float)M_PI_4), vec_zero()));
+    vec square = r * r;
+    return vec_with_sign_of(vec_abs(start + vec_fma(vec_polynomial(square, terms, COUNT_OF(terms)), square * r, r)), x);
+}

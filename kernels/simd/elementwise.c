@@ -1,5 +1,6 @@
 #include "kernels/routines/elementwise_routines.h"
 #include "kernels/simd/activate.h"
+#include "kernels/simd/power.h"
 
 /* ---- One operand ---- */
 
@@ -66,6 +67,8 @@ SIMD_INLINE vec apply_unary(unary_kind kind, vec x)
         return x;
     case UNARY_ABS:
         return vec_abs(x);
+    case UNARY_ATAN:
+        return vec_atan(x);
     case UNARY_CEIL:
         return vec_ceil(x);
     case UNARY_COS:
@@ -84,21 +87,52 @@ SIMD_INLINE vec apply_unary(unary_kind kind, vec x)
         return 1.0F / x;
     case UNARY_ROUND:
         return vec_round(x);
+    case UNARY_SIGN:
+        return vec_select(vec_less(vec_zero(), vec_abs(x)), vec_with_sign_of(vec_splat(1.0F), x), x);
     case UNARY_SIN:
         return vec_sin(x);
     case UNARY_SQRT:
         return vec_sqrt(x);
+    case UNARY_TAN:
+        return vec_sin(x) / vec_cos(x);
     }
     return x;
 }
 
-static void unary(unary_kind kind, const float *x, float *y, int64_t count)
+SIMD_INLINE void unary_as(unary_kind kind, const float *x, float *y, int64_t count)
 {
     int64_t i = 0;
     for (; i + VEC_LANES <= count; i += VEC_LANES)
         vec_store(y + i, apply_unary(kind, vec_load(x + i)));
     if (i < count)
         vec_store_partial(y + i, apply_unary(kind, vec_load_partial(x + i, count - i)), count - i);
+}
+
+static void unary(unary_kind kind, const float *x, float *y, int64_t count)
+{
+    switch (kind) {
+    case UNARY_ABS:
+        unary_as(UNARY_ABS, x, y, count);
+        break;
+    case UNARY_ERF:
+        unary_as(UNARY_ERF, x, y, count);
+        break;
+    case UNARY_EXP:
+        unary_as(UNARY_EXP, x, y, count);
+        break;
+    case UNARY_FLOOR:
+        unary_as(UNARY_FLOOR, x, y, count);
+        break;
+    case UNARY_NEG:
+        unary_as(UNARY_NEG, x, y, count);
+        break;
+    case UNARY_SQRT:
+        unary_as(UNARY_SQRT, x, y, count);
+        break;
+    default:
+        unary_as(kind, x, y, count);
+        break;
+    }
 }
 
 /* ---- Two operands ---- */
@@ -118,6 +152,8 @@ SIMD_INLINE vec apply_binary(binary_kind kind, vec a, vec b)
         return vec_select(vec_equal(a, a), vec_min(a, b), a);
     case BINARY_MUL:
         return a * b;
+    case BINARY_POW:
+        return vec_pow(a, b);
     case BINARY_PRELU:
         return vec_leaky_relu(a, b);
     case BINARY_SUB:
@@ -126,14 +162,14 @@ SIMD_INLINE vec apply_binary(binary_kind kind, vec a, vec b)
     return a;
 }
 
-SIMD_INLINE void binary_rows(binary_kind kind, bool a_runs, bool b_runs, broadcast_tile tile)
+SIMD_INLINE void binary_rows(binary_kind kind, bool a_runs, bool b_runs, const broadcast_tile *tile)
 {
-    int64_t rest = tile.columns % VEC_LANES;
-    int64_t whole = tile.columns - rest;
-    for (int64_t row = 0; row < tile.rows; row++) {
-        const float *a = (const float *)tile.inputs[0].data + row * tile.inputs[0].row_step;
-        const float *b = (const float *)tile.inputs[1].data + row * tile.inputs[1].row_step;
-        float *y = (float *)tile.output + row * tile.columns;
+    int64_t rest = tile->columns % VEC_LANES;
+    int64_t whole = tile->columns - rest;
+    for (int64_t row = 0; row < tile->rows; row++) {
+        const float *a = operand_row(tile, 0, row, sizeof(float));
+        const float *b = operand_row(tile, 1, row, sizeof(float));
+        float *y = output_row(tile, row, sizeof(float));
         vec left = vec_splat(*a);
         vec right = vec_splat(*b);
         for (int64_t i = 0; i < whole; i += VEC_LANES)
@@ -149,11 +185,27 @@ SIMD_INLINE void binary_rows(binary_kind kind, bool a_runs, bool b_runs, broadca
 SIMD_INLINE void binary_as(binary_kind kind, const broadcast_tile *tile)
 {
     if (tile->inputs[0].step == 0)
-        binary_rows(kind, false, true, *tile);
+        binary_rows(kind, false, true, tile);
     else if (tile->inputs[1].step == 0)
-        binary_rows(kind, true, false, *tile);
+        binary_rows(kind, true, false, tile);
     else
-        binary_rows(kind, true, true, *tile);
+        binary_rows(kind, true, true, tile);
+}
+
+/* One loop serves all steps, since a power is long. */
+static void power_rows(const broadcast_tile *tile)
+{
+    for (int64_t row = 0; row < tile->rows; row++) {
+        const float *a = operand_row(tile, 0, row, sizeof(float));
+        const float *b = operand_row(tile, 1, row, sizeof(float));
+        float *y = output_row(tile, row, sizeof(float));
+        for (int64_t i = 0; i < tile->columns; i += VEC_LANES) {
+            int64_t lanes = tile->columns - i;
+            vec base = tile->inputs[0].step ? vec_load_lanes(a + i, lanes) : vec_splat(*a);
+            vec exponent = tile->inputs[1].step ? vec_load_lanes(b + i, lanes) : vec_splat(*b);
+            vec_store_lanes(y + i, apply_binary(BINARY_POW, base, exponent), lanes);
+        }
+    }
 }
 
 static void binary(binary_kind kind, const broadcast_tile *tile)
@@ -175,6 +227,9 @@ static void binary(binary_kind kind, const broadcast_tile *tile)
         break;
     case BINARY_MUL:
         binary_as(BINARY_MUL, tile);
+        break;
+    case BINARY_POW:
+        power_rows(tile);
         break;
     case BINARY_PRELU:
         binary_as(BINARY_PRELU, tile);

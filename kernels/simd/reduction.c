@@ -143,20 +143,22 @@ static void find_rows(const float *x, int32_t rows, int64_t stride, int64_t colu
     }
 }
 
-static void blend_pixels(float *target, int64_t count, int64_t channels, const float *source, const tap *taps,
-                         int64_t group)
+static int64_t find_in_run(const float *x, int64_t count, bool smallest)
 {
-    for (int64_t pixel = 0; pixel < count; pixel++, taps += group, target += channels) {
-        for (int64_t channel = 0; channel < channels; channel += VEC_LANES) {
-            vec sum = vec_zero();
-            for (int64_t k = 0; k < group; k++) {
-                if (taps[k].offset != TAP_OUTSIDE)
-                    sum = vec_fma(vec_splat((float)taps[k].weight),
-                                  vec_load_lanes(source + taps[k].offset + channel, channels - channel), sum);
-            }
-            vec_store_lanes(target + channel, sum, channels - channel);
-        }
+    float best;
+    fold_rows(smallest ? FOLD_MIN : FOLD_MAX, x, 1, 0, count, &best);
+    int64_t i = 0;
+    for (; !isnan(best) && i + CHAIN_FLOATS <= count; i += CHAIN_FLOATS) {
+        vec hits = vec_zero();
+        UNROLLED
+        for (int64_t chain = 0; chain < CHAINS; chain++)
+            hits = vec_select(vec_equal(vec_load(x + i + chain * VEC_LANES), vec_splat(best)), vec_splat(1.0F), hits);
+        if (vec_reduce_max(hits) != 0)
+            break;
     }
+    while (i + 1 < count && x[i] != best && !isnan(x[i]))
+        i++;
+    return i;
 }
 
-const reduction_routines SIMD_NAME(reduction) = {fold_rows, fold_columns, find_rows, blend_pixels};
+const reduction_routines SIMD_NAME(reduction) = {fold_rows, fold_columns, find_rows, find_in_run};

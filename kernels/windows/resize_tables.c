@@ -162,7 +162,30 @@ void make_resize_tables(const kernel_call *call, resize_table *tables)
     }
 }
 
-extent resize_table_taps(const kernel_site *site)
+row_taps make_row_taps(const kernel_call *call, const resize_table *last)
+{
+    const resize_attrs *attrs = call->attrs;
+    const tensor *x = call->inputs[0];
+    int64_t count = call->outputs[0]->shape[x->rank - 1];
+    row_taps row = {count, round_up(count, ROW_TAPS_ALIGNMENT), last->group, x->shape[x->rank - 1]};
+    if (x->dtype != CLIKA_F32 || attrs->mapping == MAPPING_TF_CROP || row.length > INT32_MAX ||
+        count < ROW_TAPS_ALIGNMENT)
+        return row;
+    int32_t *offsets = (int32_t *)(last->taps + count * row.group);
+    float *weights = (float *)(offsets + row.stride * row.group);
+    for (int64_t k = 0; k < row.group; k++) {
+        for (int64_t i = 0; i < row.stride; i++) {
+            tap given = last->taps[min_i64(i, count - 1) * row.group + k];
+            offsets[k * row.stride + i] = (int32_t)given.offset;
+            weights[k * row.stride + i] = (float)given.weight;
+        }
+    }
+    row.offsets = offsets;
+    row.weights = attrs->mode == INTERPOLATION_NEAREST ? NULL : weights;
+    return row;
+}
+
+extent resize_table_bytes(const kernel_site *site)
 {
     const resize_attrs *attrs = site->attrs;
     int64_t group = attrs->mode == INTERPOLATION_NEAREST ? 1 : 2 * filter_radius(attrs);
@@ -170,7 +193,9 @@ extent resize_table_taps(const kernel_site *site)
     for (int32_t axis = 0; axis < site->outputs[0].rank; axis++) {
         /* Rounding at most doubles a length, so to / scale <= 2 * from. */
         extent stretch = extent_times(site->inputs[0]->shape[axis], attrs->antialias ? 2 : 0);
-        total = extent_add(total, extent_times(extent_add(site->outputs[0].shape[axis], stretch), group));
+        /* Row taps are half the size, and rounding their count up at most doubles it. */
+        int64_t copies = axis + 1 == site->outputs[0].rank ? 2 : 1;
+        total = extent_add(total, extent_times(extent_add(site->outputs[0].shape[axis], stretch), group * copies));
     }
-    return total;
+    return extent_times(total, sizeof(tap));
 }

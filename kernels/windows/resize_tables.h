@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/kernel.h"
-#include "kernels/windows/taps.h"
+#include "kernels/routines/sampling_routines.h"
 
 typedef struct resize_table {
     const tap *taps;  /* offsets include the axis's stride; all of a position's are TAP_OUTSIDE when it extrapolates */
@@ -10,8 +10,11 @@ typedef struct resize_table {
     bool is_identity; /* the axis is left as it is */
 } resize_table;
 
-/* At least the taps in all tables together. */
-extent resize_table_taps(const kernel_site *site);
+/* The shared scratch that the two functions below need. */
+extent resize_table_bytes(const kernel_site *site);
 
 /* Fills a table for each axis. They lie in the call's shared scratch. */
 void make_resize_tables(const kernel_call *call, resize_table *tables);
+/* The last axis's table again, for the vector loop, and behind it in the scratch. Without offsets if that cannot serve.
+ */
+row_taps make_row_taps(const kernel_call *call, const resize_table *last);

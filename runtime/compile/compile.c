@@ -157,8 +157,10 @@ static clika_status compile(void *context)
     }
 
     expression_pool_drop_assumptions(general->expressions);
-    if (general->optimize)
+    if (general->optimize) {
         graph_skip_unread(general);
+        graph_join_formulas(general);
+    }
     drafts work = {compiled, general->expressions, extent_table_begin(general->expressions), &job->temporary,
                    job->budgets};
     for (int i = 0; i < MAX_PROGRAMS && variants[i]; i++) {

@@ -1,4 +1,5 @@
 /* Arithmetic on operands that broadcast. */
+#include "spec/lowering/formula.h"
 #include "spec/operators/elementwise.h"
 
 void binary_read(attribute_reader *reader, void *attrs)
@@ -105,5 +106,7 @@ const op_schema arithmetic_schemas[] = {
     {"Pow", "T, U -> T", TYPES_FLOAT | TYPES_INDEX, TYPES_NUMBER, ALIGNED, ORDERED},
     {"Sub", "T, T -> T", TYPES_NUMBER, ALIGNED, ORDERED, .combine = sub_combine},
     {"Sum", "T... -> T", TYPES_NUMBER},
+    {"clika.Formula", "f32... -> f32", .attrs_size = sizeof(formula_attrs), .shape = broadcast_rule,
+     .flags = OP_ELEMENTWISE | OP_IN_PLACE},
     {0},
 };

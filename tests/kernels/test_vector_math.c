@@ -65,6 +65,7 @@ static const function functions[] = {
     {"softplus", softplus, 1e-30, ACTIVATION_SOFTPLUS},
     {"mish", mish, 1e-2, ACTIVATION_MISH},
     {"elu", elu, FLT_MIN, ACTIVATION_ELU},
+    {"atan", atan, FLT_MIN, .unary = UNARY_ATAN},
     {"round", rint, 1, .unary = UNARY_ROUND},
     {"floor", floor, 1, .unary = UNARY_FLOOR},
     {"ceil", ceil, 1, .unary = UNARY_CEIL},

@@ -2,6 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/ir/ir.h"
+#include "runtime/compile/observed.h"
+#include "spec/lowering/formula.h"
 #include "tests/support/comparing.h"
 #include "tests/support/scanner.h"
 #include "tests/support/seeds.h"
@@ -46,13 +49,13 @@ static void require_success(const trial *run, clika_status status)
         fail_trial(run, text("%s: %s", clika_status_name(status), run->error.message));
 }
 
-static clika_tensor copy_tensor(const clika_tensor *value)
+static clika_tensor copy_tensor(const clika_tensor *original)
 {
-    clika_tensor copy = *value;
-    int64_t count = shape_product(value->shape, 0, value->rank);
-    copy.bytes = (size_t)dtype_bytes(value->dtype, count);
-    void *data = arena_copy(test_memory(), value->data, copy.bytes, 1);
-    for (int64_t i = 0; i < count && value->dtype == CLIKA_STRING; i++) {
+    clika_tensor copy = *original;
+    int64_t count = shape_product(original->shape, 0, original->rank);
+    copy.bytes = (size_t)dtype_bytes(original->dtype, count);
+    void *data = arena_copy(test_memory(), original->data, copy.bytes, 1);
+    for (int64_t i = 0; i < count && original->dtype == CLIKA_STRING; i++) {
         clika_string *string = (clika_string *)data + i;
         char *characters = arena_alloc(test_memory(), string->size + 1, 1);
         string->data = string->size ? memcpy(characters, string->data, string->size) : characters;
@@ -61,24 +64,24 @@ static clika_tensor copy_tensor(const clika_tensor *value)
     return copy;
 }
 
-static clika_status compile_trial(trial *run, clika_graph **graph)
+static clika_status compile_trial(trial *run, clika_graph **compiled)
 {
     clika_model *model;
     TRY(clika_model_load_memory(run->bytes.data, run->bytes.size, NULL, &model, &run->error));
-    clika_status status = clika_compile(model, run->specs, &run->options, graph, &run->error);
+    clika_status status = clika_compile(model, run->specs, &run->options, compiled, &run->error);
     clika_model_destroy(model);
     return status;
 }
 
-static clika_status run_session(trial *run, const clika_graph *graph, clika_session *session)
+static clika_status run_session(trial *run, const clika_graph *compiled, clika_session *session)
 {
-    if (run->input_count > clika_graph_input_count(graph))
+    if (run->input_count > clika_graph_input_count(compiled))
         return error_set(&run->error, CLIKA_INTERNAL, "the test gives more inputs than the model has");
     for (size_t i = 0; i < run->input_count; i++)
-        TRY(clika_session_bind(session, clika_graph_input(graph, i)->name, &run->inputs[i], &run->error));
+        TRY(clika_session_bind(session, clika_graph_input(compiled, i)->name, &run->inputs[i], &run->error));
     TRY(clika_session_run(session, &run->error));
 
-    run->output_count = clika_graph_output_count(graph);
+    run->output_count = clika_graph_output_count(compiled);
     run->outputs = ARENA_ARRAY(test_memory(), clika_tensor, run->output_count);
     for (size_t i = 0; i < run->output_count; i++) {
         const clika_tensor *output = clika_session_output(session, i);
@@ -91,14 +94,14 @@ static clika_status run_session(trial *run, const clika_graph *graph, clika_sess
 
 static clika_status try_trial(trial *run)
 {
-    clika_graph *graph;
-    TRY(compile_trial(run, &graph));
+    clika_graph *compiled;
+    TRY(compile_trial(run, &compiled));
     clika_session *session = NULL;
-    clika_status status = clika_session_create(graph, NULL, &session, &run->error);
+    clika_status status = clika_session_create(compiled, NULL, &session, &run->error);
     if (status == CLIKA_OK)
-        status = run_session(run, graph, session);
+        status = run_session(run, compiled, session);
     clika_session_destroy(session);
-    clika_graph_destroy(graph);
+    clika_graph_destroy(compiled);
     return status;
 }
 
@@ -202,34 +205,66 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* The list in order, and without counts of 1. */
+/* The list in order, with each name once, and without counts of 1. */
 static const char *canonical_operators(const char *list)
 {
     const char **uses = NULL;
     size_t count = 0;
     for (scanner in = {list}; peek_char(&in); accept_mark(&in, ",")) {
         const char *name = scan_name(&in);
-        int times = accept_mark(&in, "*") ? (int)scan_integer(&in) : 1;
-        ARENA_APPEND(test_memory(), uses, count, times == 1 ? name : text("%s*%d", name, times));
+        for (int times = accept_mark(&in, "*") ? (int)scan_integer(&in) : 1; times > 0; times--)
+            ARENA_APPEND(test_memory(), uses, count, name);
     }
     if (!uses)
         return "";
     qsort(uses, count, sizeof *uses, compare_texts);
-    const char *sorted = uses[0];
-    for (size_t i = 1; i < count; i++)
-        sorted = text("%s, %s", sorted, uses[i]);
+    const char *sorted = "";
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && strcmp(uses[end], uses[first]) == 0)
+            end++;
+        sorted =
+            text("%s%s%s%s", sorted, first ? ", " : "", uses[first], end - first > 1 ? text("*%zu", end - first) : "");
+    }
     return sorted;
+}
+
+static const char *formula_steps_in(const block *current)
+{
+    const char *list = "";
+    for (const node *op = current->first; op; op = op->next) {
+        const formula_attrs *formula = op->attrs;
+        for (int64_t i = 0; node_is(op, "clika.Formula") && i < formula->step_count; i++)
+            list = text("%s%s,", list, formula->steps[i].op);
+        for (int32_t i = 0; i < op->block_count; i++)
+            list = text("%s%s", list, formula_steps_in(op->blocks[i]));
+    }
+    return list;
+}
+
+typedef struct formula_watch {
+    graph_observer observer;
+    const char *steps; /* of the last program */
+} formula_watch;
+
+static void note_formulas(graph_observer *self, const graph *owner, bool specialized)
+{
+    ((formula_watch *)self)->steps = formula_steps_in(&owner->main);
 }
 
 void assert_operators(const char *source, const char *bindings, const char *expected)
 {
     trial run = new_trial(source, bindings, NULL, false);
-    clika_graph *graph = NULL;
-    require_success(&run, compile_trial(&run, &graph));
-    const char *left = "";
-    for (size_t i = 0; clika_graph_operator(graph, i); i++)
-        left = text("%s%s*%zu,", left, clika_graph_operator(graph, i)->name, clika_graph_operator(graph, i)->count);
-    clika_graph_destroy(graph);
+    formula_watch watch = {{.finished = note_formulas}};
+    clika_graph *compiled = NULL;
+    require_success(&run,
+                    compile_observed(model_from_text(source), run.specs, NULL, &watch.observer, &compiled, &run.error));
+    const char *left = watch.steps;
+    for (size_t i = 0; clika_graph_operator(compiled, i); i++) {
+        const clika_operator_use *use = clika_graph_operator(compiled, i);
+        if (strcmp(use->name, "clika.Formula") != 0)
+            left = text("%s%s*%zu,", left, use->name, use->count);
+    }
+    clika_graph_destroy(compiled);
 
     left = canonical_operators(left);
     if (strcmp(left, canonical_operators(expected)) != 0)

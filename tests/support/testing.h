@@ -77,5 +77,6 @@ void assert_matches_unoptimized(const char *source, const char *bindings, tensor
 void assert_refuses(const char *source, tensor_list inputs, clika_status status, const char *fragment);
 void assert_error(const clika_error *error, clika_status status, const char *fragment);
 
-/* Checks the operators that are left after optimization with the default kernels, by name: "Add, Relu*2". */
+/* Checks the operators that are left after optimization with the default kernels, by name: "Add, Relu*2". The
+ * steps of a clika.Formula count as the operators that they were. */
 void assert_operators(const char *source, const char *bindings, const char *expected);

@@ -1,0 +1,53 @@
+#include "kernels/operators/formula.h"
+
+#include "kernels/kernel_set.h"
+#include "kernels/routines/elementwise_routines.h"
+
+/* The results of all steps fit in the L1 cache together. */
+enum { BLOCK = 512 };
+
+static void run_block(const kernel_call *call, const broadcast_tile *tile, int64_t row, int64_t column, int64_t rows,
+                      int64_t columns)
+{
+    const formula_attrs *attrs = call->attrs;
+    const elementwise_routines *routines = call->kernels->elementwise;
+    _Alignas(BUFFER_ALIGNMENT) float results[MAX_FORMULA_STEPS - 1][BLOCK];
+    tile_operand operands[MAX_FORMULA_INPUTS + MAX_FORMULA_STEPS];
+    for (int32_t i = 0; i < call->input_count; i++) {
+        operands[i] = tile->inputs[i];
+        operands[i].data = (const float *)operand_row(tile, i, row, sizeof(float)) + column * operands[i].step;
+    }
+
+    broadcast_tile part;
+    part.rows = rows;
+    part.columns = columns;
+    for (int64_t i = 0; i < attrs->step_count; i++) {
+        const formula_step *step = &attrs->steps[i];
+        part.inputs[0] = operands[step->operands[0]];
+        part.inputs[1] = operands[step->operands[1]];
+        part.output = i + 1 < attrs->step_count ? results[i] : (float *)output_row(tile, row, sizeof(float)) + column;
+        if (step->binary != BINARY_NONE)
+            routines->binary(step->binary, &part);
+        else if (step->unary != UNARY_NONE)
+            routines->unary(step->unary, part.inputs[0].data, part.output, rows * columns);
+        else
+            routines->activate(&step->function, part.inputs[0].data, part.output, rows * columns);
+        operands[MAX_FORMULA_INPUTS + i] = (tile_operand){part.output, 1, columns};
+    }
+}
+
+static void formula_loop(const kernel_call *call, const broadcast_tile *tile)
+{
+    int64_t rows = max_i64(BLOCK / tile->columns, 1);
+    for (int64_t row = 0; row < tile->rows; row += rows) {
+        for (int64_t column = 0; column < tile->columns; column += BLOCK)
+            run_block(call, tile, row, column, min_i64(rows, tile->rows - row), min_i64(BLOCK, tile->columns - column));
+    }
+}
+
+clika_status formula_run(kernel_call *call)
+{
+    enum { STEP_CYCLES_FOR_16 = 6 };
+    for_each_tile(call, STEP_CYCLES_FOR_16 * ((const formula_attrs *)call->attrs)->step_count, formula_loop);
+    return CLIKA_OK;
+}

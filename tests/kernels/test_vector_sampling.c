@@ -1,0 +1,51 @@
+/* The vector loops of Resize, GridSample and the searches, against the plain loops that f64 takes. */
+#include "tests/support/testing.h"
+
+/* call has a %s for each input. The inputs are x and z. */
+static void assert_matches_f64(const char *call, const char *x, const char *z)
+{
+    const char *form = "input x: f32, z: f32; y = Cast<to=f32>(%s); output y";
+    const char *inputs = text("%s; %s", x, z);
+    const char *wide = text(form, text(call, "Cast<to=f64>(x)", "Cast<to=f64>(z)"));
+    assert_computes_tensors(text(form, text(call, "x", "z")), inputs, run_model(wide, NULL, NULL, inputs), 1e-5);
+}
+
+static void rows_and_pixels_resize_by_any_factor(void **state)
+{
+    const char *const modes[] = {"\"nearest\"", "\"linear\"", "\"cubic\"", "\"linear\", antialias=1"};
+    const char *const sizes[] = {"2, 9, 86", "2, 5, 301", "2, 3, 17", "3, 2, 47", "5, 11, 43", "2, 2, 43"};
+    for (size_t i = 0; i < COUNT_OF(modes) * COUNT_OF(sizes); i++) {
+        const char *call =
+            text("Resize<mode=%s>(%%s, _, _, [%s])", modes[i % COUNT_OF(modes)], sizes[i / COUNT_OF(modes)]);
+        assert_matches_f64(call, "f32[2,5,43]{random}", "f32[]{0}");
+    }
+}
+
+static void pictures_are_sampled_inside_and_out(void **state)
+{
+    const char *const pictures[] = {"f32[2,3,5,7]{random}", "f32[2,1,1,1]{3}"};
+    for (int form = 0; form < 8; form++) {
+        const char *call = text("GridSample<padding_mode=\"%s\", align_corners=%d>(%%s, %%s)",
+                                form & 1 ? "zeros" : "border", form >> 1 & 1);
+        assert_matches_f64(call, pictures[form / 4], "f32[2,13,21,2]{random -2 2}");
+    }
+    assert_computes("input x: f32[1,1,1,2], g: f32[1,1,2,2]; y = GridSample(x, g); output y",
+                    "f32[1,1,1,2]{nan, 4}; f32[1,1,2,2]{-3, 0, 1, 0}", "f32[1,1,1,2]{0, 2}");
+}
+
+static void long_rows_are_searched(void **state)
+{
+    const char *const calls[] = {"ArgMax<axis=1>(Round(%s))", "ArgMin<axis=1>(%s)", "ArgMax<axis=1>(Log(%s))"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        assert_matches_f64(calls[i], "f32[9,301]{random -0.2 40}", "f32[]{0}");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rows_and_pixels_resize_by_any_factor),
+        cmocka_unit_test(pictures_are_sampled_inside_and_out),
+        cmocka_unit_test(long_rows_are_searched),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
