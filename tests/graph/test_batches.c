@@ -29,9 +29,9 @@ static void items_give_what_the_batch_would(void **state)
 
 static void tensors_inside_do_not_grow_with_the_batch(void **state)
 {
-    const char *model = "input x: f32[batch,512,512]; y = ReduceMean(Mul(Exp(Sin(x)), Cos(x)), [1, 2]); output y";
-    assert_operators(model, "batch=1:1:64", "Cos, Exp, Mul, ReduceMean, Sin, clika.ForEachItem");
-    assert_operators(model, "batch=1", "Cos, Exp, Mul, ReduceMean, Sin");
+    const char *model = "input x: f32[batch,512,512]; y = ReduceMean(Mul(Tan(Atan(x)), Cos(x)), [1, 2]); output y";
+    assert_operators(model, "batch=1:1:64", "Atan, Cos, Mul, ReduceMean, Tan, clika.ForEachItem");
+    assert_operators(model, "batch=1", "Atan, Cos, Mul, ReduceMean, Tan");
     assert_true(bound_of(model, "batch=1:1:64") < bound_of(model, "batch=1") + (64 << 20) * 1.01);
 }
 
