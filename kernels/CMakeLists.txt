@@ -52,6 +52,6 @@ endforeach()
 # On x86, gcc does not interleave independent chains of arithmetic unless it is asked to.
 # clang-tidy reads the sanitized build's flags, and does not know these.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CLIKA_SANITIZE)
-    set_source_files_properties(simd/tuned/epilogue.c simd/tuned/windows.c simd/attention.c
+    set_source_files_properties(simd/tuned/epilogue.c simd/tuned/depthwise.c simd/tuned/winograd.c simd/attention.c
                                 PROPERTIES COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
 endif()

@@ -53,13 +53,27 @@ static int64_t along(const int_list *list, int32_t axes, int32_t axis)
     return axes == 1 && axis == HEIGHT ? 1 : listed_or(list, axis - (2 - axes), 1);
 }
 
-static bool has_enough_tiles(const winograd_form *form, const tensor_type *output)
+static bool has_tiles(int64_t least, const winograd_form *form, const tensor_type *output)
 {
-    enum { MIN_TILES = 12 };
     extent height = output->rank == 4 ? output->shape[2] : extent_of(1);
     extent down = extent_ceil_div(height, extent_of(form->height.outputs));
     extent across = extent_ceil_div(output->shape[output->rank - 1], extent_of(form->width.outputs));
-    return extent_typical(extent_mul(extent_mul(down, across), output->shape[0])) >= MIN_TILES;
+    return extent_typical(extent_mul(extent_mul(down, across), output->shape[0])) >= least;
+}
+
+/* With fewer than AMPLE_TILES, the products wait for their weights to come from memory. */
+enum { MIN_TILES = 12, AMPLE_TILES = 24 };
+
+static bool choose_square_form(tuned_conv_attrs *attrs, const tensor_type *output)
+{
+    attrs->form = (winograd_form){{4, 3}, {4, 3}};
+    if (has_tiles(AMPLE_TILES, &attrs->form, output))
+        return true;
+    attrs->form.height.outputs = 2;
+    if (has_tiles(AMPLE_TILES, &attrs->form, output))
+        return true;
+    attrs->form.width.outputs = 2;
+    return has_tiles(MIN_TILES, &attrs->form, output);
 }
 
 /* The fewest segments, and for those the fewest points. */
@@ -84,7 +98,7 @@ static bool choose_line_form(tuned_conv_attrs *attrs, int32_t axis, const tensor
     int64_t saved = MAX_LINE_OUTPUTS * kernel_taps(sliding) - segments * tile_points(&form);
     attrs->form = form;
     return segments <= MAX_SEGMENTS && saved * attrs->input_channels * attrs->output_channels >= MIN_SAVING &&
-           has_enough_tiles(&form, output);
+           has_tiles(MIN_TILES, &form, output);
 }
 
 static bool choose_winograd_form(const graph *owner, tuned_conv_attrs *attrs, const tensor_type *output)
@@ -93,12 +107,8 @@ static bool choose_winograd_form(const graph *owner, tuned_conv_attrs *attrs, co
     if (owner->target.direct_convolution || attrs->conv.groups > 1 ||
         min_i64(attrs->input_channels, attrs->output_channels) < MIN_WINOGRAD_CHANNELS)
         return false;
-    if (output->rank == 4 && all_are(&sliding->kernel, 3) && all_are(&sliding->strides, 1)) {
-        attrs->form = (winograd_form){{4, 3}, {4, 3}};
-        if (!has_enough_tiles(&attrs->form, output))
-            attrs->form = (winograd_form){{2, 3}, {2, 3}};
-        return has_enough_tiles(&attrs->form, output);
-    }
+    if (output->rank == 4 && all_are(&sliding->kernel, 3) && all_are(&sliding->strides, 1))
+        return choose_square_form(attrs, output);
     /* Along one axis, it gains no more than products in bf16 do. */
     if (choose_weight_format(owner, attrs->input_channels) != WEIGHTS_F32)
         return false;
@@ -116,19 +126,52 @@ static bool are_finite(builder *b, value *weights)
     return finite;
 }
 
+/* The best of the methods that go by rows, if any beats a packed product. */
+static conv_method row_method(const tuned_conv_attrs *attrs)
+{
+    enum { LANE_SUM_COST = 8 };
+    int64_t groups = attrs->conv.groups;
+    int64_t inputs = attrs->input_channels / groups;
+    int64_t outputs = attrs->output_channels / groups;
+    int64_t taps = kernel_taps(&attrs->conv.window);
+    if (inputs == 1 && outputs == 1)
+        return CONV_DEPTHWISE;
+    /* Both are multiply-adds for one pixel, of which those along the inputs need more loads. */
+    int64_t along_inputs = outputs * (taps * ceil_div(inputs, PANEL_ALIGNMENT) + LANE_SUM_COST);
+    if (groups == 1 && 2 * along_inputs <= taps * inputs)
+        return CONV_FEW_OUTPUTS;
+    return outputs <= PANEL_ALIGNMENT ? CONV_NARROW_GROUPS : CONV_INDIRECT;
+}
+
 static conv_method choose_method(builder *b, tuned_conv_attrs *attrs, value *weights, const tensor_type *output)
 {
+    if (choose_winograd_form(b->graph, attrs, output))
+        return CONV_WINOGRAD;
+    conv_method method = row_method(attrs);
+    /* Those methods skip the rows of padding, which an infinite weight would turn into NaN. */
+    return method != CONV_INDIRECT && are_finite(b, weights) ? method : CONV_INDIRECT;
+}
+
+/* The last matrix is filled up with groups that are never read. */
+static value *build_joined_groups(builder *b, const tuned_conv_attrs *attrs, value *weights)
+{
     int64_t groups = attrs->conv.groups;
-    /* It skips the rows of padding, which an infinite weight would turn into NaN. */
-    if (groups == attrs->input_channels && groups == attrs->output_channels && are_finite(b, weights))
-        return CONV_DEPTHWISE;
-    return choose_winograd_form(b->graph, attrs, output) ? CONV_WINOGRAD : CONV_INDIRECT;
+    int64_t outputs = attrs->output_channels / groups;
+    int64_t joined = joined_groups(attrs->input_channels / groups, outputs);
+    value *filters = BUILD(b, "Reshape", build_channels_last(b, weights), BUILD_INTS(b, attrs->output_channels, -1));
+    filters = BUILD(b, "Pad", filters, BUILD_INTS(b, 0, 0, (round_up(groups, joined) - groups) * outputs, 0));
+    value *matrices = BUILD(b, "Reshape", filters, BUILD_INTS(b, ceil_div(groups, joined), joined * outputs, -1));
+    return BUILD_WITH(b, "clika.PackWeights", (&(pack_weights_attrs){WEIGHTS_F32, .transposed = true}), matrices);
 }
 
 static value *build_weights(builder *b, tuned_conv_attrs *attrs, value *weights)
 {
     if (attrs->method == CONV_DEPTHWISE)
         return BUILD(b, "Transpose", BUILD(b, "Reshape", weights, BUILD_INTS(b, attrs->output_channels, -1)));
+    if (attrs->method == CONV_FEW_OUTPUTS)
+        return build_channels_last(b, weights);
+    if (attrs->method == CONV_NARROW_GROUPS)
+        return build_joined_groups(b, attrs, weights);
     if (attrs->method == CONV_WINOGRAD)
         return BUILD_WITH(b, "clika.PackWinograd", &attrs->form, weights);
     int64_t groups = attrs->conv.groups;
@@ -178,8 +221,35 @@ static value *lower_conv_transpose(builder *b, const match *m)
         return decline(m, "the transposed convolution has one tap and one output channel");
     weights = BUILD(b, "Reshape", build_channels_last(b, weights), BUILD_INTS(b, fixed_extent(weights, 0), -1));
     value *shares = build_dense(b, build_channels_last(b, matched(m, "x")), weights, false);
-    return build_channels_first(b, BUILD_WITH(b, "clika.OverlapAdd", &attrs.window, shares, matched(m, "bias")));
+    overlap_add_attrs adding = {attrs.window};
+    return build_channels_first(b, BUILD_WITH(b, "clika.OverlapAdd", &adding, shares, NULL, matched(m, "bias")));
 }
+
+/* ---- An activation before ---- */
+
+/* Winograd's transform of the inputs applies it for next to nothing. Other users keep the activation's node. */
+static value *take_activation(builder *b, const match *m)
+{
+    const node *conv = match_root(m);
+    tuned_conv_attrs attrs = *(const tuned_conv_attrs *)conv->attrs;
+    activation function = *(const activation *)matched_node(m, "activated")->attrs;
+    if (attrs.method != CONV_WINOGRAD)
+        return decline(m, "the convolution does not transform its inputs");
+    if (attrs.before.kind != ACTIVATION_NONE)
+        return decline(m, "the convolution has an activation before it already");
+    if (!(function.alpha >= 0 && function.alpha <= 1))
+        return decline(m, "the slope is not from 0 to 1");
+    attrs.before = function;
+    value **inputs = value_array(b, conv->input_count);
+    for (int32_t i = 0; i < conv->input_count; i++)
+        inputs[i] = i == PRODUCT_INPUT ? matched(m, "x") : conv->inputs[i];
+    return build_value(b, "clika.Conv", &attrs, inputs, conv->input_count);
+}
+
+const rewrite_rule convolution_input_rules[] = {
+    {"activation-before-conv", "clika.Conv(activated:&Relu|LeakyRelu(x), ...)", .build = take_activation},
+    {0},
+};
 
 const rewrite_rule convolution_lowering_rules[] = {
     {"channels-last-conv", "Conv(x, #w, #bias?)", .build = lower_conv},

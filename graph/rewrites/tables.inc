@@ -34,6 +34,8 @@ RULES(STAGE_EPILOGUE, attention_operand_rules)
 
 /* STAGE_CHAIN: join finished kernels whose tensors would otherwise leave the cache. */
 RULES(STAGE_CHAIN, separable_rules)
+RULES(STAGE_CHAIN, convolution_input_rules)
+RULES(STAGE_CHAIN, subnormal_rules)
 
 /* STAGE_DEMAND: compute only the positions that are read. */
 RULES(STAGE_DEMAND, position_rules)

@@ -200,9 +200,22 @@ static void put_dense(attribute_list *list, const void *attrs)
 static void put_tuned_conv(attribute_list *list, const void *attrs)
 {
     const tuned_conv_attrs *conv = attrs;
-    put_word(list, "method", WORD(conv->method, "indirect", "depthwise", "winograd 2", "winograd 4"));
+    put_word(list, "method", WORD(conv->method, "indirect", "depthwise", "narrow groups", "few outputs", "winograd"));
+    if (conv->method == CONV_WINOGRAD) {
+        put_int(list, "tile_height", conv->form.height.outputs, 0);
+        put_int(list, "tile_width", conv->form.width.outputs, 0);
+        put_word(list, "before", activation_name(conv->before.kind));
+        put_float(list, "slope", conv->before.alpha, 0);
+    }
     put_conv(list, &conv->conv);
     put_epilogue(list, &conv->epilogue);
+}
+
+static void put_overlap_add(attribute_list *list, const void *attrs)
+{
+    const overlap_add_attrs *adding = attrs;
+    put_window(list, &adding->window);
+    put_epilogue(list, &adding->epilogue);
 }
 
 static void put_coding(attribute_list *list, const void *attrs)
@@ -308,9 +321,10 @@ static attribute_writer *find_writer(const node *op)
         {"clika.Conv", put_tuned_conv},
         {"clika.Dense", put_dense},
         {"clika.Dequantize", put_coding},
+        {"clika.FlushedDense", put_dense},
         {"clika.IntegerProduct", put_integer_product},
         {"clika.MatMul", put_matmul},
-        {"clika.OverlapAdd", put_window},
+        {"clika.OverlapAdd", put_overlap_add},
         {"clika.Pool", put_pool},
         {"clika.Quantize", put_coding},
         {"clika.Rotary", put_rotary},

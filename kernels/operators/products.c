@@ -1,5 +1,6 @@
 #include "spec/operators/products.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "kernels/kernel_set.h"
@@ -186,6 +187,20 @@ static clika_status dense_run(kernel_call *call)
     return CLIKA_OK;
 }
 
+static clika_status flushed_dense_run(kernel_call *call)
+{
+    packed_product product = dense_product(call);
+    float limit = *kernel_floats(call, FLUSHED_LIMIT);
+    int32_t within = 1;
+    for (int64_t i = 0; i < product.rows * product.depth; i++)
+        within &= fabsf(product.a[i]) <= limit;
+    if (within)
+        product.weights = kernel_floats(call, FLUSHED_WEIGHTS);
+    packed_parallel(call, &product);
+    report_dense(call);
+    return CLIKA_OK;
+}
+
 static void dense_run_together(kernel_call *const *calls, int32_t count)
 {
     packed_together(calls, count, dense_product);
@@ -204,6 +219,7 @@ const op_kernel product_kernels[] = {
     {"Gemm", gemm_run, gemm_scratch, .load = gemm_load},
     {"MatMul", matmul_run, gemm_scratch, .load = gemm_load},
     {"clika.Dense", dense_run, dense_scratch, .run_together = dense_run_together},
+    {"clika.FlushedDense", flushed_dense_run},
     {"clika.MatMul", gemm_run, gemm_scratch, .load = gemm_load},
     {"clika.PackWeights", pack_weights_run},
     {0},

@@ -3,39 +3,56 @@
 
 #include "spec/operators/convolution.h"
 
-/* The outputs that a depthwise convolution keeps in registers. */
-enum { DEPTHWISE_BLOCK = 7 };
+/* The outputs along a row that are kept in registers. */
+enum { ROW_BLOCK = 7 };
 
-typedef struct depthwise_rows {
+/* A convolution that goes a row of outputs at a time. conv_method has the layouts of its weights. */
+typedef struct row_convolution {
     window_axis height, width;
-    int64_t channels;
-    const float *weights; /* [taps][channels] */
-    const float *bias;    /* or NULL */
-    const float *zeros;   /* one pixel */
-    activation activation;
-} depthwise_rows;
+    int64_t input_channels, output_channels;
+    const float *weights;
+    int64_t tap_stride; /* in floats, from the weights of one tap to the next */
+    const float *bias;  /* or NULL */
+    const float *zeros; /* one pixel */
+    bool clamps;        /* never with few outputs */
+    float low, high;
 
-/* The pointers of scratch that depthwise_row needs. */
-static inline int64_t depthwise_table_size(int64_t taps)
+    /* For narrow groups. */
+    int64_t groups, group_inputs, group_outputs, joined_groups;
+    int32_t group_starts[PANEL_ALIGNMENT]; /* for each column of joined weights, the first input of its group */
+} row_convolution;
+
+typedef struct row_span {
+    const float *const *input_rows; /* one for each vertical tap, or NULL where that is padding */
+    index_range positions;
+    float *output;       /* of the whole row */
+    const float **table; /* scratch of row_table_size pointers */
+} row_span;
+
+static inline int64_t row_table_size(int64_t taps)
 {
-    return taps * (2 * DEPTHWISE_BLOCK + 1);
+    return taps * (2 * ROW_BLOCK + 1);
 }
 
-/* rows x columns pixels. Steps are in floats. */
+typedef void row_routine(const row_convolution *job, const row_span *row);
+
+/* rows x columns pixels, which give one pixel of an output. Steps are in floats. */
 typedef struct pixel_grid {
     const float *first;
     int64_t rows, columns, row_step, column_step;
     int64_t channels;
+    int64_t repeats, step, output_step; /* further grids of the same shape may follow */
 } pixel_grid;
 
 typedef struct window_routines {
-    /* One row of outputs. input_rows has a row for each vertical tap, or NULL where that is padding. */
-    void (*depthwise_row)(const depthwise_rows *job, const float *const *input_rows, float *output,
-                          const float **table);
+    row_routine *depthwise_row, *narrow_groups_row, *few_outputs_row;
 
     void (*max_of_grid)(const pixel_grid *grid, float *output);
     /* output = sum * scale + bias, which may be NULL */
     void (*sum_of_grid)(const pixel_grid *grid, float scale, const float *bias, float *output);
+
+    /* Adds an operand to results, or multiplies them by it. */
+    void (*join_run)(epilogue_join join, const float *operand, float *results, int64_t count);
 
     const struct winograd_routines *winograd;
 } window_routines;

@@ -115,7 +115,9 @@ SIMD_INLINE vec vec_gelu(vec x)
     static const float log2_tail[] = {3.0286712e-05F, -0.000739238225F, 0.0079643121F, -0.0532037504F,
                                       -0.458947927F,  -1.15113735F,     -1.0F};
     vec a = vec_min(vec_splat(10.0F), vec_abs(x));
-    return vec_fnma(a, exp2_in_range(vec_polynomial(a, log2_tail, COUNT_OF(log2_tail))), vec_relu(x));
+    /* This relu is NaN at minus infinity, as x times a closed gate is. */
+    vec relu = vec_fma(vec_abs(x), vec_splat(0.5F), x * 0.5F);
+    return vec_fnma(a, exp2_in_range(vec_polynomial(a, log2_tail, COUNT_OF(log2_tail))), relu);
 }
 
 /* (1 + tanh(u)) / 2 is sigmoid(2 u). */

@@ -23,6 +23,7 @@
  * Those with tuned kernels also supply these, on the bits of each lane:
  *
  *   vec_dot_quads(u, s)              the exact i32 sum of four u8 times four i8
+ *   vec_pick(v, indices)             the lanes of v that the i32 indices name, modulo VEC_LANES
  *   vec_from_nibble(v, index)        one of the eight signed 4-bit integers, as a float
  */
 #pragma once

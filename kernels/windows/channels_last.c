@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "kernels/products/packed.h"
+#include "kernels/windows/rows.h"
 #include "kernels/winograd/winograd.h"
 
 /* ---- Indirect convolution: a packed product whose rows are found through a table ---- */
@@ -84,32 +85,6 @@ static void indirect_convolve(tuned_conv *conv)
     parallel_for(conv->call, ceil_div(product.rows, GROUPED_BAND_PIXELS) * groups, cost, grouped_task, conv);
 }
 
-/* ---- Depthwise convolution ---- */
-
-static void depthwise_task(void *context, int64_t begin, int64_t end, int32_t worker)
-{
-    const tuned_conv *conv = context;
-    const window_axis *height = &conv->in.height;
-    int64_t channels = conv->attrs->output_channels;
-    depthwise_rows job = {*height,
-                          conv->in.width,
-                          channels,
-                          conv->weights,
-                          conv->bias,
-                          conv->in.padding,
-                          conv->attrs->epilogue.activation};
-    const float **input_rows = worker_scratch(conv->call, worker);
-    for (int64_t row = begin; row < end; row++) {
-        for (int64_t tap = 0; tap < height->taps; tap++) {
-            int64_t y = element_under(height, row % height->positions, tap);
-            const float *first = picture_pixel(&conv->in, row / height->positions, y, 0);
-            input_rows[tap] = first == conv->in.padding ? NULL : first;
-        }
-        float *output = conv->output + row * conv->in.width.positions * channels;
-        conv->call->kernels->windows->depthwise_row(&job, input_rows, output, input_rows + height->taps);
-    }
-}
-
 /* ---- clika.Conv ---- */
 
 /* Enough for a whole row of the window, in case its taps are joined, and for a bias. */
@@ -123,10 +98,9 @@ static int64_t zero_bytes(const tuned_conv_attrs *attrs)
 scratch_need tuned_conv_scratch(const kernel_site *site)
 {
     const tuned_conv_attrs *attrs = site->attrs;
-    int64_t taps = kernel_taps(&attrs->conv.window);
-    int64_t per_worker = PACKED_SCRATCH_BYTES;
-    if (attrs->method == CONV_DEPTHWISE)
-        per_worker = (taps + depthwise_table_size(taps)) * (int64_t)sizeof(float *);
+    int64_t per_worker = row_pointer_bytes(attrs);
+    if (attrs->method == CONV_INDIRECT)
+        per_worker = PACKED_SCRATCH_BYTES;
     else if (attrs->method == CONV_WINOGRAD)
         per_worker = winograd_scratch_bytes(site->kernels, attrs);
     return (scratch_need){extent_of(zero_bytes(attrs)), extent_of(per_worker)};
@@ -134,11 +108,14 @@ scratch_need tuned_conv_scratch(const kernel_site *site)
 
 static const char *method_name(const tuned_conv_attrs *attrs)
 {
+    static const char *const methods[] = {"indirect", "depthwise", "narrow groups", "few outputs"};
     if (attrs->method != CONV_WINOGRAD)
-        return attrs->method == CONV_DEPTHWISE ? "depthwise" : "indirect";
-    if (attrs->form.height.outputs != attrs->form.width.outputs)
+        return methods[attrs->method];
+    if (attrs->form.height.outputs == 1 || attrs->form.width.outputs == 1)
         return "winograd 1x4";
-    return attrs->form.width.outputs == 2 ? "winograd 2x2" : "winograd 4x4";
+    if (attrs->form.width.outputs == 2)
+        return "winograd 2x2";
+    return attrs->form.height.outputs == 2 ? "winograd 2x4" : "winograd 4x4";
 }
 
 clika_status tuned_conv_run(kernel_call *call)
@@ -157,11 +134,10 @@ clika_status tuned_conv_run(kernel_call *call)
     int64_t terms = kernel_taps(&attrs->conv.window) * (attrs->input_channels / attrs->conv.groups);
     if (attrs->method == CONV_INDIRECT)
         indirect_convolve(&conv);
-    else if (attrs->method == CONV_DEPTHWISE)
-        parallel_for(call, conv.batch * conv.in.height.positions,
-                     conv.in.width.positions * attrs->output_channels * terms / 8, depthwise_task, &conv);
-    else
+    else if (attrs->method == CONV_WINOGRAD)
         winograd_convolve(&conv);
+    else
+        convolve_by_rows(&conv);
     kernel_report(call, method_name(attrs), 2.0 * (double)tensor_count(call->outputs[0]) * (double)terms);
     return CLIKA_OK;
 }

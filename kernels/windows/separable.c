@@ -3,27 +3,21 @@
 
 #include "kernels/products/packed.h"
 #include "kernels/routines/quantization_routines.h"
-#include "kernels/windows/channels_last.h"
+#include "kernels/windows/rows.h"
 
 typedef struct separable_job {
     const kernel_call *call;
     const separable_attrs *attrs;
-    depthwise_rows depthwise;
+    row_plan depthwise;
     int64_t rows, bands; /* output rows of the whole batch, and how many stretches they are cut into */
 } separable_job;
 
 /* A worker's scratch, after that of the products. */
 typedef struct row_buffers {
-    const float **pointers; /* to the rows under the window, and then depthwise_row's table */
+    const float **pointers; /* to the rows under the window, and then a row_span's table */
     float *filtered;        /* one row, on its way to the projection */
     float *ring;            /* the expanded rows that the window spans */
 } row_buffers;
-
-static int64_t pointer_bytes(const separable_attrs *attrs)
-{
-    int64_t taps = kernel_taps(&attrs->depthwise.conv.window);
-    return round_up((taps + depthwise_table_size(taps)) * (int64_t)sizeof(float *), BUFFER_ALIGNMENT);
-}
 
 static int64_t ring_rows(const separable_attrs *attrs)
 {
@@ -36,15 +30,16 @@ scratch_need separable_scratch(const kernel_site *site)
     int64_t pixel_bytes = attrs->depthwise.input_channels * (int64_t)sizeof(float);
     extent ring = extent_times(site->inputs[SEPARABLE_INPUT]->shape[2], ring_rows(attrs));
     extent rows = extent_times(extent_add(ring, site->outputs[0].shape[2]), pixel_bytes);
-    return (scratch_need){extent_of(pixel_bytes), extent_plus(rows, PACKED_SCRATCH_BYTES + pointer_bytes(attrs))};
+    return (scratch_need){extent_of(pixel_bytes),
+                          extent_plus(rows, PACKED_SCRATCH_BYTES + row_pointer_bytes(&attrs->depthwise))};
 }
 
 static row_buffers buffers_of(const separable_job *job, int32_t worker)
 {
     char *own = (char *)worker_scratch(job->call, worker) + PACKED_SCRATCH_BYTES;
-    float *filtered = (float *)(own + pointer_bytes(job->attrs));
+    float *filtered = (float *)(own + row_pointer_bytes(&job->attrs->depthwise));
     return (row_buffers){(const float **)own, filtered,
-                         filtered + job->depthwise.width.positions * job->depthwise.channels};
+                         filtered + job->depthwise.job.width.positions * job->depthwise.job.input_channels};
 }
 
 static packed_product row_product(const separable_job *job, const dense_attrs *attrs, int32_t weights, int64_t pixels)
@@ -78,7 +73,7 @@ static void expand_row(const separable_job *job, int64_t row, float *expanded, v
  * is in the ring already. */
 static const float *depthwise_input(const separable_job *job, int64_t row, int64_t *next, float *ring, void *scratch)
 {
-    int64_t size = job->depthwise.width.elements * job->depthwise.channels;
+    int64_t size = job->depthwise.job.width.elements * job->depthwise.job.input_channels;
     if (ring_rows(job->attrs) == 0)
         return kernel_floats(job->call, SEPARABLE_INPUT) + row * size;
     float *slot = ring + row % ring_rows(job->attrs) * size;
@@ -98,7 +93,8 @@ static void project_row(const separable_job *job, int64_t row, const float *filt
                                                    (uint8_t *)y->data + first);
         return;
     }
-    packed_product product = row_product(job, &job->attrs->project, SEPARABLE_PROJECT, job->depthwise.width.positions);
+    packed_product product =
+        row_product(job, &job->attrs->project, SEPARABLE_PROJECT, job->depthwise.job.width.positions);
     const float *operand = kernel_floats(job->call, SEPARABLE_OPERAND);
     product.a = filtered;
     product.c = (float *)y->data + first;
@@ -110,11 +106,11 @@ static void project_row(const separable_job *job, int64_t row, const float *filt
 static void band_task(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     const separable_job *job = context;
-    const window_axis *height = &job->depthwise.height;
+    const window_axis *height = &job->depthwise.job.height;
     void *scratch = worker_scratch(job->call, worker);
     row_buffers buffers = buffers_of(job, worker);
     bool projects = job->attrs->project.columns > 0 || job->attrs->output.scale != 0;
-    int64_t row_size = job->depthwise.width.positions * job->depthwise.channels;
+    int64_t row_size = job->depthwise.job.width.positions * job->depthwise.job.input_channels;
     int64_t expanded = 0;
     for (int64_t row = job->rows * begin / job->bands; row < job->rows * end / job->bands; row++) {
         for (int64_t tap = 0; tap < height->taps; tap++) {
@@ -124,8 +120,9 @@ static void band_task(void *context, int64_t begin, int64_t end, int32_t worker)
             buffers.pointers[tap] = inside ? depthwise_input(job, source, &expanded, buffers.ring, scratch) : NULL;
         }
         float *filtered = projects ? buffers.filtered : (float *)job->call->outputs[0]->data + row * row_size;
-        job->call->kernels->windows->depthwise_row(&job->depthwise, buffers.pointers, filtered,
-                                                   buffers.pointers + height->taps);
+        row_span span = {
+            buffers.pointers, {0, job->depthwise.job.width.positions}, filtered, buffers.pointers + height->taps};
+        convolve_span(&job->depthwise, &span, NULL);
         if (projects)
             project_row(job, row, filtered, scratch);
     }
@@ -139,13 +136,10 @@ clika_status separable_run(kernel_call *call)
     window geometry = planar_window_of(&attrs->depthwise.conv.window, call->inputs[SEPARABLE_INPUT], call->outputs[0]);
     int64_t channels = attrs->depthwise.input_channels;
     separable_job job = {call, attrs, .rows = geometry.batch * geometry.axes[0].positions};
-    job.depthwise = (depthwise_rows){geometry.axes[0],
-                                     geometry.axes[1],
-                                     channels,
-                                     kernel_floats(call, SEPARABLE_DEPTHWISE),
-                                     kernel_floats(call, SEPARABLE_DEPTHWISE + 1),
-                                     memset(call->scratch, 0, (size_t)channels * sizeof(float)),
-                                     attrs->depthwise.epilogue.activation};
+    const void *zeros = memset(call->scratch, 0, (size_t)channels * sizeof(float));
+    job.depthwise = plan_rows(&(tuned_conv){
+        call, &attrs->depthwise, .in = {geometry.axes[0], geometry.axes[1], .padding = zeros},
+        .weights = kernel_floats(call, SEPARABLE_DEPTHWISE), .bias = kernel_floats(call, SEPARABLE_DEPTHWISE + 1)});
     int64_t threads = call->workers->count;
     job.bands = threads * clamp_i64(job.rows / MIN_BAND_ROWS / threads, 1, BANDS_PER_WORKER);
 

@@ -9,7 +9,8 @@ typedef struct winograd_axis {
     int64_t outputs, taps;
 } winograd_axis;
 
-/* Either both axes are {2, 3} or {4, 3}, or one is left as it is and the other has 4 outputs and 3, 5 or 7 taps. */
+/* Either a 3x3 filter gives 2x2, 2x4 or 4x4 outputs, or one axis is left as it is and the other has 4 outputs and 3, 5
+ * or 7 taps. */
 typedef struct winograd_form {
     winograd_axis height, width;
 } winograd_form;

@@ -115,9 +115,15 @@ static clika_status pack_winograd_shape(shape_context *cx)
 
 static clika_status overlap_add_shape(shape_context *cx)
 {
-    const window_attrs *attrs = cx->attrs;
+    const window_attrs *attrs = &((const overlap_add_attrs *)cx->attrs)->window;
     const tensor_type *x = input_type(cx, 0);
-    return window_output(cx, attrs, NULL, extent_floor_div(x->shape[x->rank - 1], extent_of(kernel_taps(attrs))));
+    TRY(window_output(cx, attrs, NULL, extent_floor_div(x->shape[x->rank - 1], extent_of(kernel_taps(attrs)))));
+    return require_shape(cx, PRODUCT_OPERAND, x->rank, cx->outputs[0].shape);
+}
+
+static epilogue_room overlap_add_epilogue(void *attrs)
+{
+    return (epilogue_room){&((overlap_add_attrs *)attrs)->epilogue, ALL_JOINS};
 }
 
 const op_schema convolution_schemas[] = {
@@ -127,8 +133,8 @@ const op_schema convolution_schemas[] = {
     {"clika.Conv", "f32, f32, f32?, f32?, f32?, f32? -> f32", .attrs_size = sizeof(tuned_conv_attrs),
      .shape = tuned_conv_shape, .follows = tuned_conv_follows, .epilogue = tuned_conv_epilogue,
      .unaligned = INPUT(CONV_PLAIN_WEIGHTS)},
-    {"clika.OverlapAdd", "f32, f32? -> f32", .attrs_size = sizeof(window_attrs), .shape = overlap_add_shape,
-     .follows = follows_first_axis},
+    {"clika.OverlapAdd", "f32, f32?, f32?, f32?, f32? -> f32", .attrs_size = sizeof(overlap_add_attrs),
+     .shape = overlap_add_shape, .follows = tuned_conv_follows, .epilogue = overlap_add_epilogue},
     {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(winograd_form), .shape = pack_winograd_shape,
      .unaligned = INPUT(0), .flags = OP_PACKS},
     {"clika.Separable", "T, f32, f32?, f32?, f32?, f32?, f32?, f32? -> *", TYPE(F32) | TYPE(U8),

@@ -25,10 +25,21 @@ typedef struct fused_conv_attrs {
 
 /* How clika.Conv computes, which decides the layout of its weights. */
 typedef enum conv_method {
-    CONV_INDIRECT,  /* clika.PackWeights of [groups, taps * inputs, outputs] */
-    CONV_DEPTHWISE, /* [taps, channels] */
-    CONV_WINOGRAD,  /* clika.PackWinograd, and at CONV_PLAIN_WEIGHTS the weights as Conv has them */
+    CONV_INDIRECT,      /* clika.PackWeights of [groups, taps * inputs, outputs] */
+    CONV_DEPTHWISE,     /* [taps, channels] */
+    CONV_NARROW_GROUPS, /* as CONV_INDIRECT, with the outputs of joined_groups side by side in each matrix */
+    CONV_FEW_OUTPUTS,   /* [outputs, taps, inputs] */
+    CONV_WINOGRAD,      /* clika.PackWinograd, and at CONV_PLAIN_WEIGHTS the weights as Conv has them */
 } conv_method;
+
+/* How many groups with so many inputs and outputs each fit in PANEL_ALIGNMENT columns: a power of two. */
+static inline int64_t joined_groups(int64_t inputs, int64_t outputs)
+{
+    int64_t joined = 1;
+    while (2 * joined * max_i64(inputs, outputs) <= PANEL_ALIGNMENT)
+        joined *= 2;
+    return joined;
+}
 
 enum { CONV_PLAIN_WEIGHTS = PRODUCT_INPUT_COUNT };
 
@@ -73,5 +84,9 @@ static inline int64_t kernel_taps(const window_attrs *attrs)
     return attrs->kernel.at[0] * listed_or(&attrs->kernel, 1, 1);
 }
 
-/* clika.OverlapAdd(x, bias?), with window_attrs, finishes a channels-last ConvTranspose over one or two axes: x holds
- * taps * channels products for each position, and each element is the sum of those that fall on it. */
+/* clika.OverlapAdd(x, _, bias?, _, operand?) finishes a channels-last ConvTranspose over one or two axes: x holds
+ * taps * channels products for each position, and each element is the epilogue of the sum of those that fall on it. */
+typedef struct overlap_add_attrs {
+    window_attrs window;
+    epilogue_attrs epilogue;
+} overlap_add_attrs;

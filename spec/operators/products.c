@@ -159,6 +159,8 @@ const op_schema product_schemas[] = {
      .widen = WIDEN_HALVES | WIDEN_INTEGERS},
     {"clika.Dense", "f32, f32, f32?, f32?, f32? -> f32", .attrs_size = sizeof(dense_attrs), .shape = dense_shape,
      .follows = dense_follows, .epilogue = dense_epilogue},
+    {"clika.FlushedDense", "f32, f32, f32?, f32?, f32?, f32?, f32? -> f32", .attrs_size = sizeof(dense_attrs),
+     .shape = dense_shape, .follows = dense_follows},
     {"clika.MatMul", "T, T -> T", TYPES_PRODUCT, ATTRS(gemm_attrs, product_read), .shape = transposing_matmul_shape,
      .follows = gemm_follows, .widen = WIDEN_HALVES | WIDEN_INTEGERS},
     {"clika.PackWeights", "f32 -> f32", .attrs_size = sizeof(pack_weights_attrs), .shape = pack_weights_shape,

@@ -32,5 +32,9 @@ typedef struct dense_attrs {
     epilogue_attrs epilogue;
 } dense_attrs;
 
+/* clika.FlushedDense is a clika.Dense with two more inputs: the same weights with zeros for the subnormal ones, and a
+ * limit. Those weights serve while no element of x is larger than that. */
+enum { FLUSHED_WEIGHTS = PRODUCT_INPUT_COUNT, FLUSHED_LIMIT, FLUSHED_INPUT_COUNT };
+
 /* Sets output 0 to the shape that MatMul gives for two of the inputs. */
 clika_status matmul_output(shape_context *cx, int32_t a, int32_t b);

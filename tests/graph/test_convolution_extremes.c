@@ -34,6 +34,31 @@ static void a_pixel_that_overflows_only_in_a_transform_gives_finite_sums(void **
     check(text("Conv(%s, f32[16,16,3,3]{random -0.5 0.5})", with_element("x", "0, 2, 6, 6", "3e38")), 16, 18);
 }
 
+static void a_rectifier_before_winograd_takes_minus_infinity_as_written(void **state)
+{
+    const char *form =
+        "Add(Conv<pads=[1,1,1,1]>(%s(t), f32[16,16,3,3]{random}), t); t = Conv<group=16>(%s, f32[16,1,1,1]{2})";
+    for (size_t i = 0; i < COUNT_OF(extremes); i++) {
+        check(text(form, "Relu", with_element("x", "0, 5, 4, 7", extremes[i])), 16, 9);
+        check(text(form, "LeakyRelu", with_element("x", "0, 5, 4, 7", extremes[i])), 16, 9);
+    }
+}
+
+static void a_fused_gelu_has_no_value_at_minus_infinity_either(void **state)
+{
+    check(text("Mul(Mul(t, Add(Erf(Div(t, 1.4142135)), 1.0)), 0.5); t = %s", with_element("x", "0, 1, 1, 1", "-inf")),
+          2, 3);
+}
+
+static void subnormal_weights_count_wherever_the_bias_does_not_hide_them(void **state)
+{
+    const char *model =
+        "input x: f32[1,2,1,1]; y = Conv(x, f32[2,2,1,1]{1e-39, 0, 1e-39, 1}, f32[2]{1e-3, 1}); output y";
+    assert_computes(model, "f32[1,2,1,1]{5, 2}", "f32[1,2,1,1]{1e-3, 3}");
+    assert_computes(model, "f32[1,2,1,1]{1e38, 2}", "f32[1,2,1,1]{0.101, 3.1}");
+    assert_computes(model, "f32[1,2,1,1]{-inf, 2}", "f32[1,2,1,1]{-inf, -inf}");
+}
+
 static void one_channel_reaches_only_its_group(void **state)
 {
     for (int width = 1; width <= 8; width *= 2) {
@@ -71,6 +96,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_pixel_reaches_only_the_windows_over_it),
         cmocka_unit_test(a_pixel_that_overflows_only_in_a_transform_gives_finite_sums),
+        cmocka_unit_test(a_rectifier_before_winograd_takes_minus_infinity_as_written),
+        cmocka_unit_test(a_fused_gelu_has_no_value_at_minus_infinity_either),
+        cmocka_unit_test(subnormal_weights_count_wherever_the_bias_does_not_hide_them),
         cmocka_unit_test(one_channel_reaches_only_its_group),
         cmocka_unit_test(a_weight_multiplies_the_padding_too),
         cmocka_unit_test(a_transposed_weight_multiplies_only_the_input),

@@ -83,6 +83,26 @@ static void a_second_tensor_joins_before_or_after_the_activation(void **state)
     assert_leaves(text("Add(Add(%s, conv), conv)", branch), FUSED_WITH_OPERAND ", Add");
 }
 
+static void every_method_has_an_epilogue(void **state)
+{
+    static const char *const forms[] = {"Relu(Add(%s, t))", "Add(Clip(%s, -0.5, 0.5), t)", "Mul(Tanh(%s), t)"};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        const char *spread = text(forms[i], "ConvTranspose<pads=[0, 1, 0, 1]>(x, w, bias)");
+        assert_leaves(text("%s; t = conv", spread), FUSED ", clika.Dense, clika.OverlapAdd");
+        const char *grouped = text(forms[i], "Conv<group=4, pads=[0, 1, 0, 1]>(x, f32[16,4,1,3]{random})");
+        assert_leaves(text("%s; t = conv", grouped), FUSED_WITH_OPERAND);
+        const char *tiled = text(forms[i], "Conv<pads=[1, 1, 1, 1]>(x, f32[16,16,3,3]{random})");
+        assert_leaves(text("%s; t = conv", tiled), FUSED_WITH_OPERAND);
+    }
+}
+
+static void a_rectifier_before_winograd_joins_its_transform(void **state)
+{
+    const char *form = "Add(Conv<pads=[1, 1, 1, 1]>(%s, f32[16,16,3,3]{random}), conv)";
+    assert_leaves(text(form, "LeakyRelu<alpha=0.1>(conv)"), FUSED_WITH_OPERAND);
+    assert_leaves(text(form, "Relu(conv)"), FUSED_WITH_OPERAND);
+}
+
 static void a_second_tensor_that_broadcasts_stays_apart(void **state)
 {
     assert_leaves("Add(conv, ReduceMean(other, [2, 3]))", FUSED ", Add, ReduceMean, Reshape");
@@ -143,6 +163,8 @@ int main(void)
         cmocka_unit_test(one_activation_joins_the_epilogue),
         cmocka_unit_test(a_result_that_is_used_twice_keeps_its_activation_apart),
         cmocka_unit_test(a_second_tensor_joins_before_or_after_the_activation),
+        cmocka_unit_test(every_method_has_an_epilogue),
+        cmocka_unit_test(a_rectifier_before_winograd_joins_its_transform),
         cmocka_unit_test(a_second_tensor_that_broadcasts_stays_apart),
         cmocka_unit_test(the_method_follows_the_weights_and_the_opt_shape),
         cmocka_unit_test(winograd_chosen_for_opt_takes_every_other_shape),

@@ -55,6 +55,28 @@ static rule_example lowering(const char *rule, const char *op)
     return example;
 }
 
+static void only_one_gentle_rectifier_goes_before_winograd(void **state)
+{
+    need_tuned_kernels();
+    rule_example example =
+        example_of("activation-before-conv", "input x: f32[1,10,10,16]; t = Transpose<perm=[0,3,1,2]>(x); y = "
+                                             "Conv(LeakyRelu<alpha=0.5>(t), f32[16,16,3,3]{random}); output y");
+    assert_miss(example, "the convolution does not transform its inputs", "3,3]", "1,2]");
+    assert_miss(example, "the convolution has an activation before it already", "(t)", "(LeakyRelu(t))");
+    assert_miss(example, "the slope is not from 0 to 1", "0.5", "1.5");
+    assert_miss(example, "the slope is not from 0 to 1", "0.5", "-0.5");
+}
+
+static void only_subnormal_floats_are_flushed(void **state)
+{
+    need_tuned_kernels();
+    rule_example example =
+        example_of("subnormal-weights", PICTURE "; y = Conv(x, f32[4,4,1,1]{1e-39}, f32[4]{1}); output y");
+    assert_miss(example, "few weights are subnormal", "1e-39", "1e-30");
+    assert_miss(example, "the weights are not packed as f32", "[1,4,5,5]", "[1,128,1,1]", "[4,4,1,1]{1e-39}",
+                "[128,128,1,1]{0}", "[4]{", "[128]{");
+}
+
 static void only_some_convolutions_run_channels_last(void **state)
 {
     lowering("channels-last-conv", "Conv");
@@ -70,6 +92,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_constants_by_channel_fold_into_weights),
         cmocka_unit_test(only_zeros_around_the_picture_become_padding),
+        cmocka_unit_test(only_one_gentle_rectifier_goes_before_winograd),
+        cmocka_unit_test(only_subnormal_floats_are_flushed),
         cmocka_unit_test(only_some_convolutions_run_channels_last),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

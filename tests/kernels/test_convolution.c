@@ -119,6 +119,33 @@ static void depthwise_with_whole_and_partial_vectors(void **state)
     check_convolution((convolution){1, 8, 1, 2, {2, {5, 5}, {3, 3}}}, 1e-5);
 }
 
+static void narrow_groups_of_every_width(void **state)
+{
+    static const int widths[][2] = {{1, 2}, {2, 1}, {3, 3}, {4, 4}, {8, 8}, {7, 4}, {16, 16}, {20, 11}};
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        int64_t stride = 1 + (int64_t)i % 2;
+        plain_window common = {2, {3, 23 * stride}, {3, 3}, {stride, stride}, .auto_pad = "SAME_UPPER"};
+        check_convolution((convolution){1, 5, widths[i][0], widths[i][1], common}, 1e-5);
+    }
+    check_convolution((convolution){1, 9, 2, 2, {1, {40}, {4}, .dilations = {2}, .before = {3}}}, 1e-5);
+}
+
+static void few_outputs_from_many_inputs(void **state)
+{
+    check_convolution((convolution){1, 1, 32, 1, {1, {600}, {7}, .before = {3}, .after = {3}}}, 1e-5);
+    check_convolution((convolution){2, 1, 37, 3, {2, {3, 24}, {3, 3}, .auto_pad = "SAME_UPPER"}}, 1e-5);
+    check_convolution((convolution){1, 1, 24, 1, {2, {2, 25}, {1, 1}}}, 1e-5);
+}
+
+static void long_rows_of_a_transposed_convolution(void **state)
+{
+    check_convolution((convolution){1, 1, 2, 33, {1, {260}, {8}, {4}, .before = {2}, .after = {2}, .transposed = true}},
+                      1e-5);
+    check_convolution((convolution){1, 1, 3, 1, {2, {3, 21}, {2, 2}, {2, 2}, .transposed = true}}, 1e-5);
+    check_convolution(
+        (convolution){1, 1, 3, 5, {2, {2, 13}, {3, 2}, {2, 3}, .output_padding = {1, 2}, .transposed = true}}, 1e-5);
+}
+
 static void pointwise_is_a_product_unless_it_strides_or_pads(void **state)
 {
     check_convolution((convolution){2, 1, 24, 70, {2, {5, 7}, {1, 1}}}, 1e-5);
@@ -132,6 +159,7 @@ static void sizes_that_take_winograd_with_partial_tiles(void **state)
     check_convolution((convolution){1, 1, 16, 16, {2, {16, 16}, {3, 3}, .before = {1, 1}, .after = {1, 1}}}, 1e-4);
     check_convolution((convolution){2, 1, 19, 35, {2, {13, 18}, {3, 3}, .before = {0, 2}, .after = {1, 0}}}, 1e-4);
     check_convolution((convolution){1, 1, 32, 17, {2, {7, 7}, {3, 3}, .auto_pad = "SAME_LOWER"}}, 1e-4);
+    check_convolution((convolution){1, 1, 17, 16, {2, {30, 23}, {3, 3}, .auto_pad = "SAME_UPPER"}}, 1e-4);
     check_convolution((convolution){1, 1, 16, 16, {2, {3, 61}, {3, 3}}}, 1e-4);
 }
 
@@ -198,6 +226,9 @@ int main(void)
         cmocka_unit_test(random_windows_over_one_two_and_three_axes),
         cmocka_unit_test(random_transposed_windows),
         cmocka_unit_test(depthwise_with_whole_and_partial_vectors),
+        cmocka_unit_test(narrow_groups_of_every_width),
+        cmocka_unit_test(few_outputs_from_many_inputs),
+        cmocka_unit_test(long_rows_of_a_transposed_convolution),
         cmocka_unit_test(pointwise_is_a_product_unless_it_strides_or_pads),
         cmocka_unit_test(sizes_that_take_winograd_with_partial_tiles),
         cmocka_unit_test(winograd_along_one_axis_takes_any_length_and_dilation),

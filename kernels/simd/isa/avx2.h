@@ -93,6 +93,11 @@ SIMD_INLINE vec vec_dot_quads(vec u, vec s)
     return (vec)_mm256_add_epi32(even, odd);
 }
 
+SIMD_INLINE vec vec_pick(vec v, vec indices)
+{
+    return _mm256_permutevar8x32_ps(v, (__m256i)indices);
+}
+
 SIMD_INLINE vec vec_from_nibble(vec v, int index)
 {
     return _mm256_cvtepi32_ps(_mm256_srai_epi32(_mm256_slli_epi32((__m256i)v, 28 - 4 * index), 28));

@@ -77,6 +77,11 @@ SIMD_INLINE vec vec_dot_quads(vec u, vec s)
     return (vec)_mm512_add_epi32(even, odd);
 }
 
+SIMD_INLINE vec vec_pick(vec v, vec indices)
+{
+    return _mm512_permutexvar_ps((__m512i)indices, v);
+}
+
 SIMD_INLINE vec vec_from_nibble(vec v, int index)
 {
     const vec numbers = {0, 1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4, -3, -2, -1};

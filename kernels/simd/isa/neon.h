@@ -69,6 +69,12 @@ SIMD_INLINE vec vec_dot_quads(vec u, vec s)
     return (vec)vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high));
 }
 
+SIMD_INLINE vec vec_pick(vec v, vec indices)
+{
+    uint32x4_t bytes = ((uint32x4_t)indices & 3) * 0x04040404U + 0x03020100U;
+    return (vec)vqtbl1q_u8((uint8x16_t)v, (uint8x16_t)bytes);
+}
+
 SIMD_INLINE vec vec_from_nibble(vec v, int index)
 {
     return vcvtq_f32_s32((int32x4_t)((uint32x4_t)v << (28 - 4 * index)) >> 28);

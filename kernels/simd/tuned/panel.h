@@ -26,6 +26,29 @@ typedef struct panel_walk {
     int64_t bytes_per_round;
 } panel_walk;
 
+/* Rows of c and of the operand, to be fetched one in each round. */
+typedef struct pending_rows {
+    const float *rows[2 * TILE_ROWS];
+    int64_t count;
+} pending_rows;
+
+/* The rows of a wide tile, all at once, would take every buffer that the core has for misses, and stall it. */
+SIMD_INLINE bool paces_rows(const tile *t)
+{
+    return t->vectors * sizeof(vec) > (size_t)2 * CACHE_LINE;
+}
+
+SIMD_INLINE void request_rows(const tile *t, const float *first, int64_t stride, pending_rows *pending)
+{
+    if (!paces_rows(t)) {
+        tile_prefetch(t, first, stride);
+        return;
+    }
+    UNROLLED
+    for (int i = t->rows - 1; i >= 0; i--)
+        pending->rows[pending->count++] = first + i * stride;
+}
+
 SIMD_INLINE void tile_step(tile *t, const float *const *a, int64_t offset, const float *b, weight_format format)
 {
     const int lines =
@@ -49,13 +72,14 @@ SIMD_INLINE void tile_step(tile *t, const float *const *a, int64_t offset, const
 
 /* A plain product has whole packed panels and dense rows. Its steps are constants, so a round takes no arithmetic on
  * addresses, for which a core that starts four instructions a cycle has no room. */
-SIMD_INLINE void tile_sum(tile *t, const panel_product *p, panel_walk *walk, bool is_plain)
+SIMD_INLINE void tile_sum(tile *t, const panel_product *p, panel_walk *walk, const pending_rows *pending, bool is_plain)
 {
     const int64_t a_step = is_plain ? 1 : p->a_step;
     const int64_t b_stride = is_plain ? whole_panel_stride() : p->b_stride;
     const float *b = p->b;
     const int64_t taps = p->a_table ? p->taps : 1;
     uintptr_t upcoming = walk->upcoming;
+    int64_t rows_left = pending->count;
     for (int64_t tap = 0; tap < taps; tap++) {
         const float *a[TILE_ROWS];
         UNROLLED
@@ -70,6 +94,8 @@ SIMD_INLINE void tile_sum(tile *t, const panel_product *p, panel_walk *walk, boo
             for (int64_t more = CACHE_LINE; __builtin_expect(more < walk->bytes_per_round, 0); more += CACHE_LINE)
                 prefetch_to_l2(upcoming + (uintptr_t)more);
             upcoming += (uintptr_t)walk->bytes_per_round;
+            if (paces_rows(t) && rows_left > 0)
+                tile_prefetch(&(tile){1, t->vectors}, pending->rows[--rows_left], 0);
             if (is_plain || VEC_LANES == 16) {
                 UNROLLED
                 for (int step = 0; step < STEPS_PER_ROUND; step++)
@@ -95,10 +121,13 @@ SIMD_INLINE void multiply_tiles(const panel_product *p, panel_walk *walk, int64_
 {
     for (; count > 0; count--, walk->row += rows) {
         tile t = {rows, vectors, is_plain ? VEC_LANES : p->columns - (vectors - 1) * VEC_LANES};
-        tile_prefetch(&t, p->c + walk->row * p->c_stride, p->c_stride);
+        pending_rows pending;
+        pending.count = 0;
+        request_rows(&t, p->c + walk->row * p->c_stride, p->c_stride, &pending);
         if (p->epilogue.steps.join != JOIN_NONE)
-            tile_prefetch(&t, p->epilogue.operand + walk->row * p->epilogue.operand_stride, p->epilogue.operand_stride);
-        tile_sum(&t, p, walk, is_plain);
+            request_rows(&t, p->epilogue.operand + walk->row * p->epilogue.operand_stride, p->epilogue.operand_stride,
+                         &pending);
+        tile_sum(&t, p, walk, &pending, is_plain);
         tile_finish(&t, p, walk->row);
     }
 }

@@ -11,8 +11,13 @@ enum {
     CACHE_LINE = 64,
 };
 
-/* Applies the activation and whatever follows it to finished rows of c. */
-void SIMD_NAME(activate_tile)(const panel_product *p, int64_t first_row, int64_t rows);
+/* Sums on their way to the rest of the epilogue, column by column. */
+typedef struct staged_tile {
+    vec sums[TILE_VECTORS][TILE_ROWS];
+} staged_tile;
+
+/* Applies the activation and whatever follows it, and stores those rows of c. */
+void SIMD_NAME(activate_tile)(const panel_product *p, index_range rows, const staged_tile *staged);
 
 /* rows and vectors are constants wherever a tile is used, so that the sums stay in registers. */
 typedef struct tile {
@@ -73,6 +78,27 @@ SIMD_INLINE void tile_clamp(tile *t, float low, float high)
     }
 }
 
+SIMD_INLINE void tile_relu(tile *t)
+{
+    UNROLLED
+    for (int i = 0; i < t->rows; i++) {
+        UNROLLED
+        for (int j = 0; j < t->vectors; j++)
+            t->sums[i][j] = vec_max(vec_zero(), t->sums[i][j]);
+    }
+}
+
+/* The last row stands in for those that the tile lacks. */
+SIMD_INLINE void tile_stage(const tile *t, staged_tile *staged)
+{
+    UNROLLED
+    for (int i = 0; i < TILE_ROWS; i++) {
+        UNROLLED
+        for (int j = 0; j < t->vectors; j++)
+            staged->sums[j][i] = t->sums[i < t->rows ? i : t->rows - 1][j];
+    }
+}
+
 SIMD_INLINE void tile_store(const tile *t, float *to, int64_t stride)
 {
     UNROLLED
@@ -97,7 +123,7 @@ SIMD_INLINE void tile_prefetch(const tile *t, const float *from, int64_t stride)
     }
 }
 
-/* What costs next to nothing is done in registers; the rest on the stored tile, which keeps the variants small. */
+/* What costs next to nothing is done in registers; the rest out of line, which keeps the variants small. */
 SIMD_INLINE void tile_finish(tile *t, const panel_product *p, int64_t row)
 {
     const epilogue *last = &p->epilogue;
@@ -105,7 +131,7 @@ SIMD_INLINE void tile_finish(tile *t, const panel_product *p, int64_t row)
     epilogue_join join = last->steps.join;
     bool adds_operand = join == JOIN_ADD_BEFORE || (join == JOIN_ADD_AFTER && function.kind == ACTIVATION_NONE);
     bool joins_later = join != JOIN_NONE && !adds_operand;
-    bool clamps = !joins_later && (function.kind == ACTIVATION_RELU || function.kind == ACTIVATION_CLIP);
+    bool clamps = function.kind == ACTIVATION_RELU || function.kind == ACTIVATION_CLIP;
 
     float *c = p->c + row * p->c_stride;
     if (p->accumulate)
@@ -116,9 +142,15 @@ SIMD_INLINE void tile_finish(tile *t, const panel_product *p, int64_t row)
         tile_scale(t, last->scale);
     if (adds_operand)
         tile_add(t, last->operand + row * last->operand_stride, last->operand_stride);
-    if (clamps)
-        tile_clamp(t, function.alpha, function.kind == ACTIVATION_CLIP ? function.beta : __builtin_inff());
+    if (joins_later || (!clamps && function.kind != ACTIVATION_NONE)) {
+        staged_tile staged;
+        tile_stage(t, &staged);
+        SIMD_NAME(activate_tile)(p, (index_range){row, row + t->rows}, &staged);
+        return;
+    }
+    if (function.kind == ACTIVATION_RELU)
+        tile_relu(t);
+    else if (clamps)
+        tile_clamp(t, function.alpha, function.beta);
     tile_store(t, c, p->c_stride);
-    if (joins_later || (!clamps && function.kind != ACTIVATION_NONE))
-        SIMD_NAME(activate_tile)(p, row, t->rows);
 }

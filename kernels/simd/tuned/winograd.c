@@ -78,21 +78,22 @@ SIMD_INLINE void line_inputs(int points, winograd_side side, const float *const 
     }
 }
 
-SIMD_INLINE void square_inputs(int points, winograd_side side, const float *const *pixels, float slope, float *to)
+SIMD_INLINE void square_inputs(int down, int across, winograd_side side, const float *const *pixels, float slope,
+                               float *to)
 {
     for (int64_t next = 0; next < side.channels; next += VEC_LANES) {
         int64_t channel = whole_vector_at(next, side.channels);
         vec columns[MAX_SQUARE_POINTS][MAX_SQUARE_POINTS];
         vec result[MAX_SQUARE_POINTS];
-        for (int y = 0; y < points; y++) {
-            pixels_to_points(points, pixels + y * points, channel, slope, result);
+        for (int y = 0; y < down; y++) {
+            pixels_to_points(across, pixels + y * across, channel, slope, result);
             UNROLLED
-            for (int x = 0; x < points; x++)
+            for (int x = 0; x < across; x++)
                 columns[x][y] = result[x];
         }
-        for (int x = 0; x < points; x++) {
-            line_to_points(points, columns[x], result);
-            store_points(points, result, to + x * side.point_stride + channel, points * side.point_stride);
+        for (int x = 0; x < across; x++) {
+            line_to_points(down, columns[x], result);
+            store_points(down, result, to + x * side.point_stride + channel, across * side.point_stride);
         }
     }
 }
@@ -107,9 +108,11 @@ static void transform_inputs(const winograd_side *side, const float *const *pixe
     else if (count == 10)
         line_inputs(10, *side, pixels, slope, points);
     else if (count == 16)
-        square_inputs(4, *side, pixels, slope, points);
+        square_inputs(4, 4, *side, pixels, slope, points);
+    else if (count == 24)
+        square_inputs(4, 6, *side, pixels, slope, points);
     else
-        square_inputs(6, *side, pixels, slope, points);
+        square_inputs(6, 6, *side, pixels, slope, points);
 }
 
 /* ---- Products ---- */
@@ -185,24 +188,23 @@ SIMD_INLINE vec line_products(int points, winograd_side side, const float *from,
     return spoilt;
 }
 
-SIMD_INLINE vec square_products(int points, winograd_side side, const float *from, const winograd_outputs *to,
+SIMD_INLINE vec square_products(int down, int across, winograd_side side, const float *from, const winograd_outputs *to,
                                 early_steps steps)
 {
-    int outputs = points - 2;
     vec spoilt = vec_zero();
     for (int64_t next = 0; next < side.channels; next += VEC_LANES) {
         int64_t channel = whole_vector_at(next, side.channels);
         vec rows[MAX_LINE_OUTPUTS][MAX_SQUARE_POINTS];
         vec line[MAX_LINE_OUTPUTS];
-        for (int x = 0; x < points; x++) {
-            load_line(points, outputs, from + x * side.point_stride + channel, points * side.point_stride, line);
+        for (int x = 0; x < across; x++) {
+            load_line(down, down - 2, from + x * side.point_stride + channel, across * side.point_stride, line);
             UNROLLED
-            for (int y = 0; y < outputs; y++)
+            for (int y = 0; y < down - 2; y++)
                 rows[y][x] = line[y];
         }
-        for (int y = 0; y < outputs; y++) {
-            points_to_line(points, outputs, rows[y], line);
-            spoilt += store_line(outputs, line, to, y * outputs, channel, steps);
+        for (int y = 0; y < down - 2; y++) {
+            points_to_line(across, across - 2, rows[y], line);
+            spoilt += store_line(across - 2, line, to, y * (across - 2), channel, steps);
         }
     }
     return spoilt;
@@ -243,9 +245,11 @@ static bool transform_products(const winograd_side *side, const float *points, c
     else if (count == 10)
         spoilt = line_products(10, *side, points, outputs, early);
     else if (count == 16)
-        spoilt = square_products(4, *side, points, outputs, early);
+        spoilt = square_products(4, 4, *side, points, outputs, early);
+    else if (count == 24)
+        spoilt = square_products(4, 6, *side, points, outputs, early);
     else
-        spoilt = square_products(6, *side, points, outputs, early);
+        spoilt = square_products(6, 6, *side, points, outputs, early);
     if (epilogue_has_steps(&late))
         finish_stored_pixels(side, outputs, late);
     return vec_reduce_sum(spoilt) == 0;
