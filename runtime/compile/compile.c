@@ -35,7 +35,8 @@ typedef struct compilation {
 static clika_status read_options(const clika_options *given, clika_options *options, clika_error *error)
 {
     TRY(read_versioned_options(given, SIZE_THROUGH(clika_options, flags), options, sizeof *options, error));
-    uint64_t unknown_flags = options->flags & ~(uint64_t)(CLIKA_NO_OPTIMIZE | CLIKA_STRICT_PROFILES);
+    uint64_t unknown_flags =
+        options->flags & ~(uint64_t)(CLIKA_NO_OPTIMIZE | CLIKA_STRICT_PROFILES | CLIKA_DIRECT_CONVOLUTION);
     if (unknown_flags)
         return error_set(error, CLIKA_UNSUPPORTED, "unknown option flags 0x%" PRIx64, unknown_flags);
     if ((uint32_t)options->precision > CLIKA_PRECISION_INT4)
@@ -128,6 +129,7 @@ static clika_status construct(compilation *job, graph **general)
         pack_through_cache(built, job->cache);
     built->observer = job->observer;
     built->precision = job->options.precision;
+    built->target.direct_convolution = job->options.flags & CLIKA_DIRECT_CONVOLUTION;
     built->optimize = !(job->options.flags & CLIKA_NO_OPTIMIZE);
     clika_status status = graph_construct(built, &compiled->rules, NULL, job->error);
     TRY(status == CLIKA_INVALID_INPUT ? blame_shapes(job) : status);

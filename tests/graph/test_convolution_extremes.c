@@ -91,6 +91,16 @@ static void a_scale_applies_to_the_whole_sum(void **state)
     check(text("Mul(Conv(%s, f32[2,4,3,3]{random -1e-9 1e-9}), 1e-37)", with_element("x", "0, 1, 2, 2", "inf")), 4, 5);
 }
 
+/* Every window but those over the first pixel holds only ones, and so sums exactly. */
+static void direct_convolution_keeps_an_outlier_inside_its_windows(void **state)
+{
+    const char *model = text("input x: f32[1,16,18,18]; y = Conv(%s, f32[16,16,3,3]{1}); output y",
+                             with_element("x", "0, 0, 2, 2", "1e9"));
+    const float *y = run_model(model, NULL, OPTIONS(.flags = CLIKA_DIRECT_CONVOLUTION), "f32[1,16,18,18]{1}")->data;
+    for (int i = 0; i < 16 * 16; i++)
+        assert_true(i / 16 < 3 && i % 16 < 3 ? y[i] > 9e8F : y[i] == 16 * 9);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +113,7 @@ int main(void)
         cmocka_unit_test(a_weight_multiplies_the_padding_too),
         cmocka_unit_test(a_transposed_weight_multiplies_only_the_input),
         cmocka_unit_test(a_scale_applies_to_the_whole_sum),
+        cmocka_unit_test(direct_convolution_keeps_an_outlier_inside_its_windows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -246,7 +246,7 @@ static void options_are_versioned_by_size(void **state)
     newer.later = 1;
     assert_fails(try_compile(sum, NULL, &newer.known), CLIKA_UNSUPPORTED, "does not know");
     assert_fails(try_compile(sum, NULL, &(clika_options){0}), CLIKA_INVALID_ARGUMENT, "size");
-    assert_fails(try_compile(sum, NULL, OPTIONS(.flags = 4)), CLIKA_UNSUPPORTED, "flags");
+    assert_fails(try_compile(sum, NULL, OPTIONS(.flags = 1U << 30)), CLIKA_UNSUPPORTED, "flags");
     assert_fails(try_compile(sum, NULL, OPTIONS(.precision = 4)), CLIKA_UNSUPPORTED, "precision");
     assert_fails(try_compile(sum, NULL, OPTIONS(.threads = -1)), CLIKA_INVALID_ARGUMENT, "threads");
     assert_fails(try_compile(sum, NULL, OPTIONS(.kernels = "fast")), CLIKA_INVALID_ARGUMENT, "\"fast\"");

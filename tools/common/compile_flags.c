@@ -86,6 +86,7 @@ const flag option_flag_table[] = {
      "full, or what matrix products may round to: bf16, int8, int4"},
     {"max-session-bytes", "SIZE", read_bytes, FIELD(max_session_bytes), "the most memory for a session, as in 256M"},
     {"strict-profiles", NULL, read_switch, FIELD(strict_profiles), "admit only shapes that one profile holds"},
+    {"direct-convolution", NULL, read_switch, FIELD(direct_convolution), "do not use Winograd"},
     {"no-optimize", NULL, read_switch, FIELD(no_optimize), "run each node as written"},
     {NULL},
 };
@@ -190,7 +191,8 @@ clika_status compile_with_flags(arena *memory, const compile_flags *flags, const
         .precision = flags->precision,
         .kernels = flags->kernels,
         .max_session_bytes = flags->max_session_bytes,
-        .flags = (flags->no_optimize ? CLIKA_NO_OPTIMIZE : 0) | (flags->strict_profiles ? CLIKA_STRICT_PROFILES : 0),
+        .flags = (flags->no_optimize ? CLIKA_NO_OPTIMIZE : 0) | (flags->strict_profiles ? CLIKA_STRICT_PROFILES : 0) |
+                 (flags->direct_convolution ? CLIKA_DIRECT_CONVOLUTION : 0),
     };
     clika_specs *specs = clika_specs_create();
     clika_status status = add_specs_from_flags(memory, flags, model, specs, error);

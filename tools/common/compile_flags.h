@@ -41,7 +41,7 @@ typedef struct compile_flags {
     const char *kernels;
     clika_precision precision;
     size_t max_session_bytes;
-    bool strict_profiles, no_optimize;
+    bool strict_profiles, no_optimize, direct_convolution;
     struct graph_observer *observer; /* no flag sets it; NULL: none */
 } compile_flags;
 

@@ -345,8 +345,9 @@ typedef enum clika_precision {
 } clika_precision;
 
 enum {
-    CLIKA_NO_OPTIMIZE = 1,    /* run each node as written */
-    CLIKA_STRICT_PROFILES = 2 /* admit only shapes that one profile holds as a whole */
+    CLIKA_NO_OPTIMIZE = 1,       /* run each node as written */
+    CLIKA_STRICT_PROFILES = 2,   /* admit only shapes that one profile holds as a whole */
+    CLIKA_DIRECT_CONVOLUTION = 4 /* no Winograd, whose error follows the largest value in a tile, not in a window */
 };
 
 /* Start from {.size = sizeof options}; zero is every other field's default. The size of any release is accepted.

@@ -13,7 +13,7 @@ from typing import Any, cast
 from . import _errors
 
 MAX_RANK = 12
-NO_OPTIMIZE, STRICT_PROFILES = 1, 2
+NO_OPTIMIZE, STRICT_PROFILES, DIRECT_CONVOLUTION = 1, 2, 4
 PRECISIONS = {"full": 0, "bf16": 1, "int8": 2, "int4": 3}
 CUSTOM_MONOTONIC = 1
 DIM_FIXED, DIM_RANGE, DIM_FREE = range(3)

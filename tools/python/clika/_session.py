@@ -65,6 +65,7 @@ class InferenceSession:
         max_session_bytes: int = 0,
         optimize: bool = True,
         strict_profiles: bool = False,
+        direct_convolution: bool = False,
         disabled_optimizers: Iterable[str] | None = None,
         enable_fallback: bool = True,
         read_config_from_model: bool = False,
@@ -83,7 +84,9 @@ class InferenceSession:
             kernels=kernels.encode() if kernels else None,
             max_session_bytes=max_session_bytes,
             operators=_operators.table(operators),
-            flags=(0 if optimize else _native.NO_OPTIMIZE) | (_native.STRICT_PROFILES if strict_profiles else 0),
+            flags=(0 if optimize else _native.NO_OPTIMIZE)
+            | (_native.STRICT_PROFILES if strict_profiles else 0)
+            | (_native.DIRECT_CONVOLUTION if direct_convolution else 0),
         )
         model = _load(path_or_bytes, settings)
         dims = {**_overridden_dims(model, settings), **(dims or {})}
