@@ -30,6 +30,7 @@ static direction direction_at(const kernel_call *call, int64_t index)
     d.size = call->inputs[RECURRENT_R]->shape[depth_axis(attrs)];
     d.width = d.size * attrs->gates;
     d.plain = has_plain_cell(&d);
+    plan_recurrence(&d);
     d.inputs = (float *)call->scratch + index * d.batch * ((d.steps + GATE_ROWS) * d.width + STATE_ROWS * d.size);
     d.gates = d.inputs + d.steps * d.batch * d.width;
     d.late_gates = d.gates + d.batch * d.width;

@@ -15,6 +15,8 @@ typedef struct direction {
     float *gates, *late_gates;    /* [batch][width]; the second for a GRU that resets before its product */
     float *hidden, *cell, *spare; /* [batch][size] */
 
+    int64_t part_size, whole_gates; /* see plan_recurrence */
+
     int64_t first_item, item_count; /* the part of the batch that is being run */
     int32_t worker;
     bool shares_products; /* it runs on the calling thread, and so may use the others */
@@ -36,6 +38,8 @@ static inline bool resets_before_product(const recurrent_attrs *attrs)
 
 /* Fills in d->inputs, on all threads. */
 void take_in_inputs(const direction *d);
+/* Sets how many gates a product takes at a time, and how many lie in panels of the full width. */
+void plan_recurrence(direction *d);
 /* Sets gates from begin to end to state r plus r's bias, for the items being run. It may overwrite the other gates. */
 void recur(const direction *d, int64_t step, const float *state, float *gates, int64_t begin, int64_t end);
 

@@ -34,11 +34,23 @@ void take_in_inputs(const direction *d)
                                            transposed(row_major(weights, features)), d->inputs, d->width, 1, kept});
 }
 
+static int64_t gate_alignment(const direction *d)
+{
+    return d->attrs->packed ? d->call->kernels->gemm->panel_width : 1;
+}
+
+void plan_recurrence(direction *d)
+{
+    int64_t alignment = gate_alignment(d);
+    d->part_size = round_up(round_up(ceil_div(PART_FLOATS, d->size), PART_GATES), alignment);
+    d->whole_gates = d->width / alignment * alignment;
+}
+
 typedef struct recurrence {
     const direction *d;
     const float *state, *weights, *bias;
     float *gates;
-    int64_t begin, end, part_size, parts;
+    int64_t begin, end, parts;
     bool backward;
 } recurrence;
 
@@ -60,7 +72,7 @@ static int64_t recur_thin(const recurrence *job, int64_t first, int64_t end)
     const direction *d = job->d;
     int64_t panel_width = d->call->kernels->gemm->panel_width;
     thin_product product = {.rows = d->item_count,
-                            .columns = (end - first) / panel_width * panel_width,
+                            .columns = min_i64(end, d->whole_gates) - first,
                             .depth = d->size,
                             .panel_width = panel_width,
                             .a = job->state,
@@ -68,7 +80,7 @@ static int64_t recur_thin(const recurrence *job, int64_t first, int64_t end)
                             .bias = job->bias ? job->bias + first : NULL,
                             .c = job->gates + first,
                             .c_stride = d->width};
-    return first + d->call->kernels->recurrent->multiply_thin(&product) / panel_width * panel_width;
+    return first + d->call->kernels->recurrent->multiply_thin(&product);
 }
 
 static void recur_packed(const recurrence *job, int64_t first, int64_t end)
@@ -94,8 +106,8 @@ static void recur_packed(const recurrence *job, int64_t first, int64_t end)
 static void recur_parts(const recurrence *job, int64_t begin, int64_t end, int32_t worker)
 {
     for (int64_t i = begin; i < end; i++) {
-        int64_t first = job->begin + (job->backward ? begin + end - 1 - i : i) * job->part_size;
-        int64_t last = min_i64(first + job->part_size, job->end);
+        int64_t first = job->begin + (job->backward ? begin + end - 1 - i : i) * job->d->part_size;
+        int64_t last = min_i64(first + job->d->part_size, job->end);
         if (job->d->attrs->packed)
             recur_packed(job, first, last);
         else
@@ -114,16 +126,14 @@ static void share_task(void *context, int64_t begin, int64_t end, int32_t worker
 void recur(const direction *d, int64_t step, const float *state, float *gates, int64_t begin, int64_t end)
 {
     const float *bias = parameters_of(d, RECURRENT_BIAS);
-    int64_t alignment = d->attrs->packed ? d->call->kernels->gemm->panel_width : 1;
     recurrence job = {.d = d,
                       .state = state + d->first_item * d->size,
                       .weights = parameters_of(d, RECURRENT_R),
                       .bias = bias ? bias + d->width : NULL,
                       .gates = gates + d->first_item * d->width,
-                      .begin = begin / alignment * alignment,
-                      .end = end,
-                      .part_size = round_up(round_up(ceil_div(PART_FLOATS, d->size), PART_GATES), alignment)};
-    job.parts = ceil_div(job.end - job.begin, job.part_size);
+                      .begin = begin ? begin - begin % gate_alignment(d) : 0,
+                      .end = end};
+    job.parts = ceil_div(job.end - job.begin, d->part_size);
     /* Each step walks the weights the other way, and so starts on those that are still in cache. */
     job.backward = step % 2;
     int64_t shares = d->call->workers->count;

@@ -12,7 +12,7 @@ typedef struct cell_step {
     float *hidden;
 } cell_step;
 
-/* c = a b + bias, for one or two rows and whole panels of packed f32 weights. */
+/* c = a b + bias, for one or two rows of a, and packed f32 weights in panels of the full width. */
 typedef struct thin_product {
     int64_t rows, columns, depth, panel_width;
     const float *a; /* dense */
@@ -31,6 +31,6 @@ typedef struct recurrent_routines {
     /* candidate is the last gate's recurred part, which the reset gate may have yet to scale. */
     void (*gru)(const cell_step *step, const float *candidate, bool resets);
     /* One panel has too few sums to keep a core busy, so this takes several at once. The bits are multiply_panel's.
-     * Returns how many columns it has done. */
+     * Returns the columns of the panels that it has finished. */
     int64_t (*multiply_thin)(const thin_product *product);
 } recurrent_routines;

@@ -63,15 +63,22 @@ static void gru(const cell_step *given, const float *candidate, bool resets)
 /* Enough to hide the latency of a multiply-add. */
 enum { THIN_SUMS = 8 };
 
-SIMD_INLINE void multiply_columns(const thin_product *p, int rows, int64_t first)
+/* A column, as the first of its panel and how far it lies from that. Dividing for these would show in small layers. */
+typedef struct panel_place {
+    int64_t panel, inside;
+} panel_place;
+
+SIMD_INLINE void multiply_columns(const thin_product *p, int rows, panel_place *next)
 {
     const int vectors = THIN_SUMS / rows;
+    int64_t first = next->panel + next->inside;
     const float *b[THIN_SUMS];
     UNROLLED
     for (int j = 0; j < vectors; j++) {
-        int64_t column = first + (int64_t)j * VEC_LANES;
-        int64_t inside = column % p->panel_width;
-        b[j] = p->b + (column - inside) * p->depth + inside;
+        b[j] = p->b + next->panel * p->depth + next->inside;
+        next->inside += VEC_LANES;
+        if (next->inside == p->panel_width)
+            *next = (panel_place){next->panel + p->panel_width};
     }
     vec sums[THIN_SUMS] = {0};
     for (int64_t k = 0, offset = 0; k < p->depth; k++, offset += p->panel_width) {
@@ -90,15 +97,15 @@ SIMD_INLINE void multiply_columns(const thin_product *p, int rows, int64_t first
 
 static int64_t multiply_thin(const thin_product *p)
 {
-    int64_t stride = (int64_t)THIN_SUMS * VEC_LANES / p->rows;
-    int64_t done = 0;
-    for (; done + stride <= p->columns; done += stride) {
+    const int64_t floats = (int64_t)THIN_SUMS * VEC_LANES;
+    panel_place next = {0};
+    while ((p->columns - next.panel - next.inside) * p->rows >= floats) {
         if (p->rows == 1)
-            multiply_columns(p, 1, done);
+            multiply_columns(p, 1, &next);
         else
-            multiply_columns(p, MAX_THIN_ROWS, done);
+            multiply_columns(p, MAX_THIN_ROWS, &next);
     }
-    return done;
+    return next.panel;
 }
 
 const recurrent_routines SIMD_NAME(recurrent) = {lstm, gru_reset, gru, multiply_thin};

@@ -9,15 +9,31 @@ static bool is_spent(const value *input, const block *owner)
     return input->uses == 1 && producer && producer->owner == owner && !producer->block_count && !producer->deferred;
 }
 
-bool lies_on_first_input(const node *op)
+static bool can_work_in_place(const node *op)
 {
-    if (op->schema->flags & OP_VIEW)
-        return true;
     if (!(op->schema->flags & OP_IN_PLACE) || op->deferred)
         return false;
     const tensor_type *given = &op->inputs[0]->type;
     const tensor_type *result = &op->outputs[0]->type;
-    return given->dtype == result->dtype && type_same_shape(given, result) && is_spent(op->inputs[0], op->owner);
+    return given->dtype == result->dtype && type_same_shape(given, result);
+}
+
+bool lies_on_first_input(const node *op)
+{
+    return op->schema->flags & OP_VIEW || (can_work_in_place(op) && is_spent(op->inputs[0], op->owner));
+}
+
+bool may_overwrite(const value *next, const value *current)
+{
+    const node *op = next->producer;
+    if (!op || !can_work_in_place(op) || op->inputs[0] != current)
+        return false;
+    int64_t finished_uses = 0;
+    for (const node *earlier = op->previous; earlier; earlier = earlier->previous) {
+        for (int32_t i = 0; !(earlier->schema->flags & OP_VIEW) && i < earlier->input_count; i++)
+            finished_uses += earlier->inputs[i] == current;
+    }
+    return current->uses == finished_uses + 1;
 }
 
 int32_t grown_buffer(const program *code, int32_t block_index, int32_t output, int32_t state)

@@ -190,6 +190,7 @@ static void pair_carried_buffers(flattener *state, const node *loop, int32_t con
         code->buffers[inner].last = opening->end;
         if (appends_without_undo(body->outputs[1 + i], body->inputs[2 + i]))
             code->buffers[inner].appends_to = outer;
+        code->buffers[inner].overwrites = may_overwrite(body->outputs[1 + i], body->inputs[2 + i]);
 
         const buffer_size *sizes = state->result->sizes;
         buffer_size size = {sizes[outer].known && sizes[inner].known,

@@ -1,7 +1,7 @@
 /* Running a Loop. No trip copies a carried value.
  *
  * In the arena, the body writes it in turn to the loop's output and to a buffer of its own. On the heap, each new value
- * is handed over to the output. A value that only grows at its end stays where it is.
+ * is handed over to the output. A value that only grows at its end, or is changed in place, stays where it is.
  */
 #include <string.h>
 
@@ -55,7 +55,8 @@ static void aim_next_value(const loop *state, int32_t index)
     if (value.on_heap)
         return;
     char **addresses = state->active->addresses;
-    bool output_is_read = value.current->data == addresses[value.output] && !grows_at_its_end(state, index);
+    bool stays = state->active->code->buffers[value.own].overwrites || grows_at_its_end(state, index);
+    bool output_is_read = value.current->data == addresses[value.output] && !stays;
     addresses[value.own] = output_is_read ? planned_address(state, value.own) : addresses[value.output];
 }
 

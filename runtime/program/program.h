@@ -26,6 +26,7 @@ typedef struct buffer {
     /* A value that a loop carries has two buffers of one size: see runtime/execute/loop.c. Otherwise these are NONE. */
     int32_t alternate;  /* in the loop's output: the body's buffer */
     int32_t appends_to; /* in the body's, if a Concat fills it with the last trip's value and more: the output's */
+    bool overwrites;    /* in the body's: it may be where the last trip's value is */
 } buffer;
 
 typedef struct slot {

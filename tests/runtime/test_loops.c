@@ -175,6 +175,20 @@ static void a_table_that_a_loop_scatters_into_is_bounded(void **state)
     assert_bounded_run(model, "f32[4]{1, 2, 3, 4}", "f32[4]{5, 7, 10, 14}");
 }
 
+static void a_table_is_not_overwritten_while_its_old_rows_are_needed(void **state)
+{
+    static const char *const readers[] = {"old = Identity(kept)", "old = Neg(Neg(kept))", "old = Max(kept, next)"};
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        const char *model = text("input x: f32[n]; v, y = Loop<body={input i: i64[], go: bool[], kept: f32\n"
+                                 "next = ScatterND(kept, Reshape(i, [1, 1]), f32[1]{0}); %s\n"
+                                 "output go, next, old}>(Size(x), _, x); output y",
+                                 readers[i]);
+        assert_bounded_run(model, "f32[3]{1, 2, 3}", "f32[3,3]{1, 2, 3, 0, 2, 3, 0, 0, 3}");
+    }
+    assert_bounded_run(over_floats("x", "next = ScatterElements(kept, [1, 2, 0], kept); output go, next"),
+                       "f32[3]{1, 2, 3}", "f32[3]{1, 2, 3}");
+}
+
 static void a_loop_whose_stacks_or_values_nothing_limits_is_unbounded(void **state)
 {
     const char *stacking = "input n: i64[]; y = Loop<body={input i: i64[], go: bool[]; output go, i}>(n, _); output y";
@@ -258,6 +272,7 @@ int main(void)
         cmocka_unit_test(values_that_grow_at_either_end_are_bounded),
         cmocka_unit_test(a_list_that_a_loop_fills_is_bounded),
         cmocka_unit_test(a_table_that_a_loop_scatters_into_is_bounded),
+        cmocka_unit_test(a_table_is_not_overwritten_while_its_old_rows_are_needed),
         cmocka_unit_test(a_loop_whose_stacks_or_values_nothing_limits_is_unbounded),
         cmocka_unit_test(conditions_on_counters_give_onnx_its_trips),
         cmocka_unit_test(a_loop_of_no_trips_fits_what_it_is_joined_with),
