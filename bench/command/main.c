@@ -7,6 +7,7 @@
 #include "bench/command/plot.h"
 #include "bench/command/report.h"
 #include "bench/command/settings.h"
+#include "spec/base/integers.h"
 
 /* Enough to time each node, once the main figures are in. */
 static const double node_timing_seconds = 2;
@@ -76,18 +77,61 @@ static clika_status time_first_run(tool *self, benchmark *bench)
     return status;
 }
 
+/* Sessions that had a thread each get as many between them, which takes a graph compiled for more. */
+static clika_status open_together(tool *self, benchmark *bench, clika_session **sessions)
+{
+    compile_flags flags = self->flags;
+    flags.threads = 0;
+    flags.max_session_bytes = 0;
+    clika_graph *graph = NULL;
+    TRY(compile_with_flags(self->memory, &flags, self->model, &graph, self->error));
+    bench->figures.together_threads = (int32_t)min_i64(clika_graph_threads(graph), bench->settings->sessions);
+    clika_status status = CLIKA_OK;
+    for (size_t i = 0; status == CLIKA_OK && i < self->session_count; i++) {
+        const clika_session_options options = {sizeof options, .threads = i ? 1 : bench->figures.together_threads};
+        status = clika_session_create(graph, &options, &sessions[i], self->error);
+    }
+    clika_graph_destroy(graph);
+    return status;
+}
+
+static clika_status warm_and_measure(const benchmark *bench, measure_plan plan, measurement *result)
+{
+    measure_plan warming = plan;
+    warming.label = "warming up";
+    warming.seconds = bench->settings->warmup;
+    warming.requests = INT64_MAX;
+    if (warming.seconds > 0)
+        TRY(measure(&bench->load, &warming, result));
+    return measure(&bench->load, &plan, result);
+}
+
+static clika_status measure_together(tool *self, benchmark *bench, measure_plan plan)
+{
+    plan.label = "timing together";
+    plan.together = self->sessions;
+    bench->figures.together_threads = clika_graph_threads(self->graph);
+    if (!bench->settings->threads_implied)
+        return warm_and_measure(bench, plan, &bench->figures.together);
+
+    clika_session **sessions = ARENA_ARRAY(self->memory, clika_session *, self->session_count);
+    plan.together = sessions;
+    clika_status status = open_together(self, bench, sessions);
+    if (status == CLIKA_OK)
+        status = warm_and_measure(bench, plan, &bench->figures.together);
+    for (size_t i = 0; i < self->session_count; i++)
+        clika_session_destroy(sessions[i]);
+    return status;
+}
+
 static clika_status take_measurements(tool *self, benchmark *bench)
 {
     const bench_settings *settings = bench->settings;
     TRY(time_first_run(self, bench));
-    measure_plan plan = {"warming up", bench->figures.extents, self->session_count, settings->warmup, INT64_MAX};
-    if (settings->warmup > 0)
-        TRY(measure(&bench->load, &plan, &bench->figures.timed));
-
-    plan.label = "timing";
-    plan.seconds = settings->duration;
-    plan.requests = settings->runs;
-    TRY(measure(&bench->load, &plan, &bench->figures.timed));
+    measure_plan plan = {"timing", bench->figures.extents, self->session_count, settings->duration, settings->runs};
+    TRY(warm_and_measure(bench, plan, &bench->figures.timed));
+    if (self->session_count > 1)
+        TRY(measure_together(self, bench, plan));
     if (settings->sweep)
         TRY(sweep_measure(&bench->load, plan, &bench->across));
     /* In runs of their own, so that the hook does not slow the figures above. */

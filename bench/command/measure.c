@@ -12,17 +12,19 @@ enum { MOST_REFUSALS_IN_A_ROW = 1000 };
 
 static const double progress_interval = 0.2;
 
-/* One session's share. It has its own arena, as it may have its own thread. */
+/* The share of one session, or of all that run together. It has its own arena, as it may have its own thread. */
 typedef struct worker {
     const workload *load;
     const measure_plan *plan;
-    clika_session *session;
+    clika_session *const *sessions;
+    size_t session_count;
     bool shows_progress;
     unsigned short random[3];
 
     arena memory;
     pthread_t thread;
     int64_t *extents;
+    clika_status *statuses;
     tally runs, prefills;
     size_t refused, used_bytes;
     bool stopped;
@@ -30,7 +32,24 @@ typedef struct worker {
     clika_error error;
 } worker;
 
-/* Binding counts, since a host does it for each request. */
+static clika_status bind_and_run(worker *self)
+{
+    for (size_t i = 0; i < self->session_count; i++) {
+        if (self->load->random_shapes)
+            workload_draw(self->load, self->random, self->extents);
+        self->statuses[i] = workload_bind(self->load, self->sessions[i], self->extents, &self->error);
+        if (self->statuses[i] == CLIKA_OK)
+            continue;
+        for (size_t other = 0; other < self->session_count; other++)
+            self->statuses[other] = self->statuses[i];
+        return self->statuses[i];
+    }
+    if (self->plan->together)
+        return clika_session_run_together(self->sessions, self->session_count, self->statuses, &self->error);
+    return self->statuses[0] = clika_session_run(self->sessions[0], &self->error);
+}
+
+/* Binding counts, since a host does it for each request. Sessions that run together each take as long as all. */
 static clika_status time_run(worker *self, tally *times)
 {
     const measure_plan *plan = self->plan;
@@ -38,18 +57,19 @@ static clika_status time_run(worker *self, tally *times)
     if (observed)
         plan->observe(plan->context, true);
     double start = clock_seconds();
-    clika_status status = workload_bind(self->load, self->session, self->extents, &self->error);
-    if (status == CLIKA_OK)
-        status = clika_session_run(self->session, &self->error);
+    clika_status status = bind_and_run(self);
     double seconds = clock_seconds() - start;
     if (observed && !plan->observe(plan->context, false))
         self->stopped = true;
-    TRY(status);
 
-    tally_add(&self->memory, times, seconds);
-    size_t used = clika_session_used_bytes(self->session);
-    self->used_bytes = used > self->used_bytes ? used : self->used_bytes;
-    return CLIKA_OK;
+    for (size_t i = 0; i < self->session_count; i++) {
+        if (self->statuses[i] != CLIKA_OK)
+            continue;
+        tally_add(&self->memory, times, seconds);
+        size_t used = clika_session_used_bytes(self->sessions[i]);
+        self->used_bytes = used > self->used_bytes ? used : self->used_bytes;
+    }
+    return status;
 }
 
 /* Extents drawn one by one need not make a real input, so a few refusals are no failure. */
@@ -57,11 +77,13 @@ static clika_status time_random_shapes(worker *self)
 {
     clika_status status = CLIKA_OK;
     for (int attempt = 0; attempt < MOST_REFUSALS_IN_A_ROW; attempt++) {
-        workload_draw(self->load, self->random, self->extents);
+        size_t before = self->runs.count;
         status = time_run(self, &self->runs);
         if (status != CLIKA_INVALID_INPUT && status != CLIKA_OUT_OF_PROFILE)
             break;
-        self->refused++;
+        self->refused += self->session_count - (self->runs.count - before);
+        if (self->runs.count > before)
+            return CLIKA_OK;
     }
     return status;
 }
@@ -77,7 +99,8 @@ static clika_status time_tokens(worker *self, int64_t past, int64_t step, tally 
 static clika_status time_generation(worker *self)
 {
     const workload *load = self->load;
-    clika_session_reset(self->session);
+    for (size_t i = 0; i < self->session_count; i++)
+        clika_session_reset(self->sessions[i]);
     TRY(time_tokens(self, 0, load->prefill, load->decode ? &self->prefills : &self->runs));
     for (int64_t token = 0; token < load->decode && !self->stopped; token++)
         TRY(time_tokens(self, load->prefill + token, 1, &self->runs));
@@ -96,6 +119,7 @@ static clika_status time_requests(void *context)
     worker *self = context;
     const measure_plan *plan = self->plan;
     self->extents = arena_copy(&self->memory, plan->extents, self->load->dimensions.count, sizeof *plan->extents);
+    self->statuses = ARENA_ARRAY(&self->memory, clika_status, self->session_count);
     double start = clock_seconds();
     double shown_at = 0;
     for (int64_t requests = 1;; requests++) {
@@ -161,17 +185,20 @@ static measurement gather(arena *memory, const worker *workers, size_t count, do
 clika_status measure(const workload *load, const measure_plan *plan, measurement *result)
 {
     tool *self = load->owner;
-    worker *workers = ARENA_ARRAY(self->memory, worker, plan->sessions);
-    for (size_t i = 0; i < plan->sessions; i++) {
-        workers[i] = (worker){load, plan, self->sessions[i], .shows_progress = i == 0 && isatty(STDERR_FILENO)};
+    size_t count = plan->together ? 1 : plan->sessions;
+    clika_session *const *sessions = plan->together ? plan->together : self->sessions;
+    worker *workers = ARENA_ARRAY(self->memory, worker, count);
+    for (size_t i = 0; i < count; i++) {
+        workers[i] = (worker){load, plan, sessions + i, plan->sessions / count,
+                              .shows_progress = i == 0 && isatty(STDERR_FILENO)};
         uint64_t seed = (load->seed + 1) * 0x9e3779b97f4a7c15 * (i + 1);
         memcpy(workers[i].random, &seed, sizeof workers[i].random);
     }
     double start = clock_seconds();
-    clika_status status = run_workers(workers, plan->sessions, self->error);
+    clika_status status = run_workers(workers, count, self->error);
     if (status == CLIKA_OK)
-        *result = gather(self->memory, workers, plan->sessions, clock_seconds() - start);
-    for (size_t i = 0; i < plan->sessions; i++)
+        *result = gather(self->memory, workers, count, clock_seconds() - start);
+    for (size_t i = 0; i < count; i++)
         arena_clear(&workers[i].memory);
     return status;
 }

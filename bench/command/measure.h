@@ -12,6 +12,9 @@ typedef struct measure_plan {
     double seconds;
     int64_t requests;
 
+    /* If set, so many of these run together on one thread's call, in place of the tool's own on a thread each. */
+    clika_session *const *together;
+
     /* With one session only. Called before each run that counts, and after it with false; false stops the rest. */
     bool (*observe)(void *context, bool starting);
     void *context;

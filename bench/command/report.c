@@ -69,6 +69,28 @@ static void add_generation_rows(table *rows, const report *figures)
                   arena_format(rows->memory, "%" PRId64 " tokens, %.1f tokens/s", load->decode, decode_rate(figures)));
 }
 
+/* Tokens a second over all sessions, while they decode. */
+static double joint_decode_rate(const report *figures)
+{
+    return figures->load->decode ? ratio((double)figures->load->owner->session_count, figures->together.run.mean) : 0;
+}
+
+static void add_together_rows(table *rows, const report *figures)
+{
+    const measurement *together = &figures->together;
+    arena *memory = rows->memory;
+    TABLE_ROW(rows, "together",
+              arena_format(memory, "%.1f runs/s on %d thread%s in all, %.2f times as many as apart",
+                           together->runs_per_second, figures->together_threads,
+                           figures->together_threads > 1 ? "s" : "",
+                           ratio(together->runs_per_second, figures->timed.runs_per_second)));
+    TABLE_ROW(rows, "", latency_text(memory, &together->run));
+    if (figures->load->decode)
+        TABLE_ROW(rows, "",
+                  arena_format(memory, "time to first token %s; then %.1f tokens/s in all",
+                               duration_text(memory, together->prefill.p50), joint_decode_rate(figures)));
+}
+
 void print_report(const report *figures)
 {
     const tool *self = figures->load->owner;
@@ -93,6 +115,8 @@ void print_report(const report *figures)
     TABLE_ROW(&rows, "throughput",
               arena_format(memory, "%.1f runs/s, from %zu runs on %zu session%s", timed->runs_per_second, timed->runs,
                            self->session_count, self->session_count > 1 ? "s" : ""));
+    if (figures->together_threads)
+        add_together_rows(&rows, figures);
     table_print(&rows);
 }
 
@@ -132,6 +156,21 @@ static json_t *generation_json(const report *figures)
     return result;
 }
 
+static json_t *together_json(const report *figures)
+{
+    const measurement *together = &figures->together;
+    json_t *result = json_object();
+    json_object_set_new(result, "threads", json_integer(figures->together_threads));
+    json_object_set_new(result, "latency_ms", latency_json(&together->run));
+    json_object_set_new(result, "runs", json_count(together->runs));
+    json_object_set_new(result, "runs_per_second", json_real(together->runs_per_second));
+    if (figures->load->prefill) {
+        json_object_set_new(result, "time_to_first_token_ms", json_milliseconds(together->prefill.p50));
+        json_object_set_new(result, "decode_tokens_per_second", json_real(joint_decode_rate(figures)));
+    }
+    return result;
+}
+
 json_t *report_json(const report *figures)
 {
     const tool *self = figures->load->owner;
@@ -156,5 +195,7 @@ json_t *report_json(const report *figures)
         json_object_set_new(result, "refused", json_count(figures->timed.refused));
     if (figures->load->prefill)
         json_object_set_new(result, "generation", generation_json(figures));
+    if (figures->together_threads)
+        json_object_set_new(result, "together", together_json(figures));
     return result;
 }

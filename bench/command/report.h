@@ -9,6 +9,8 @@ typedef struct report {
     const int64_t *extents;
     double compile_seconds, first_run_seconds;
     measurement timed;
+    measurement together; /* these two with several sessions */
+    int32_t together_threads;
 } report;
 
 void print_report(const report *figures);

@@ -31,7 +31,7 @@ const flag bench_flag_table[] = {
     {"random-shapes", NULL, read_switch, FIELD(random_shapes), "draw admitted shapes anew for each run"},
     {"prefill", "N", read_positive, FIELD(prefill), "time a decoder on a prompt of N tokens"},
     {"decode", "N", read_count, FIELD(decode), "and then on N more, one by one"},
-    {"sessions", "N", read_positive, FIELD(sessions), "run N sessions at once, by default with 1 thread each"},
+    {"sessions", "N", read_positive, FIELD(sessions), "run N sessions apart, on a thread each, and then together"},
     {"warmup", "SECONDS", read_number, FIELD(warmup), "run for this long before timing (default: 0.2)"},
     {"duration", "SECONDS", read_number, FIELD(duration), "time for this long (default: 3, unless --runs is given)"},
     {"runs", "N", read_positive, FIELD(runs), "time N runs, or generations, on each session"},
@@ -113,7 +113,8 @@ clika_status complete_settings(tool *self, bench_settings *settings)
         settings->duration = settings->runs < 0 ? (double)DEFAULT_SECONDS : INFINITY;
     if (settings->runs < 0)
         settings->runs = INT64_MAX;
-    if (settings->sessions > 1 && self->flags.threads == 0)
+    settings->threads_implied = settings->sessions > 1 && self->flags.threads == 0;
+    if (settings->threads_implied)
         self->flags.threads = 1;
 
     if (settings->prefill >= 0 || settings->decode >= 0 || self->flags.link_kv)

@@ -11,6 +11,7 @@ typedef struct bench_settings {
     bool random_shapes;
     int64_t prefill, decode;
     int64_t sessions;
+    bool threads_implied; /* several sessions got one each, as --threads was not given */
     double warmup, duration;
     int64_t runs;
 

@@ -1,5 +1,7 @@
 """Models that are made when a test needs them, and ONNX Runtime as their reference."""
 
+from functools import cache
+
 import numpy as np
 import onnx
 import onnx.parser
@@ -56,13 +58,35 @@ def decoder():
     )
 
 
+@cache
+def decoder_reference():
+    return reference(decoder())
+
+
+def next_logits(tokens):
+    """Of decoder(), with no cache."""
+    feed = {"input_ids": np.array([tokens]), "past_0": np.zeros((1, 1, 0, WIDTH), "f")}
+    return decoder_reference().run(["logits"], feed)[0][0, -1]
+
+
 def greedy_tokens(prompt, count):
-    """What decoder() generates, with no cache."""
-    session, tokens = reference(decoder()), list(prompt)
+    tokens = list(prompt)
     for _ in range(count):
-        feed = {"input_ids": np.array([tokens]), "past_0": np.zeros((1, 1, 0, WIDTH), "f")}
-        tokens.append(int(session.run(["logits"], feed)[0][0, -1].argmax()))
+        tokens.append(int(next_logits(tokens).argmax()))
     return tokens[len(prompt) :]
+
+
+def beam_search(prompt, width, count):
+    """Each beam's log probability and tokens, best first."""
+    beams = [(0.0, [])]
+    for _ in range(count):
+        longer = []
+        for score, tokens in beams:
+            logits = next_logits(prompt + tokens).astype(float)
+            gains = logits - np.logaddexp.reduce(logits)
+            longer += [(score + gain, [*tokens, token]) for token, gain in enumerate(gains)]
+        beams = sorted(longer, reverse=True)[:width]
+    return beams
 
 
 def recurrent():

@@ -67,3 +67,38 @@ def test_stream_gives_what_one_run_over_the_whole_signal_does(run):
 def test_decoder_generates_what_a_run_without_caches_does(run):
     printed = run("decoder", small_models.decoder(), 12, 3, 1, 4)
     assert list(map(int, printed.split())) == small_models.greedy_tokens([3, 1, 4], 12)
+
+
+def chat(run, *arguments, status=0):
+    lines = run("chat", small_models.decoder(), *arguments, status=status).splitlines()
+    return {int(line.split(":")[0]): list(map(int, line.split()[1:])) for line in lines}
+
+
+def test_chat_gives_each_conversation_what_it_would_get_alone(run):
+    prompt, turns = [3, 1, 4] * 30, [[1], [5, 9], [2, 6] * 50]
+    lists = [",".join(map(str, tokens)) for tokens in [prompt, *turns]]
+    expected = {index: small_models.greedy_tokens(prompt + turn, 6) for index, turn in enumerate(turns)}
+    assert chat(run, "--temperature", 0, "--tokens", 6, *lists) == expected
+    assert chat(run, "--top-p", 0, "--tokens", 6, *lists) == expected
+    stop = expected[1][2]
+    assert chat(run, "--temperature", 0, "--stop", stop, *lists)[1] == expected[1][: expected[1].index(stop) + 1]
+    assert "session 1: " in run("chat", small_models.decoder(), "3", "1", "99", status=1)
+    assert "usage" in run("chat", small_models.decoder(), "--top-p", 2, "3", "1", status=2)
+
+
+def test_chat_samples_from_the_nucleus(run):
+    odds = np.exp(small_models.next_logits([3, 1]) / 2)
+    order = np.argsort(-odds)
+    nucleus = order[: np.searchsorted(np.cumsum(odds[order]) / odds.sum(), 0.6) + 1]
+    flags = ["--temperature", 2, "--top-p", 0.6, "--tokens", 1]
+    drawn = [reply[0] for seed in range(20) for reply in chat(run, *flags, "--seed", seed, 3, *[1] * 32).values()]
+    assert set(drawn) == set(nucleus) and len(nucleus) > 2
+    shares = np.bincount(drawn, minlength=odds.size)[nucleus] / len(drawn)
+    np.testing.assert_allclose(shares, odds[nucleus] / odds[nucleus].sum(), atol=0.05)
+
+
+def test_beam_finds_what_a_search_without_caches_does(run):
+    lines = [line.split(":") for line in run("beam", small_models.decoder(), 4, 7, 3, 1, 4).splitlines()]
+    expected = small_models.beam_search([3, 1, 4], 4, 7)
+    assert [list(map(int, tokens.split())) for _, tokens in lines] == [tokens for _, tokens in expected]
+    np.testing.assert_allclose([float(score) for score, _ in lines], [score for score, _ in expected], atol=1e-3)

@@ -140,6 +140,17 @@ static void sessions_each_make_their_runs(void **state)
     assert_json(report, "sessions", "3");
     assert_json(report, "threads", "1");
     assert_json(report, "runs", "12");
+    assert_json(report, "together.runs", "12");
+    assert_true(number_at(report, "together.latency_ms.p99") >= number_at(report, "together.latency_ms.p50"));
+    assert_in_range(number_at(report, "together.threads"), 1, 3);
+
+    save_model(POSITIONS);
+    report = parse_json(
+        run_command(0,
+                    "clika-bench model.onnx --dim n=1:2:10 --random-shapes --sessions 4 --threads 2 --runs 20 --json")
+            .out);
+    assert_json(report, "together.threads", "2");
+    assert_in_range(number_at(report, "together.runs"), 20, 79);
 }
 
 static void random_shapes_keep_inputs_together_and_count_refusals(void **state)

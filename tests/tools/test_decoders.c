@@ -23,6 +23,9 @@ static void a_generation_needs_no_other_flags(void **state)
     assert_true(number_at(report, "generation.decode_tokens_per_second") > 0);
     assert_json(parse_json(run_command(0, BENCH "--prefill 5 --decode 0 --runs 2").out), "runs", "2");
     assert_prints("clika-bench model.onnx --prefill 5 --runs 1 --warmup 0 --sessions 2", "32 tokens");
+    report = parse_json(run_command(0, BENCH "--prefill 5 --decode 3 --runs 2 --sessions 4").out);
+    assert_json(report, "together.runs", "24");
+    assert_true(number_at(report, "together.decode_tokens_per_second") > 0);
 }
 
 static void a_generation_stays_within_given_ranges(void **state)

@@ -88,6 +88,7 @@ const flag option_flag_table[] = {
     {"strict-profiles", NULL, read_switch, FIELD(strict_profiles), "admit only shapes that one profile holds"},
     {"direct-convolution", NULL, read_switch, FIELD(direct_convolution), "do not use Winograd"},
     {"no-optimize", NULL, read_switch, FIELD(no_optimize), "run each node as written"},
+    {"cache-dir", "FOLDER", read_text, FIELD(cache_dir), "keep packed weights here, for later processes"},
     {NULL},
 };
 
@@ -193,6 +194,7 @@ clika_status compile_with_flags(arena *memory, const compile_flags *flags, const
         .max_session_bytes = flags->max_session_bytes,
         .flags = (flags->no_optimize ? CLIKA_NO_OPTIMIZE : 0) | (flags->strict_profiles ? CLIKA_STRICT_PROFILES : 0) |
                  (flags->direct_convolution ? CLIKA_DIRECT_CONVOLUTION : 0),
+        .cache_dir = flags->cache_dir,
     };
     clika_specs *specs = clika_specs_create();
     clika_status status = add_specs_from_flags(memory, flags, model, specs, error);

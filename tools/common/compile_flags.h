@@ -38,7 +38,7 @@ typedef struct compile_flags {
     text_list limits, reads;
 
     int64_t threads;
-    const char *kernels;
+    const char *kernels, *cache_dir;
     clika_precision precision;
     size_t max_session_bytes;
     bool strict_profiles, no_optimize, direct_convolution;

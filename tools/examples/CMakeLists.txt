@@ -15,6 +15,8 @@ function(add_example name)
     target_link_libraries(example-${name} PRIVATE clika::clika ${ARGN})
 endfunction()
 
+add_example(beam m)
+add_example(chat m)
 add_example(decoder)
 add_example(digits)
 add_example(operator)
