@@ -71,11 +71,10 @@ def test_a_static_host_may_use_the_same_internal_names(build, tmp_path, digits_m
 
 
 def test_python_mirrors_the_structs(tmp_path):
-    names = {"TensorSequence": "sequence", "DimDomain": "dim_domain", "SeenProfile": "seen_profile"}
     mirrors = [kind for kind in ctypes.Structure.__subclasses__() if kind.__module__ == _native.__name__]
     claims = []
     for mirror in mirrors:
-        struct = "clika_" + names.get(mirror.__name__, mirror.__name__.lower())
+        struct = "clika" + re.sub("([A-Z])", r"_\1", mirror.__name__.replace("TensorSequence", "Sequence")).lower()
         claims.append(f"sizeof({struct}) == {ctypes.sizeof(mirror)}")
         claims += [f"offsetof({struct}, {name}) == {getattr(mirror, name).offset}" for name, _ in mirror._fields_]
     source = "\n".join(f'_Static_assert({claim}, "");' for claim in claims)

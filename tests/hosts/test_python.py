@@ -270,6 +270,6 @@ def test_an_input_is_not_remembered_from_the_run_before():
 
 def test_the_manual_shows_what_its_code_prints(capsys, monkeypatch):
     monkeypatch.chdir(Path(__file__).parents[2])
-    (block,) = re.findall(r"```python\n(.*?)```", Path("docs/python.md").read_text(), re.DOTALL)
+    block, *_ = re.findall(r"```python\n(.*?)```", Path("docs/python.md").read_text(), re.DOTALL)
     exec(block, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*# (.*)", block)

@@ -43,13 +43,14 @@ class Engine(ABC):
     def reset(self) -> None:
         """Returns linked state to its start."""
 
+    @abstractmethod
+    def reorder(self, rows: Array) -> None:
+        """Row i of each cache becomes what row rows[i] was."""
+
 
 class Reference(Engine):
     def __init__(self, path: Path, profile: Profile, threads: int) -> None:
-        options = ort.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        self.session = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self.session = self.open(path, profile, threads)
         self.outputs = [port.name for port in self.session.get_outputs()]
         self.links = dict(profile.links)
         if profile.decoder:
@@ -57,6 +58,12 @@ class Reference(Engine):
             self.links |= {name: name.replace("present", "past_key_values") for name in caches}
         self.state: Arrays = {}
         self.reset()
+
+    def open(self, path: Path, _profile: Profile, threads: int) -> Any:
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        return ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
     def reset(self) -> None:
         for port in self.session.get_inputs():
@@ -70,6 +77,16 @@ class Reference(Engine):
         outputs = dict(zip(self.outputs, self.session.run(None, self.state | inputs), strict=True))
         self.state |= {state: outputs[output] for output, state in self.links.items() if outputs[output].size}
         return outputs
+
+    def reorder(self, rows: Array) -> None:
+        self.state = {name: cache[rows] for name, cache in self.state.items()}
+
+
+class UnlinkedClika(Reference):
+    """clika, with its caches copied in Python as the reference's are."""
+
+    def open(self, path: Path, profile: Profile, threads: int) -> Any:
+        return clika.InferenceSession(path, dims=profile.dims, decoder=profile.decoder, threads=threads)
 
 
 class Clika(Engine):
@@ -87,6 +104,9 @@ class Clika(Engine):
 
     def reset(self) -> None:
         self.session.reset()
+
+    def reorder(self, rows: Array) -> None:
+        self.session.reorder(rows)
 
     def run(self, inputs: Arrays) -> Arrays:
         return dict(zip(self.outputs, self.session.run(self.outputs, inputs), strict=True))

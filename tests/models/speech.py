@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from clika import Decoder
 from decoders import greedy
-from engines import Array, Arrays, Engine, Profile, Reference
+from engines import Array, Arrays, Engine, Profile, Reference, UnlinkedClika
 from sources import hub_file
 from tokenizers import Tokenizer
 from trial import EXPORTERS, Check, Result, Setup, largest_error, require, scaled_error
@@ -20,6 +20,7 @@ KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 WHISPER = "openai/whisper-tiny"
 PIPER_RATE = 22050
 RATE = 16000
+BEAMS = 5
 
 
 def output(name: str, inputs: Arrays, engine: Engine) -> Array:
@@ -102,14 +103,22 @@ def whisper_encoder(exporter: str, setup: Setup) -> Result:
     return pair.result(task, scaled_error(*pair.run(task)), 1e-3)
 
 
-def whisper_decoder(exporter: str, setup: Setup) -> Result:
+def whisper_start(exporter: str, setup: Setup) -> tuple[Array, Tokenizer, list[int]]:
+    """The encoded recording, the tokenizer and the prompt."""
     encoder = Reference(setup.cache.export("whisper_encoder", WHISPER, exporter), Profile(), setup.threads)
-    encoded = output("last_hidden_state", log_mel(setup), encoder)
-    dims = {"batch_size": (1, 1, 1), "encoder_sequence_length": (0, 1500, 1500)}
-    profile = Profile(dims, decoder=Decoder((0, 32, 447), (1, 1, 4), 448))
-    pair = setup.open(setup.cache.export("whisper_decoder", WHISPER, exporter), profile)
     tokenizer = Tokenizer.from_file(str(hub_file(WHISPER, "tokenizer.json")))
     prompt = tokenizer.encode("<|startoftranscript|><|en|><|transcribe|><|notimestamps|>", add_special_tokens=False).ids
+    return output("last_hidden_state", log_mel(setup), encoder), tokenizer, prompt
+
+
+def whisper_profile(beams: int, *, link: bool = True) -> Profile:
+    dims = {"batch_size": (1, beams, beams), "encoder_sequence_length": (0, 1500, 1500)}
+    return Profile(dims, decoder=Decoder((0, 32, 447), (1, 1, 4), 448, link=link))
+
+
+def whisper_decoder(exporter: str, setup: Setup) -> Result:
+    encoded, tokenizer, prompt = whisper_start(exporter, setup)
+    pair = setup.open(setup.cache.export("whisper_decoder", WHISPER, exporter), whisper_profile(1))
 
     def others(past: int, _step: int) -> Arrays:
         return {"encoder_hidden_states": encoded, "use_cache_branch": np.array([past > 0])}
@@ -122,6 +131,33 @@ def whisper_decoder(exporter: str, setup: Setup) -> Result:
     return pair.result(task, scaled_error(found, expected), 1e-4, f'"{heard}"')
 
 
+def beam_search(prompt: list[int], count: int, encoded: Array, engine: Engine) -> Array:
+    """A row for each beam, best first: its log probability, and then its tokens."""
+    tokens, scores = np.array([prompt]), np.zeros(1)
+    states = np.repeat(encoded, BEAMS, axis=0)
+    for step in range(count):
+        feed = {"encoder_hidden_states": states[: len(tokens)], "use_cache_branch": np.array([step > 0])}
+        logits = engine(feed | {"input_ids": tokens[:, -1:] if step else tokens})["logits"][:, -1].astype(np.float64)
+        totals = scores[:, None] + logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+        rows, chosen = np.unravel_index(np.argsort(-totals, axis=None)[:BEAMS], totals.shape)
+        tokens, scores = np.column_stack([tokens[rows], chosen]), totals[rows, chosen]
+        engine.reorder(rows)
+    return np.column_stack([scores, tokens[:, len(prompt) :]])
+
+
+def whisper_beams(exporter: str, setup: Setup) -> Result:
+    encoded, tokenizer, prompt = whisper_start(exporter, setup)
+    path = setup.cache.export("whisper_decoder", WHISPER, exporter)
+    pair = setup.open(path, whisper_profile(BEAMS))
+    task = partial(beam_search, prompt, len(tokenizer.encode(SENTENCE, add_special_tokens=False).ids), encoded)
+    found, expected = pair.run(task)
+    unlinked = task(UnlinkedClika(path, whisper_profile(BEAMS, link=False), setup.threads))
+    require(np.array_equal(found[:, 1:], unlinked[:, 1:]), "the tokens differ from those of unlinked caches")
+    require(np.array_equal(found[:, 1:], expected[:, 1:]), "the tokens differ")
+    heard = tokenizer.decode(found[0, 1:].astype(int)).strip()
+    return pair.result(task, largest_error(found[:, 0], expected[:, 0]), 1e-3, f'{BEAMS} beams, "{heard}"')
+
+
 CHECKS: dict[str, Check] = {
     "piper": piper,
     "kokoro": kokoro,
@@ -129,4 +165,5 @@ CHECKS: dict[str, Check] = {
     "silero-vad-16k": partial(silero, "silero_vad_16k_op15"),
     **{f"whisper-encoder-{exporter}": partial(whisper_encoder, exporter) for exporter in EXPORTERS},
     **{f"whisper-decoder-{exporter}": partial(whisper_decoder, exporter) for exporter in EXPORTERS},
+    **{f"whisper-beams-{exporter}": partial(whisper_beams, exporter) for exporter in EXPORTERS},
 }

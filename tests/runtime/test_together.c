@@ -128,6 +128,19 @@ static void products_of_each_format_and_epilogue_keep_their_bits(void **state)
                                "f32", 32);
 }
 
+static void quantized_products_keep_their_bits(void **state)
+{
+    const char *source = "input x: f32[n, 128]; y = Add(x, MatMul(x, f32[128,128]{random})); output y";
+    for (size_t set = 0; variant(set / 2); set++) {
+        clika_options options = *variant(set / 2);
+        options.precision = set % 2 ? CLIKA_PRECISION_INT4 : CLIKA_PRECISION_INT8;
+        group all = open_group(compile_text(source, new_specs("n=1:1:9"), &options), 7);
+        for (size_t i = 0; i < all.count; i++)
+            bind_both(&all, i, "x", text("f32[%zu,128]{random}", 1 + i));
+        assert_run_like_twins(&all);
+    }
+}
+
 static void any_graph_runs_together(void **state)
 {
     enum { MEMBERS = 3 };
@@ -312,6 +325,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(conversations_keep_their_own_lengths_and_failures, close_sessions),
         cmocka_unit_test(products_of_each_format_and_epilogue_keep_their_bits),
+        cmocka_unit_test_teardown(quantized_products_keep_their_bits, close_sessions),
         cmocka_unit_test(any_graph_runs_together),
         cmocka_unit_test_teardown(nested_branches_loops_and_their_failures_stay_apart, close_sessions),
         cmocka_unit_test(a_large_request_runs_beside_small_ones),

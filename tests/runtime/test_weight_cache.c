@@ -114,6 +114,21 @@ static void other_weights_kernels_and_attributes_get_their_own_entries(void **st
     assert_int_equal(list_folder().count, 7);
 }
 
+static void each_precision_gets_what_it_would_pack(void **state)
+{
+    const char *source = "input x: f32[2, 128]; y = MatMul(x, f32[128,128]{random}); output y";
+    library_use use = prepare_use((library_use){"wide", source, "f32[2,128]{random}"});
+    for (int round = 0; round < 8; round++) {
+        clika_options options = *OPTIONS(.threads = 1 + round / 4, .precision = (clika_precision)(round % 4));
+        uint64_t expected;
+        uint64_t answer;
+        assert_ok(perform_use(&use, &options, &expected, &last_error));
+        options.cache_dir = folder;
+        assert_ok(perform_use(&use, &options, &answer, &last_error));
+        assert_int_equal(answer, expected);
+    }
+}
+
 static void every_kind_of_use_keeps_its_bits(void **state)
 {
     library_use use;
@@ -323,6 +338,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CACHE_TEST(entries_are_written_once_and_then_mapped),
         CACHE_TEST(other_weights_kernels_and_attributes_get_their_own_entries),
+        CACHE_TEST(each_precision_gets_what_it_would_pack),
         CACHE_TEST(every_kind_of_use_keeps_its_bits),
         CACHE_TEST(a_large_folded_constant_is_shared_too),
         cmocka_unit_test(any_changed_byte_changes_the_digest),

@@ -33,6 +33,8 @@ from ._providers import (
 from ._seen import SeenProfile
 from ._session import InferenceSession, Memory
 from ._specs import Decoder, Range, Read
+from ._threads import ThreadPool
+from ._together import run_together
 from ._values import OrtValue
 
 __version__: str = _native.library.clika_version().decode()
@@ -70,6 +72,7 @@ __all__ = [
     "SeenProfile",
     "SessionOptions",
     "TensorType",
+    "ThreadPool",
     "Unsupported",
     "capi",
     "disable_telemetry_events",
@@ -78,6 +81,7 @@ __all__ = [
     "get_available_providers",
     "get_device",
     "preload_dlls",
+    "run_together",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
 ]

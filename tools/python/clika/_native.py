@@ -150,6 +150,10 @@ class Options(Structure):
     ]
 
 
+class SessionOptions(Structure):
+    _fields_ = [("size", c_size_t), ("threads", c_int32), ("flags", ctypes.c_uint32), ("pool", c_void_p)]
+
+
 class Memory(Structure):
     _fields_ = [
         ("weight_bytes", c_size_t),
@@ -190,12 +194,15 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "clika_graph_memory": (POINTER(Memory), c_void_p),
     "clika_graph_kernels": (c_char_p, c_void_p),
     "clika_graph_threads": (c_int32, c_void_p),
-    "clika_session_create": (c_int, c_void_p, c_void_p, *_CREATES),
+    "clika_pool_create": (c_int, c_int32, *_CREATES),
+    "clika_pool_destroy": (None, c_void_p),
+    "clika_session_create": (c_int, c_void_p, POINTER(SessionOptions), *_CREATES),
     "clika_session_destroy": (None, c_void_p),
     "clika_session_bind": (c_int, c_void_p, c_char_p, POINTER(Tensor), POINTER(Error)),
     "clika_session_bind_sequence": (c_int, c_void_p, c_char_p, POINTER(TensorSequence), POINTER(Error)),
     "clika_session_unbind_all": (None, c_void_p),
     "clika_session_run": (c_int, c_void_p, POINTER(Error)),
+    "clika_session_run_together": (c_int, POINTER(c_void_p), c_size_t, POINTER(c_int), POINTER(Error)),
     "clika_session_output": (POINTER(Tensor), c_void_p, c_size_t),
     "clika_session_output_sequence": (POINTER(TensorSequence), c_void_p, c_size_t),
     "clika_session_set_cancelled": (None, c_void_p, c_bool),
@@ -203,6 +210,10 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "clika_seen_profile_destroy": (None, c_void_p),
     "clika_session_reset": (None, c_void_p),
     "clika_session_truncate": (c_int, c_void_p, c_int64, POINTER(Error)),
+    "clika_session_trim": (None, c_void_p),
+    "clika_session_copy_state": (c_int, c_void_p, c_void_p, POINTER(Error)),
+    "clika_session_reorder": (c_int, c_void_p, POINTER(c_int64), c_size_t, POINTER(Error)),
+    "clika_session_read_state": (c_int, c_void_p, c_char_p, c_void_p, c_size_t, POINTER(Tensor), POINTER(Error)),
 }
 
 

@@ -3,21 +3,27 @@
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from . import _native, _outputs
+from ._errors import InvalidArgument
 from ._inputs import Inputs
 from ._native import Handle, library
 from ._options import RunOptions
+from ._threads import ThreadPool
 
 _Result = TypeVar("_Result")
 
 
 class Runner:
-    def __init__(self, graph: Handle) -> None:
-        self.session = Handle.create(library.clika_session_create, graph, None, destroy=library.clika_session_destroy)
-        self._inputs = Inputs(graph, self.session)
+    def __init__(self, graph: Handle, threads: ThreadPool | None) -> None:
+        options = threads._session_options() if threads else None
+        self.session = Handle.create(
+            library.clika_session_create, graph, options, destroy=library.clika_session_destroy
+        )
+        self.inputs = Inputs(graph, self.session)
         ports = _native.items(library.clika_graph_output, graph)
         self.outputs = [_outputs.reader(self.session, index, port) for index, port in enumerate(ports)]
         self._error = _native.Error()
@@ -25,11 +31,14 @@ class Runner:
         _all_runners.add(self)
 
     def run(self, feed: Mapping[str, Any], wanted: Iterable[int], options: RunOptions | None) -> list[Any]:
-        borrowed = self._inputs.bind(feed)
+        borrowed = self.inputs.bind(feed)
         status = self._run() if options is None else options._run(self.session, self._run)
         del borrowed
         if status:
-            raise _native.exception_of(self._error, self._inputs.names)
+            raise _native.exception_of(self._error, self.inputs.names)
+        return self.results(wanted)
+
+    def results(self, wanted: Iterable[int]) -> list[Any]:
         results = []
         for index in wanted:
             result = self.outputs[index]()
@@ -40,12 +49,19 @@ class Runner:
 class Pool:
     """Lends a runner to each caller. When there is state to keep, there is one runner, and callers take turns."""
 
-    def __init__(self, graph: Handle, keeps_state: bool) -> None:
-        self._graph = graph
+    def __init__(self, graph: Handle, keeps_state: bool, threads: ThreadPool | None) -> None:
+        self._threads = threads
+        self.graph = graph
         self._keeps_state = keeps_state
         self.restart()
         self._idle.append(self._add_runner())
         _all_pools.add(self)
+
+    def new_runner(self) -> Runner:
+        return Runner(self.graph, self._threads)
+
+    def sibling(self) -> "Pool":
+        return Pool(self.graph, self._keeps_state, self._threads)
 
     def restart(self) -> None:
         self._idle: list[Runner] = []
@@ -53,7 +69,7 @@ class Pool:
         self._turn = threading.Lock() if self._keeps_state else None
 
     def _add_runner(self) -> Runner:
-        runner = Runner(self._graph)
+        runner = self.new_runner()
         self._sessions.append(runner.session)
         return runner
 
@@ -68,15 +84,45 @@ class Pool:
         with self._turn:
             return self._lend(borrower, arguments)
 
-    def _lend(self, borrower: Callable[..., _Result], arguments: tuple[object, ...]) -> _Result:
+    def _take(self) -> Runner:
         try:
-            runner = self._idle.pop()
+            return self._idle.pop()
         except IndexError:
-            runner = self._add_runner()
+            return self._add_runner()
+
+    def _lend(self, borrower: Callable[..., _Result], arguments: tuple[object, ...]) -> _Result:
+        runner = self._take()
         try:
             return borrower(runner, *arguments)
         finally:
             self._idle.append(runner)
+
+    @contextmanager
+    def borrow(self) -> Iterator[Runner]:
+        """As lend does, but too slowly for a small model's run."""
+        with self._turn or nullcontext():
+            runner = self._take()
+            try:
+                yield runner
+            finally:
+                self._idle.append(runner)
+
+    def trim(self) -> None:
+        with borrow_each([self] * max(len(self._idle), 1)) as runners:
+            for runner in runners:
+                library.clika_session_trim(runner.session)
+
+
+@contextmanager
+def borrow_each(pools: Sequence[Pool]) -> Iterator[list[Runner]]:
+    """Every caller takes its turns in the same order, so that two never wait for each other."""
+    keepers = [pool for pool in pools if pool._keeps_state]
+    if len(set(keepers)) < len(keepers):
+        raise InvalidArgument("a session with linked state is listed twice: fork it")
+    with ExitStack() as held:
+        order = sorted(range(len(pools)), key=lambda index: id(pools[index]))
+        runners = {index: held.enter_context(pools[index].borrow()) for index in order}
+        yield [runners[index] for index in range(len(pools))]
 
 
 _all_runners: weakref.WeakSet[Runner] = weakref.WeakSet()

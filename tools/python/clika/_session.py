@@ -1,5 +1,6 @@
 """A compiled model, behind the interface of ONNX Runtime's InferenceSession."""
 
+import copy
 import ctypes
 import os
 import threading
@@ -7,14 +8,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from . import _metadata, _native, _operators, _ports, _providers, _seen, _specs
+from numpy.typing import ArrayLike, NDArray
+
+from . import _metadata, _native, _operators, _ports, _providers, _seen, _specs, _state
 from ._binding import IOBinding
 from ._errors import InvalidArgument
 from ._metadata import ModelMetadata
 from ._native import Handle, decode, library
 from ._options import DATA_FOLDER_KEY, GraphOptimizationLevel, RunOptions, SessionOptions
 from ._ports import NodeArg
-from ._runners import Pool, Runner
+from ._runners import Pool, Runner, borrow_each
+from ._threads import ThreadPool
 from ._values import OrtValue
 
 
@@ -66,6 +70,8 @@ class InferenceSession:
         optimize: bool = True,
         strict_profiles: bool = False,
         direct_convolution: bool = False,
+        cache_dir: str | os.PathLike[str] | None = None,
+        pool: ThreadPool | None = None,
         disabled_optimizers: Iterable[str] | None = None,
         enable_fallback: bool = True,
         read_config_from_model: bool = False,
@@ -87,6 +93,7 @@ class InferenceSession:
             flags=(0 if optimize else _native.NO_OPTIMIZE)
             | (_native.STRICT_PROFILES if strict_profiles else 0)
             | (_native.DIRECT_CONVOLUTION if direct_convolution else 0),
+            cache_dir=None if cache_dir is None else os.fsencode(cache_dir),
         )
         model = _load(path_or_bytes, settings)
         dims = {**_overridden_dims(model, settings), **(dims or {})}
@@ -100,7 +107,8 @@ class InferenceSession:
         self._outputs = list(map(_ports.describe, _native.items(library.clika_graph_output, graph), declared))
         self._all_outputs = range(len(self._outputs))
         self._readable = {output.name: index for index, output in enumerate(self._outputs) if not output.unread}
-        self._pool = Pool(graph, keeps_state=any(port.linked for port in self._inputs))
+        self._linked = [port.name for port in self._inputs if port.linked]
+        self._pool = Pool(graph, keeps_state=bool(self._linked), threads=pool)
 
         usage = library.clika_graph_memory(graph).contents
         self.memory = Memory(usage.weight_bytes, usage.session_bytes, usage.bounded, decode(usage.unbounded_reason))
@@ -149,6 +157,35 @@ class InferenceSession:
     def truncate(self, tokens: int) -> None:
         """Keeps only the first tokens of the linked key/value caches."""
         self._pool.lend(lambda runner: _native.call(library.clika_session_truncate, runner.session, tokens))
+
+    def fork(self) -> "InferenceSession":
+        """Another session of the same compiled graph, which starts with a copy of this one's linked state."""
+        forked = copy.copy(self)
+        forked._pool = self._pool.sibling()
+        forked.copy_state(self)
+        return forked
+
+    def copy_state(self, source: "InferenceSession") -> None:
+        """Makes the linked state equal that of source, where both are forks of one session."""
+        if source is not self:
+            with borrow_each([self._pool, source._pool]) as runners:
+                _state.copy(*runners)
+
+    def reorder(self, rows: Iterable[int]) -> None:
+        """Row i of the linked caches becomes what row rows[i] was, as beam search needs."""
+        self._pool.lend(_state.reorder, rows)
+
+    def read_state(self) -> dict[str, NDArray[Any]]:
+        """A copy of each linked input, in the type and order that the model declares."""
+        return self._pool.lend(_state.read, self._linked)
+
+    def load_state(self, state: Mapping[str, ArrayLike]) -> None:
+        """Restores what read_state gave, in any session of that model."""
+        self._pool.lend(_state.load, self._pool.new_runner(), self._linked, state)
+
+    def trim(self) -> None:
+        """Gives the system back the memory that holds no linked state."""
+        self._pool.trim()
 
     # The rest is here for clients of ONNX Runtime.
 
