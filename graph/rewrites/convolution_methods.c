@@ -140,7 +140,9 @@ static conv_method row_method(const tuned_conv_attrs *attrs)
     int64_t along_inputs = outputs * (taps * ceil_div(inputs, PANEL_ALIGNMENT) + LANE_SUM_COST);
     if (groups == 1 && 2 * along_inputs <= taps * inputs)
         return CONV_FEW_OUTPUTS;
-    return outputs <= PANEL_ALIGNMENT ? CONV_NARROW_GROUPS : CONV_INDIRECT;
+    /* A product does better on two vectors, unless each of its taps is a short run. */
+    int64_t most = inputs < PANEL_ALIGNMENT ? 2 * PANEL_ALIGNMENT : PANEL_ALIGNMENT;
+    return outputs <= most ? CONV_NARROW_GROUPS : CONV_INDIRECT;
 }
 
 static conv_method choose_method(builder *b, tuned_conv_attrs *attrs, value *weights, const tensor_type *output)
@@ -152,15 +154,19 @@ static conv_method choose_method(builder *b, tuned_conv_attrs *attrs, value *wei
     return method != CONV_INDIRECT && are_finite(b, weights) ? method : CONV_INDIRECT;
 }
 
-/* The last matrix is filled up with groups that are never read. */
+/* Matrices are filled up with groups and outputs that are never stored. */
 static value *build_joined_groups(builder *b, const tuned_conv_attrs *attrs, value *weights)
 {
     int64_t groups = attrs->conv.groups;
+    int64_t inputs = attrs->input_channels / groups;
     int64_t outputs = attrs->output_channels / groups;
-    int64_t joined = joined_groups(attrs->input_channels / groups, outputs);
-    value *filters = BUILD(b, "Reshape", build_channels_last(b, weights), BUILD_INTS(b, attrs->output_channels, -1));
-    filters = BUILD(b, "Pad", filters, BUILD_INTS(b, 0, 0, (round_up(groups, joined) - groups) * outputs, 0));
-    value *matrices = BUILD(b, "Reshape", filters, BUILD_INTS(b, ceil_div(groups, joined), joined * outputs, -1));
+    int64_t joined = joined_groups(inputs, outputs);
+    int64_t columns = min_i64(joined * outputs, PANEL_ALIGNMENT);
+    int64_t idle_outputs = outputs > columns ? 2 * columns - outputs : 0;
+    value *filters = BUILD(b, "Reshape", build_channels_last(b, weights), BUILD_INTS(b, groups, outputs, -1));
+    filters = BUILD(b, "Pad", filters, BUILD_INTS(b, 0, 0, 0, round_up(groups, joined) - groups, idle_outputs, 0));
+    value *matrices =
+        BUILD(b, "Reshape", filters, BUILD_INTS(b, -1, columns, inputs * kernel_taps(&attrs->conv.window)));
     return BUILD_WITH(b, "clika.PackWeights", (&(pack_weights_attrs){WEIGHTS_F32, .transposed = true}), matrices);
 }
 

@@ -34,6 +34,7 @@ RULES(STAGE_EPILOGUE, attention_operand_rules)
 
 /* STAGE_CHAIN: join finished kernels whose tensors would otherwise leave the cache. */
 RULES(STAGE_CHAIN, separable_rules)
+RULES(STAGE_CHAIN, pointwise_rules)
 RULES(STAGE_CHAIN, convolution_input_rules)
 RULES(STAGE_CHAIN, subnormal_rules)
 

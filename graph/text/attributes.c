@@ -233,6 +233,14 @@ static void put_part(attribute_list *list, const char *prefix, void (*put)(attri
     list->prefix = "";
 }
 
+static void put_pointwise(attribute_list *list, const void *attrs)
+{
+    const pointwise_attrs *stages = attrs;
+    if (stages->first.columns)
+        put_part(list, "first.", put_dense, &stages->first);
+    put_dense(list, &stages->last);
+}
+
 static void put_separable(attribute_list *list, const void *attrs)
 {
     const separable_attrs *stages = attrs;
@@ -325,6 +333,7 @@ static attribute_writer *find_writer(const node *op)
         {"clika.IntegerProduct", put_integer_product},
         {"clika.MatMul", put_matmul},
         {"clika.OverlapAdd", put_overlap_add},
+        {"clika.Pointwise", put_pointwise},
         {"clika.Pool", put_pool},
         {"clika.Quantize", put_coding},
         {"clika.Rotary", put_rotary},

@@ -9,6 +9,7 @@ const op_kernel convolution_kernels[] = {
     {"clika.Conv", tuned_conv_run, tuned_conv_scratch},
     {"clika.OverlapAdd", overlap_add_run},
     {"clika.PackWinograd", pack_winograd_run},
+    {"clika.Pointwise", pointwise_run, pointwise_scratch},
     {"clika.Separable", separable_run, separable_scratch},
     {0},
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernels/kernel_set.h"
+#include "kernels/products/cached.h"
 #include "kernels/products/stacked.h"
 
 /* ---- MatMul and Gemm ---- */
@@ -182,7 +183,10 @@ static void report_dense(kernel_call *call)
 static clika_status dense_run(kernel_call *call)
 {
     packed_product product = dense_product(call);
-    packed_parallel(call, &product);
+    if (fits_in_cache(call->kernels, &product))
+        packed_in_cache_parallel(call, &product);
+    else
+        packed_parallel(call, &product);
     report_dense(call);
     return CLIKA_OK;
 }

@@ -1,6 +1,7 @@
 /* Vector loops over the channels of channels-last pixels: kernel_set.windows. */
 #pragma once
 
+#include "kernels/routines/gemm_kernels.h"
 #include "spec/operators/convolution.h"
 
 /* The outputs along a row that are kept in registers. */
@@ -19,6 +20,7 @@ typedef struct row_convolution {
 
     /* For narrow groups. */
     int64_t groups, group_inputs, group_outputs, joined_groups;
+    int64_t matrix_floats;
     int32_t group_starts[PANEL_ALIGNMENT]; /* for each column of joined weights, the first input of its group */
 } row_convolution;
 
@@ -44,6 +46,8 @@ typedef struct pixel_grid {
     int64_t repeats, step, output_step; /* further grids of the same shape may follow */
 } pixel_grid;
 
+enum { MIN_CACHED_ROWS = 4 };
+
 typedef struct window_routines {
     row_routine *depthwise_row, *narrow_groups_row, *few_outputs_row;
 
@@ -53,6 +57,12 @@ typedef struct window_routines {
 
     /* Adds an operand to results, or multiplies them by it. */
     void (*join_run)(epilogue_join join, const float *operand, float *results, int64_t count);
+
+    /* Multiplies each of count pixels by the gate. */
+    void (*gate_pixels)(const float *pixels, int64_t count, int64_t channels, const float *gate, float *results);
+
+    /* For a short panel of packed f32 weights, with no table and nothing to accumulate. It prefetches nothing. */
+    void (*multiply_cached_panel)(const panel_product *product);
 
     const struct winograd_routines *winograd;
 } window_routines;

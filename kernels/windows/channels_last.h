@@ -28,6 +28,10 @@ scratch_need tuned_conv_scratch(const kernel_site *site);
 clika_status channels_last_pool_run(kernel_call *call);
 clika_status overlap_add_run(kernel_call *call);
 
+/* kernels/windows/pointwise.c */
+clika_status pointwise_run(kernel_call *call);
+scratch_need pointwise_scratch(const kernel_site *site);
+
 /* kernels/windows/separable.c */
 clika_status separable_run(kernel_call *call);
 scratch_need separable_scratch(const kernel_site *site);

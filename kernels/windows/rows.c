@@ -22,7 +22,8 @@ static void plan_narrow_groups(const tuned_conv_attrs *attrs, row_convolution *j
     job->group_outputs = attrs->output_channels / job->groups;
     job->joined_groups = joined_groups(job->group_inputs, job->group_outputs);
     job->tap_stride = job->group_inputs * PANEL_ALIGNMENT;
-    for (int64_t column = 0; column < job->joined_groups * job->group_outputs; column++)
+    job->matrix_floats = kernel_taps(&attrs->conv.window) * job->tap_stride;
+    for (int64_t column = 0; column < min_i64(job->joined_groups * job->group_outputs, PANEL_ALIGNMENT); column++)
         job->group_starts[column] = (int32_t)(column / job->group_outputs * job->group_inputs);
 }
 

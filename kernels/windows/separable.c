@@ -1,7 +1,7 @@
 /* clika.Separable: expand, depthwise and project, a row of the picture at a time. */
 #include <string.h>
 
-#include "kernels/products/packed.h"
+#include "kernels/products/cached.h"
 #include "kernels/routines/quantization_routines.h"
 #include "kernels/windows/rows.h"
 
@@ -66,7 +66,7 @@ static void expand_row(const separable_job *job, int64_t row, float *expanded, v
     packed_product product = row_product(job, &job->attrs->expand, SEPARABLE_EXPAND, x->shape[2]);
     product.a = (const float *)x->data + row * size;
     product.c = expanded;
-    packed_serial(job->call->kernels, &product, scratch);
+    packed_in_cache(job->call->kernels, &product, scratch);
 }
 
 /* An input row of the depthwise convolution, numbered through the batch. Windows only move down, so a row below *next
@@ -100,7 +100,7 @@ static void project_row(const separable_job *job, int64_t row, const float *filt
     product.c = (float *)y->data + first;
     product.epilogue.operand = operand ? operand + first : NULL;
     product.epilogue.operand_stride = product.columns;
-    packed_serial(job->call->kernels, &product, scratch);
+    packed_in_cache(job->call->kernels, &product, scratch);
 }
 
 static void band_task(void *context, int64_t begin, int64_t end, int32_t worker)

@@ -56,17 +56,27 @@ static void combine(const filter_transform *transform, int64_t point, panel_row 
     }
 }
 
-/* One tap for the outputs of a panel. Those past the end of the window or of the outputs are 0. */
-static void gather_tap(const filter_job *job, int64_t first_output, int64_t input, int64_t y, int64_t x, float *row)
+/* One segment of one input's filters, as [column][row][output]. Past the end of the window or of the outputs is 0. */
+static void gather_taps(const filter_job *job, int64_t first_output, int64_t k, panel_row (*taps)[MAX_LINE_TAPS])
 {
-    memset(row, 0, sizeof(panel_row));
-    if (y >= job->height || x >= job->width)
-        return;
-    int64_t stride = job->inputs * job->height * job->width;
-    int64_t at = first_output * stride + (input * job->height + y) * job->width + x;
+    int64_t segments_across = ceil_div(job->width, job->horizontal.taps);
+    int64_t top = k / job->inputs / segments_across * job->vertical.taps;
+    int64_t left = k / job->inputs % segments_across * job->horizontal.taps;
+    int64_t rows = min_i64(job->vertical.taps, job->height - top);
+    int64_t columns = min_i64(job->horizontal.taps, job->width - left);
+    for (int64_t x = 0; x < job->horizontal.taps; x++)
+        memset(taps[x], 0, (size_t)job->vertical.taps * sizeof(panel_row));
+    const int64_t width = job->width;
+    const int64_t stride = job->inputs * job->height * width;
+    const int64_t outputs = min_i64(MAX_PANEL_WIDTH, job->outputs - first_output);
     const char *weights = job->call->inputs[0]->data;
-    for (int64_t i = 0; i < min_i64(MAX_PANEL_WIDTH, job->outputs - first_output); i++, at += stride)
-        memcpy(&row[i], weights + at * (int64_t)sizeof(float), sizeof(float));
+    int64_t first = first_output * stride + (k % job->inputs * job->height + top) * width + left;
+    for (int64_t i = 0; i < outputs; i++, first += stride) {
+        for (int64_t y = 0; y < rows; y++) {
+            for (int64_t x = 0; x < columns; x++)
+                memcpy(&taps[x][y][i], weights + (first + y * width + x) * (int64_t)sizeof(float), sizeof(float));
+        }
+    }
 }
 
 static void store_in_panels(const filter_job *job, int64_t point, int64_t k, int64_t first_output, const float *row)
@@ -85,17 +95,11 @@ static void pack_task(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     (void)worker;
     const filter_job *job = context;
-    int64_t segments_across = ceil_div(job->width, job->horizontal.taps);
     for (int64_t item = begin; item < end; item++) {
         int64_t first = item / job->depth * MAX_PANEL_WIDTH;
         int64_t k = item % job->depth;
-        int64_t top = k / job->inputs / segments_across * job->vertical.taps;
-        int64_t left = k / job->inputs % segments_across * job->horizontal.taps;
         panel_row taps[MAX_LINE_TAPS][MAX_LINE_TAPS];
-        for (int64_t x = 0; x < job->horizontal.taps; x++) {
-            for (int64_t y = 0; y < job->vertical.taps; y++)
-                gather_tap(job, first, k % job->inputs, top + y, left + x, taps[x][y]);
-        }
+        gather_taps(job, first, k, taps);
         for (int64_t y = 0; y < job->vertical.points; y++) {
             panel_row line[MAX_LINE_TAPS];
             for (int64_t x = 0; x < job->horizontal.taps; x++)

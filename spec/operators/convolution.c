@@ -101,6 +101,25 @@ static clika_dtype separable_dtype(const void *attrs, const clika_dtype *inputs,
     return ((const separable_attrs *)attrs)->output.scale != 0 ? CLIKA_U8 : CLIKA_F32;
 }
 
+static clika_status pointwise_shape(shape_context *cx)
+{
+    const pointwise_attrs *attrs = cx->attrs;
+    TRY(require_rank(cx, POINTWISE_INPUT, 4, 4));
+    tensor_type result = *input_type(cx, POINTWISE_INPUT);
+    extent channels = extent_of(attrs->first.columns ? attrs->first.depth : attrs->last.depth);
+    TRY(require_equal(cx, result.shape[3], channels, "inner dimensions"));
+    TRY(require_shape(cx, POINTWISE_GATE, 4, (extent[]){result.shape[0], extent_of(1), extent_of(1), channels}));
+    result.shape[3] = extent_of(attrs->last.columns);
+    TRY(require_shape(cx, POINTWISE_OPERAND, 4, result.shape));
+    return set_output(cx, 0, 4, result.shape);
+}
+
+static bool pointwise_follows(shape_context *cx, int32_t axis, int32_t *followed)
+{
+    return follows_first_axis(cx, axis, followed) && follow_aligned_input(cx, axis, POINTWISE_OPERAND, followed) &&
+           follow_aligned_input(cx, axis, POINTWISE_GATE, followed);
+}
+
 static clika_status pack_winograd_shape(shape_context *cx)
 {
     const winograd_form *form = cx->attrs;
@@ -137,6 +156,8 @@ const op_schema convolution_schemas[] = {
      .shape = overlap_add_shape, .follows = tuned_conv_follows, .epilogue = overlap_add_epilogue},
     {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(winograd_form), .shape = pack_winograd_shape,
      .unaligned = INPUT(0), .flags = OP_PACKS},
+    {"clika.Pointwise", "f32, f32, f32?, f32?, f32?, f32?, f32?, f32?, f32? -> f32",
+     .attrs_size = sizeof(pointwise_attrs), .shape = pointwise_shape, .follows = pointwise_follows},
     {"clika.Separable", "T, f32, f32?, f32?, f32?, f32?, f32?, f32? -> *", TYPE(F32) | TYPE(U8),
      .output_dtype = separable_dtype, .attrs_size = sizeof(separable_attrs), .shape = separable_shape,
      .follows = separable_follows},

@@ -27,7 +27,8 @@ typedef struct fused_conv_attrs {
 typedef enum conv_method {
     CONV_INDIRECT,      /* clika.PackWeights of [groups, taps * inputs, outputs] */
     CONV_DEPTHWISE,     /* [taps, channels] */
-    CONV_NARROW_GROUPS, /* as CONV_INDIRECT, with the outputs of joined_groups side by side in each matrix */
+    CONV_NARROW_GROUPS, /* as CONV_INDIRECT, in matrices of PANEL_ALIGNMENT columns: one for joined_groups, or two for a
+                           group */
     CONV_FEW_OUTPUTS,   /* [outputs, taps, inputs] */
     CONV_WINOGRAD,      /* clika.PackWinograd, and at CONV_PLAIN_WEIGHTS the weights as Conv has them */
 } conv_method;
@@ -74,6 +75,23 @@ enum {
     SEPARABLE_PROJECT = SEPARABLE_EXPAND + 2,
     SEPARABLE_OPERAND = SEPARABLE_PROJECT + 2,
     SEPARABLE_INPUT_COUNT
+};
+
+/* clika.Pointwise takes blocks of a picture's pixels through up to three steps while they are in cache: a gate
+ * [batch, 1, 1, channels] that multiplies them, a clika.Dense, and another. A first product that is absent has no
+ * columns. Only the last one can have an operand. */
+typedef struct pointwise_attrs {
+    dense_attrs first, last;
+} pointwise_attrs;
+
+/* Each product has weights, and then a bias and a scale that may be absent. */
+enum {
+    POINTWISE_INPUT,
+    POINTWISE_LAST,
+    POINTWISE_OPERAND = POINTWISE_LAST + 3,
+    POINTWISE_FIRST,
+    POINTWISE_GATE = POINTWISE_FIRST + 3,
+    POINTWISE_INPUT_COUNT
 };
 
 /* clika.PackWinograd(w), with a winograd_form, takes Conv's weights to one packed matrix for each point of a tile. Its

@@ -197,6 +197,8 @@ static void channels_last_operators_follow_their_items(void **state)
     assert_follows_on(NULL, "clika.Conv", "0",
                       "y = Add(Conv<pads=[1, 1, 0, 0]>(x, f32[4,4,2,2]{random}), Conv(z, f32[4,4,1,1]{random}))");
     assert_follows_on(NULL, "clika.OverlapAdd", "0", "y = ConvTranspose(x, f32[4,4,2,2]{random})");
+    assert_follows_on(NULL, "clika.Pointwise", "0",
+                      "input p: f32[2,32,32,4]; y = MatMul(MatMul(p, f32[4,64]{random}), f32[64,2]{random})");
     assert_follows_on(NULL, "clika.Pool", "0", "y = MaxPool<kernel_shape=[2, 2]>(x)");
     assert_follows_on(
         NULL, "clika.Separable", "0",

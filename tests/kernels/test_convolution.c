@@ -121,7 +121,8 @@ static void depthwise_with_whole_and_partial_vectors(void **state)
 
 static void narrow_groups_of_every_width(void **state)
 {
-    static const int widths[][2] = {{1, 2}, {2, 1}, {3, 3}, {4, 4}, {8, 8}, {7, 4}, {16, 16}, {20, 11}};
+    static const int widths[][2] = {{1, 2}, {2, 1},   {3, 3},   {4, 4},  {8, 8},
+                                    {7, 4}, {16, 16}, {20, 11}, {3, 32}, {12, 21}};
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
         int64_t stride = 1 + (int64_t)i % 2;
         plain_window common = {2, {3, 23 * stride}, {3, 3}, {stride, stride}, .auto_pad = "SAME_UPPER"};

@@ -90,7 +90,18 @@ static void join_run(epilogue_join join, const float *operand, float *results, i
         join_as(false, operand, results, count);
 }
 
+static void gate_pixels(const float *pixels, int64_t count, int64_t channels, const float *gate, float *results)
+{
+    for (; count > 0; count--, pixels += channels, results += channels) {
+        for (int64_t at = 0; at < channels; at += VEC_LANES) {
+            int64_t lanes = channels - at;
+            vec_store_lanes(results + at, vec_load_lanes(pixels + at, lanes) * vec_load_lanes(gate + at, lanes), lanes);
+        }
+    }
+}
+
 row_routine SIMD_NAME(depthwise_row), SIMD_NAME(narrow_groups_row), SIMD_NAME(few_outputs_row);
+void SIMD_NAME(multiply_cached_panel)(const panel_product *product);
 extern const struct winograd_routines SIMD_NAME(winograd);
 
 const window_routines SIMD_NAME(windows) = {
@@ -100,5 +111,7 @@ const window_routines SIMD_NAME(windows) = {
     .max_of_grid = max_of_grid,
     .sum_of_grid = sum_of_grid,
     .join_run = join_run,
+    .gate_pixels = gate_pixels,
+    .multiply_cached_panel = SIMD_NAME(multiply_cached_panel),
     .winograd = &SIMD_NAME(winograd),
 };

@@ -1,0 +1,12 @@
+/* Packed products of a few rows, for kernels that keep both factors in cache from one call to the next. */
+#pragma once
+
+#include "kernels/products/packed.h"
+
+/* Gives the bits of packed_serial, and takes the same scratch. The product has no locator. */
+void packed_in_cache(const kernel_set *kernels, const packed_product *product, void *scratch);
+
+/* Whether a product is small enough that packed_in_cache is the faster, though its factors come from a level further
+ * out. */
+bool fits_in_cache(const kernel_set *kernels, const packed_product *product);
+void packed_in_cache_parallel(const kernel_call *call, const packed_product *product);
