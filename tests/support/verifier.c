@@ -120,7 +120,7 @@ verifier new_verifier(void)
     return (verifier){{.fired = verify_rewrite, .finished = verify_finished}};
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses the name. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker chooses the name. */
 __typeof__(clika_compile) __wrap_clika_compile;
 
 clika_status __wrap_clika_compile(const clika_model *model, const clika_specs *specs, const clika_options *options,
@@ -129,4 +129,4 @@ clika_status __wrap_clika_compile(const clika_model *model, const clika_specs *s
     verifier checking = new_verifier();
     return compile_observed(model, specs, options, &checking.observer, result, error);
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
