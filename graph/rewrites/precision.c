@@ -27,10 +27,12 @@ static bool looks_learned(const match *m, const value *weights)
     float low = 0;
     float high = 0;
     int near_one = 0;
-    for (int64_t i = 0; i < SAMPLES; i++) {
-        float weight = weight_at(weights, i * LARGE_PRIME % count);
-        low = fminf(low, weight);
-        high = fmaxf(high, weight);
+    /* With no division and no call in the loop, its cache misses overlap. */
+    const int64_t stride = LARGE_PRIME % count;
+    for (int64_t i = 0, at = 0; i < SAMPLES; i++, at += at + stride < count ? stride : stride - count) {
+        float weight = weight_at(weights, at);
+        low = weight < low ? weight : low;
+        high = weight > high ? weight : high;
         near_one += fabsf(weight) > 0.995F;
     }
     if (low == 0 || high == 0)
@@ -115,23 +117,32 @@ static value *round_product(builder *b, const match *m)
 
 /* ---- Embedding tables ---- */
 
-/* It goes by squares, so that both sides stay in cache. */
+static uint32_t bits_at(const char *weight)
+{
+    uint32_t bits;
+    memcpy(&bits, weight, sizeof bits);
+    return bits;
+}
+
+/* It goes by bands of rows, so that both sides stay in cache. */
 static bool is_transpose_of(const value *matrix, const value *table)
 {
-    enum { SIDE = 16, SIZE = sizeof(float) };
+    enum { BAND = 64, SIZE = sizeof(uint32_t), LINE = 64, COLUMNS_AHEAD = 8 };
     int64_t rows = fixed_extent(table, 0);
     int64_t depth = fixed_extent(table, 1);
-    const char *by_row = table->type.data;
-    const char *by_column = matrix->type.data;
-    for (int64_t first = 0; first < rows; first += SIDE) {
+    uint32_t differences = 0;
+    for (int64_t first = 0; first < rows && !differences; first += BAND) {
+        int64_t count = min_i64(BAND, rows - first);
         for (int64_t k = 0; k < depth; k++) {
-            for (int64_t row = first, end = min_i64(first + SIDE, rows); row < end; row++) {
-                if (memcmp(by_row + (row * depth + k) * SIZE, by_column + (k * rows + row) * SIZE, SIZE) != 0)
-                    return false;
-            }
+            const char *by_row = (const char *)table->type.data + (first * depth + k) * SIZE;
+            const char *by_column = (const char *)matrix->type.data + (k * rows + first) * SIZE;
+            for (int64_t at = 0; k + COLUMNS_AHEAD < depth && at < count * SIZE; at += LINE)
+                __builtin_prefetch(by_column + COLUMNS_AHEAD * rows * SIZE + at);
+            for (int64_t i = 0; i < count; i++)
+                differences |= bits_at(by_row + i * depth * SIZE) ^ bits_at(by_column + i * SIZE);
         }
     }
-    return true;
+    return !differences;
 }
 
 static bool holds_table(const value *weights, bool transposed, const value *table)

@@ -25,7 +25,8 @@ typedef struct stacked_job {
 
 static void add_to_stacks(stacked_job *job, const kernel_call *call, const packed_product *product)
 {
-    if (job->stack_count == 0 || job->stacks[job->stack_count - 1].row_count + product->rows > STACK_ROWS)
+    int64_t room = job->stack_count ? stack_rows(product->depth) - job->stacks[job->stack_count - 1].row_count : 0;
+    if (product->rows > room)
         job->stacks[job->stack_count++] = (stack){.rows = call->scratch, .first_call = job->call_count};
     stack *top = &job->stacks[job->stack_count - 1];
     for (int64_t row = 0; row < product->rows; row++)
@@ -99,7 +100,7 @@ void packed_together(kernel_call *const *calls, int32_t count, product_reader pr
     int64_t rows = 0;
     for (int32_t i = 0; i < count; i++) {
         packed_product product = product_of(calls[i]);
-        if (count == 1 || product.rows > STACK_ROWS) {
+        if (count == 1 || product.rows > stack_rows(product.depth)) {
             packed_parallel(calls[i], &product);
             continue;
         }

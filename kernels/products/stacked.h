@@ -7,10 +7,17 @@
 /* A product with more rows than this is bound by arithmetic, and gains nothing from others. */
 enum { STACK_ROWS = 4 * TILE_ROWS };
 
+/* Very long rows stack less high, which keeps the scratch small. */
+static inline int64_t stack_rows(int64_t depth)
+{
+    enum { MAX_STACK_FLOATS = 256 << 10 };
+    return min_i64(MAX_STACK_FLOATS / max_i64(depth, 1), STACK_ROWS);
+}
+
 /* The shared scratch that each call needs. */
 static inline int64_t stack_bytes(int64_t depth)
 {
-    return STACK_ROWS * depth * (int64_t)sizeof(float);
+    return stack_rows(depth) * depth * (int64_t)sizeof(float);
 }
 
 /* Gives the product of a call, which has no locator. */

@@ -180,6 +180,8 @@ void state_note_change(clika_session *session, const op_kernel *kernel, const ke
 void state_undo(clika_session *session)
 {
     for (held_state *state = session->states; state < session->states + session->graph->link_count; state++) {
+        /* Among other sessions, it may have other threads by now. */
+        state->changed_by.workers = session->workers;
         if (state->undo)
             state->undo(&state->changed_by);
         state->undo = NULL;

@@ -148,7 +148,7 @@ def beam_search(prompt: list[int], count: int, encoded: Array, engine: Engine) -
 def whisper_beams(exporter: str, setup: Setup) -> Result:
     encoded, tokenizer, prompt = whisper_start(exporter, setup)
     path = setup.cache.export("whisper_decoder", WHISPER, exporter)
-    pair = setup.open(path, whisper_profile(BEAMS))
+    pair = setup.open(path, whisper_profile(BEAMS), rows=BEAMS)
     task = partial(beam_search, prompt, len(tokenizer.encode(SENTENCE, add_special_tokens=False).ids), encoded)
     found, expected = pair.run(task)
     unlinked = task(UnlinkedClika(path, whisper_profile(BEAMS, link=False), setup.threads))

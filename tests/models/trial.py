@@ -70,10 +70,10 @@ class Setup:
     cache: Cache
     threads: int
 
-    def open(self, path: Path, profile: Profile, *, bounded: bool = True) -> Pair:
+    def open(self, path: Path, profile: Profile, *, bounded: bool = True, rows: int = 1) -> Pair:
         clika = Clika(path, profile, self.threads)
         require(clika.bound is not None or not bounded, "the session is not bounded")
-        require((clika.bound or 0) <= LARGEST_BOUND, f"a bound of {clika.bound} bytes is too loose")
+        require((clika.bound or 0) <= rows * LARGEST_BOUND, f"a bound of {clika.bound} bytes is too loose")
         return Pair(clika, Reference(path, profile, self.threads))
 
 

@@ -44,11 +44,28 @@ static void a_failed_run_puts_back_what_it_overwrote_in_a_cache(void **state)
     }
 }
 
+static void so_does_one_that_fails_among_others(void **state)
+{
+    const clika_graph *compiled =
+        compile_text(ragged_decoder, clika_specs_link_kv(new_specs("tokens=1:1:4, past=0:2:8")), OPTIONS(.threads = 2));
+    clika_session *pair[] = {open_session(compiled), open_session(compiled)};
+    for (size_t i = 0; i < COUNT_OF(pair); i++) {
+        assert_ok(run_with(pair[i],
+                           "x=f32[2,2,2]{1, 0, 2, 0, 3, 0, 4, 0}; last=i32[2]{1, 1}; total=i32[]{2}; pick=i64[]{0}"));
+        assert_int_equal(run_with(pair[i], "x=f32[2,1,2]{90}; last=i32[2]{2, 0}; total=i32[]{3}; pick=i64[]{7}"),
+                         CLIKA_INVALID_INPUT);
+    }
+    assert_fails(clika_session_run_together(pair, 2, NULL, &last_error), CLIKA_INVALID_INPUT, "out of range");
+    assert_ok(run_with(pair[1], "x=f32[2,1,2]{6, 0, 8, 0}; last=i32[2]{2, 2}; total=i32[]{3}; pick=i64[]{0}"));
+    assert_output(pair[1], 0, "f32[2,1]{3, 5}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_activation_overwrites_what_nothing_else_needs),
         cmocka_unit_test(a_failed_run_puts_back_what_it_overwrote_in_a_cache),
+        cmocka_unit_test(so_does_one_that_fails_among_others),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
 }

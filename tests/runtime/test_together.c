@@ -117,6 +117,7 @@ static void products_of_each_format_and_epilogue_keep_their_bits(void **state)
 {
     assert_rows_run_like_twins("y = Gelu(Add(MatMul(x, f32[7,333]{random}), f32[333]{random}))", "f32", 7);
     assert_rows_run_like_twins("y = Relu(Gemm(x, f32[800,17]{random}, f32[17]{random}))", "f32", 800);
+    assert_rows_run_like_twins("y = MatMul(Tile(x, [1, 2000]), Tile(f32[7,2]{random}, [2000, 1]))", "f32", 7);
     assert_rows_run_like_twins("y = Add(x, MatMul(x, f32[70,70]{random}))", "f32", 70);
     assert_rows_run_like_twins("y = Mul(Sigmoid(MatMul(x, f32[70,70]{random})), x)", "f32", 70);
     assert_rows_run_like_twins("y = MatMul(x, Cast<to=f32>(f16[60,290]{random}))", "f32", 60);
@@ -155,7 +156,7 @@ static void any_graph_runs_together(void **state)
         dice random = {(uint64_t)seed};
         random_inputs inputs[MEMBERS];
         for (size_t i = 0; i < MEMBERS; i++) {
-            inputs[i] = random_inputs_for(&model, &random);
+            inputs[i] = random_inputs_for(&model, false, &random);
             for (size_t j = 0; j < clika_graph_input_count(compiled); j++) {
                 const char *name = clika_graph_input(compiled, j)->name;
                 assert_ok(clika_session_bind(all.members[i], name, &inputs[i].tensors[j], &last_error));

@@ -43,11 +43,15 @@ def _run(runners: Sequence[Runner], feeds: Sequence[Mapping[str, Any]]) -> dict[
     ready = [runner for runner in runners if runner not in failures]
     handles = (ctypes.c_void_p * len(ready))(*(runner.session._as_parameter_ for runner in ready))
     statuses = (ctypes.c_int * len(ready))()
-    library.clika_session_run_together(handles, len(ready), statuses, None)
-    # The library describes only the first failure. Each left its state unchanged, so it can run again to be asked.
-    for runner in (runner for runner, status in zip(ready, statuses, strict=True) if status):
-        try:
-            _native.call(library.clika_session_run, runner.session, inputs=runner.inputs.names)
-        except Error as failure:
-            failures[runner] = failure
+    error = _native.Error()
+    library.clika_session_run_together(handles, len(ready), statuses, error)
+    error.message = error.message.partition(b": ")[2]  # it began with the session's place
+    for order, runner in enumerate(runner for runner, status in zip(ready, statuses, strict=True) if status):
+        # The library describes only the first failure. The others left their state unchanged, and so can be run again.
+        if order > 0 and not library.clika_session_run(runner.session, error):
+            continue
+        failure = _native.exception_of(error, runner.inputs.names)
+        if not isinstance(failure, Error):  # as from Ctrl-C in an operator of the host's
+            raise failure
+        failures[runner] = failure
     return failures
