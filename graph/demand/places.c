@@ -1,6 +1,6 @@
 #include "graph/demand/places.h"
 
-#include "graph/passes/independence.h"
+#include "graph/builder/independence.h"
 
 /* The axis of a view's input that has this extent, with so many elements before it; or NO_AXIS. */
 static int32_t axis_after(const tensor_type *source, extent before, extent size)

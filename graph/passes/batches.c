@@ -1,7 +1,7 @@
 #include "graph/passes/batches.h"
 
+#include "graph/builder/independence.h"
 #include "graph/ir/edit.h"
-#include "graph/passes/independence.h"
 #include "graph/rewriter/rewrite.h"
 #include "spec/base/integers.h"
 

@@ -1,6 +1,6 @@
 /* Where the graph takes one position of an axis, takes it earlier, so that the other positions are never computed. */
 #include "graph/rewrites/positions.h"
-#include "graph/passes/independence.h"
+#include "graph/builder/independence.h"
 #include "graph/rewriter/rewrite.h"
 #include "spec/operators/movement.h"
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "graph/builder/builder.h"
-#include "graph/passes/independence.h"
+#include "graph/builder/independence.h"
 #include "runtime/compile/observed.h"
 #include "spec/operators/movement.h"
 #include "tests/support/comparing.h"

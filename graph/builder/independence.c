@@ -1,4 +1,4 @@
-#include "graph/passes/independence.h"
+#include "graph/builder/independence.h"
 
 #include "graph/builder/inference.h"
 
