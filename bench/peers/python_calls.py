@@ -12,7 +12,7 @@ import onnxruntime
 
 MODEL = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21]>
     g (float[n, 16] x, float[n, 16] z) => (float[n, 16] y) {sum = Add(x, z) y = Relu(sum)}""").SerializeToString()
-ROUNDS, CALLS = 200, 100
+ROUNDS, CALLS = 40, 100
 
 
 def feeds(*row_counts: int) -> list[dict[str, Any]]:
@@ -35,6 +35,7 @@ def main() -> None:
         "named output": (["y"], feeds(1)),
         "100 shapes in turn": (None, feeds(*range(1, 101))),
         "128 kB inputs": (None, feeds(2048)),
+        "1 MB inputs": (None, feeds(16384)),
     }
     print(f"{'microseconds':22} {'ONNX Runtime':>12} {'clika':>8}")
     for title, case in cases.items():

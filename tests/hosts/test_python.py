@@ -123,6 +123,22 @@ def test_each_run_sees_its_own_feed_whatever_came_before():
         np.testing.assert_array_equal(session.run(None, feed)[0], x - z, strict=True)
 
 
+def test_large_results_are_never_written_again():
+    source = model("""g (float[n] x) => (float[n] y, int64[1, ?] at, float[n] same) {
+        y = Neg(x) at = NonZero(x) same = Identity(x)}""")
+    session, kept = clika.InferenceSession(source), []
+    for number, size in enumerate([200_000, 200_000, 3, 0, 300_000, 200_000], 1):
+        x = np.full(size, number, "f")
+        kept.append((x, session.run(["y", "at", "y", "same"], {"x": x})))
+        session.run(["at"], {"x": x + 1})
+        with pytest.raises(clika.InvalidArgument, match="not bound"):
+            session.run(None, {})
+    for x, (y, at, again, same) in kept:
+        assert not np.shares_memory(y, again) and not np.shares_memory(x, same)
+        for got, expected in ((y, -x), (at, np.arange(len(x))[None]), (again, -x), (same, x)):
+            np.testing.assert_array_equal(got, expected, strict=True)
+
+
 def test_results_outlive_later_runs_and_the_session():
     session = clika.InferenceSession(bytes(bytearray(NEGATE)))
     gc.collect()

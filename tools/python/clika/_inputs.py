@@ -39,6 +39,23 @@ class _Stage:
         return self._known[shape]
 
 
+class _Loan:
+    """Binds a dense array of the port's own dtype where it lies."""
+
+    def __init__(self, port: _native.Port, session: Handle, error: _native.Error) -> None:
+        self._tensor = _native.Tensor(port.dtype)
+        self._bind = _native.prepare("clika_session_bind", session, port.name, self._tensor, error)
+        self._shape: tuple[int, ...] = ()
+
+    def bind(self, array: NDArray[Any]) -> int:
+        if array.shape != self._shape:
+            self._tensor.shape = self._shape = array.shape
+            self._tensor.rank = array.ndim
+            self._tensor.bytes = array.nbytes
+        self._tensor.data = array.ctypes.data
+        return self._bind()
+
+
 def _has_stage(port: _native.Port) -> bool:
     # A linked input must be bound each time, as that is what copies its value in.
     return port.kind == _native.TENSOR and not port.linked and port.dtype in _tensors.NUMPY_NUMBERS
@@ -60,6 +77,7 @@ class Inputs:
         self._stages = {
             name: _Stage(port, session, self._error) for name, port in self._ports.items() if _has_stage(port)
         }
+        self._loans = {name: _Loan(self._ports[name], session, self._error) for name in self._stages}
         self._staged: dict[str, NDArray[Any] | None] = {}  # those that are bound to their stage
         self._bound: set[str] = set()
         self.names = list(self._ports)
@@ -84,14 +102,19 @@ class Inputs:
         """Returns the stage that value must be copied to, if any."""
         self._staged[name] = None
         stage = self._stages.get(name)
-        fits = type(value) is ndarray and value.nbytes <= _STAGE_BYTES and value.ndim <= _native.MAX_RANK
-        if stage and fits and value.dtype is stage.dtype:
+        is_usual = stage and type(value) is ndarray and value.dtype is stage.dtype and value.ndim <= _native.MAX_RANK
+        held = None
+        if stage and is_usual and value.nbytes <= _STAGE_BYTES:
             held = self._staged[name] = stage.bind(value.shape)
-            if held is not None:
-                return held
-        elif not self._borrow(name, value._contents if isinstance(value, OrtValue) else value, borrowed):
-            return None
-        raise _native.exception_of(self._error, self.names)
+            failed = held is None
+        elif is_usual and value.flags.c_contiguous and value.flags.aligned:
+            borrowed.append(value)
+            failed = self._loans[name].bind(value) != 0
+        else:
+            failed = self._borrow(name, value._contents if isinstance(value, OrtValue) else value, borrowed) != 0
+        if failed:
+            raise _native.exception_of(self._error, self.names)
+        return held
 
     def _borrow(self, name: str, value: Any, borrowed: list[object]) -> int:
         """Returns the library's status."""

@@ -1,9 +1,11 @@
 """Reading what a run leaves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from . import _maps, _native, _tensors
@@ -11,6 +13,9 @@ from ._native import Handle, library
 
 # Gives None, or something whose copy() outlives the next run.
 Reader = Callable[[], Any]
+
+# From here on, a copy takes longer than having the run write into a new array.
+_LARGE_BYTES = 512 << 10
 
 
 def _read(tensor: _native.Tensor, linked: bool = False) -> NDArray[Any] | None:
@@ -21,7 +26,8 @@ def _read(tensor: _native.Tensor, linked: bool = False) -> NDArray[Any] | None:
 class _Numbers:
     """Keeps a view for each shape and address that an output has had."""
 
-    def __init__(self, session: Handle, index: int, linked: bool) -> None:
+    def __init__(self, session: Handle, index: int, linked: bool, on_large: Callable[[], None]) -> None:
+        self._on_large = on_large
         self._linked = linked
         self._locate = partial(library.clika_session_output, session, index)
         self._tensor: _native.Tensor | None = None
@@ -35,6 +41,8 @@ class _Numbers:
             if len(self._views) == _tensors.REMEMBERED_SHAPES:
                 self._views.clear()
             self._views[described] = _read(self._tensor, self._linked)
+            if self._tensor.bytes >= _LARGE_BYTES and not self._linked:
+                self._on_large()
         return self._views[described]
 
 
@@ -54,7 +62,8 @@ def _container(session: Handle, index: int, kind: int) -> Any:
     return items[0] if kind == _native.OPTIONAL_TENSOR else items
 
 
-def reader(session: Handle, index: int, port: _native.Port) -> Reader:
+def reader(session: Handle, index: int, port: _native.Port, large: dict[int, bytes]) -> Reader:
+    """Once the output has been large, large has its index and name."""
     if port.unread:
         return lambda: None
     if port.keys:
@@ -63,4 +72,24 @@ def reader(session: Handle, index: int, port: _native.Port) -> Reader:
         return partial(_container, session, index, port.kind)
     if port.dtype == _tensors.STRING:
         return partial(_strings, session, index)
-    return _Numbers(session, index, port.linked).read
+    return _Numbers(session, index, port.linked, partial(large.update, {index: port.name})).read
+
+
+@contextmanager
+def new_arrays(session: Handle, large: dict[int, bytes], wanted: Iterable[int]) -> Iterator[dict[int, NDArray[Any]]]:
+    """A run inside writes the outputs that are large, and whose shapes a plan gives, straight into these."""
+    arrays: dict[int, NDArray[Any]] = {}
+    # If the plan fails, so will the run.
+    planned = large.keys() & wanted if library.clika_session_plan(session, None) == 0 else ()
+    try:
+        for index in planned:
+            tensor = library.clika_session_output(session, index).contents
+            shape = tensor.shape[: tensor.rank]
+            if tensor.rank < 0 or -1 in shape:
+                continue
+            array = arrays[index] = np.empty(shape, _tensors.numpy_dtype(tensor.dtype))
+            _native.call(library.clika_session_bind_output, session, large[index], array.ctypes.data, array.nbytes)
+        yield arrays.copy()
+    finally:
+        for index in arrays:
+            library.clika_session_bind_output(session, large[index], None, 0, None)

@@ -25,18 +25,26 @@ class Runner:
         )
         self.inputs = Inputs(graph, self.session)
         ports = _native.items(library.clika_graph_output, graph)
-        self.outputs = [_outputs.reader(self.session, index, port) for index, port in enumerate(ports)]
+        self._large: dict[int, bytes] = {}
+        self.outputs = [_outputs.reader(self.session, index, port, self._large) for index, port in enumerate(ports)]
         self._error = _native.Error()
         self._run = _native.prepare("clika_session_run", self.session, self._error)
         _all_runners.add(self)
 
-    def run(self, feed: Mapping[str, Any], wanted: Iterable[int], options: RunOptions | None) -> list[Any]:
+    def run(self, feed: Mapping[str, Any], wanted: Sequence[int], options: RunOptions | None) -> list[Any]:
         borrowed = self.inputs.bind(feed)
+        if self._large and wanted:
+            with _outputs.new_arrays(self.session, self._large, wanted) as written:
+                self._compute(options, borrowed)
+            return [written.pop(index) if index in written else self.results([index])[0] for index in wanted]
+        self._compute(options, borrowed)
+        return self.results(wanted)
+
+    def _compute(self, options: RunOptions | None, borrowed: list[object]) -> None:
+        """borrowed holds the inputs' memory meanwhile."""
         status = self._run() if options is None else options._run(self.session, self._run)
-        del borrowed
         if status:
             raise _native.exception_of(self._error, self.inputs.names)
-        return self.results(wanted)
 
     def results(self, wanted: Iterable[int]) -> list[Any]:
         results = []
