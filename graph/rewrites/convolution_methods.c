@@ -73,7 +73,8 @@ static bool choose_square_form(tuned_conv_attrs *attrs, const tensor_type *outpu
     if (has_tiles(AMPLE_TILES, &attrs->form, output))
         return true;
     attrs->form.width.outputs = 2;
-    return has_tiles(MIN_TILES, &attrs->form, output);
+    /* The transforms weigh more beside the small products of groups. */
+    return attrs->conv.groups == 1 && has_tiles(MIN_TILES, &attrs->form, output);
 }
 
 /* The fewest segments, and for those the fewest points. */
@@ -104,11 +105,13 @@ static bool choose_line_form(tuned_conv_attrs *attrs, int32_t axis, const tensor
 static bool choose_winograd_form(const graph *owner, tuned_conv_attrs *attrs, const tensor_type *output)
 {
     const window_attrs *sliding = &attrs->conv.window;
-    if (owner->target.direct_convolution || attrs->conv.groups > 1 ||
-        min_i64(attrs->input_channels, attrs->output_channels) < MIN_WINOGRAD_CHANNELS)
+    if (owner->target.direct_convolution ||
+        min_i64(attrs->input_channels, attrs->output_channels) / attrs->conv.groups < MIN_WINOGRAD_CHANNELS)
         return false;
     if (output->rank == 4 && all_are(&sliding->kernel, 3) && all_are(&sliding->strides, 1))
         return choose_square_form(attrs, output);
+    if (attrs->conv.groups > 1)
+        return false;
     /* Along one axis, it gains no more than products in bf16 do. */
     if (choose_weight_format(owner, attrs->input_channels) != WEIGHTS_F32)
         return false;
@@ -179,7 +182,7 @@ static value *build_weights(builder *b, tuned_conv_attrs *attrs, value *weights)
     if (attrs->method == CONV_NARROW_GROUPS)
         return build_joined_groups(b, attrs, weights);
     if (attrs->method == CONV_WINOGRAD)
-        return BUILD_WITH(b, "clika.PackWinograd", &attrs->form, weights);
+        return BUILD_WITH(b, "clika.PackWinograd", (&(pack_winograd_attrs){attrs->form, attrs->conv.groups}), weights);
     int64_t groups = attrs->conv.groups;
     value *matrices = BUILD(b, "Reshape", build_channels_last(b, weights),
                             BUILD_INTS(b, groups, attrs->output_channels / groups, -1));

@@ -10,6 +10,7 @@ typedef struct plain_tile {
     const tuned_conv *conv;
     tile_origin at;
     int64_t rows, columns;
+    int64_t first_input, end_output; /* of the group in hand */
     float patches[MAX_TILE_OUTPUTS][CHUNK_DEPTH];
 } plain_tile;
 
@@ -30,7 +31,7 @@ static void gather_patches(plain_tile *tile, index_range depth)
 {
     const picture *in = &tile->conv->in;
     for (int64_t k = depth.begin; k < depth.end; k++) {
-        int64_t channel = k / in->width.taps / in->height.taps;
+        int64_t channel = tile->first_input + k / in->width.taps / in->height.taps;
         int64_t top = element_under(&in->height, tile->at.y, k / in->width.taps % in->height.taps);
         int64_t left = element_under(&in->width, tile->at.x, k % in->width.taps);
         for (int64_t y = 0; y < tile->rows; y++) {
@@ -51,7 +52,7 @@ static void add_panel(const plain_tile *tile, index_range depth, int64_t whole_d
     int64_t channels = conv->attrs->output_channels;
     _Alignas(BUFFER_ALIGNMENT) float weights[CHUNK_DEPTH * MAX_PANEL_WIDTH];
     panel_product product = {.rows = tile->columns,
-                             .columns = min_i64(gemm->panel_width, channels - column),
+                             .columns = min_i64(gemm->panel_width, tile->end_output - column),
                              .depth = depth.end - depth.begin,
                              .a_stride = CHUNK_DEPTH,
                              .a_step = 1,
@@ -75,16 +76,26 @@ static void add_panel(const plain_tile *tile, index_range depth, int64_t whole_d
     }
 }
 
+static void convolve_group(plain_tile *tile, int64_t first_output, int64_t whole_depth)
+{
+    int64_t panel_width = tile->conv->call->kernels->gemm->panel_width;
+    for (int64_t k = 0; k < whole_depth; k += CHUNK_DEPTH) {
+        index_range depth = {k, min_i64(k + CHUNK_DEPTH, whole_depth)};
+        gather_patches(tile, depth);
+        for (int64_t column = first_output; column < tile->end_output; column += panel_width)
+            add_panel(tile, depth, whole_depth, column);
+    }
+}
+
 void convolve_tile_plainly(const tuned_conv *conv, tile_origin at)
 {
     const tuned_conv_attrs *attrs = conv->attrs;
     plain_tile tile = {conv, at, outputs_inside(&conv->in.height, at.y, attrs->form.height.outputs),
                        outputs_inside(&conv->in.width, at.x, attrs->form.width.outputs)};
-    int64_t whole_depth = attrs->input_channels * kernel_taps(&attrs->conv.window);
-    for (int64_t k = 0; k < whole_depth; k += CHUNK_DEPTH) {
-        index_range depth = {k, min_i64(k + CHUNK_DEPTH, whole_depth)};
-        gather_patches(&tile, depth);
-        for (int64_t column = 0; column < attrs->output_channels; column += conv->call->kernels->gemm->panel_width)
-            add_panel(&tile, depth, whole_depth, column);
+    int64_t inputs = attrs->input_channels / attrs->conv.groups;
+    for (; tile.first_input < attrs->input_channels; tile.first_input += inputs) {
+        index_range outputs = {tile.end_output, tile.end_output + attrs->output_channels / attrs->conv.groups};
+        tile.end_output = outputs.end;
+        convolve_group(&tile, outputs.begin, inputs * kernel_taps(&attrs->conv.window));
     }
 }

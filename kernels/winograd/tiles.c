@@ -1,5 +1,5 @@
 /* Takes the tiles of a convolution through the three stages, a block at a time. */
-#include "kernels/products/packed.h"
+#include "kernels/products/cached.h"
 #include "kernels/routines/winograd_routines.h"
 #include "kernels/winograd/winograd.h"
 
@@ -28,7 +28,8 @@ static block_layout layout_of(const kernel_set *kernels, const tuned_conv_attrs 
                            round_up(attrs->output_channels, PANEL_ALIGNMENT)};
     int64_t row = max_i64(round_up(layout.depth, PANEL_ALIGNMENT), layout.columns);
     int64_t cache_floats = kernels->traits.cache_bytes / (int64_t)sizeof(float);
-    layout.caches_weights = layout.points * (layout.depth * layout.columns + FEW_TILES * row) <= cache_floats * 7 / 8;
+    int64_t weights = layout.depth / attrs->conv.groups * layout.columns;
+    layout.caches_weights = layout.points * (weights + FEW_TILES * row) <= cache_floats * 7 / 8;
     layout.tiles =
         layout.caches_weights ? FEW_TILES : clamp_i64(cache_floats / 2 / (layout.points * row), MIN_TILES, MAX_TILES);
     layout.point_stride = layout.tiles * row + POINT_GAP;
@@ -47,6 +48,7 @@ typedef struct tiling {
     block_layout layout;
     int64_t down, across, count; /* tiles */
     int64_t blocks, block_tiles;
+    parallel_task multiply;
 } tiling;
 
 typedef struct tile_block {
@@ -232,6 +234,30 @@ static void product_task(void *context, int64_t begin, int64_t end, int32_t work
     }
 }
 
+/* Each product is too short to prefetch much, so the hardware follows the weights by itself. */
+static void grouped_product_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const tile_block *block = context;
+    const block_layout *layout = &block->plan->layout;
+    const tuned_conv *conv = block->plan->conv;
+    int64_t groups = conv->attrs->conv.groups;
+    packed_product product = {.rows = block->count,
+                              .columns = conv->attrs->output_channels / groups,
+                              .depth = layout->depth / groups,
+                              .a_stride = round_up(layout->depth, PANEL_ALIGNMENT),
+                              .c_stride = layout->columns};
+    int64_t matrix_floats = product.depth * round_up(product.columns, PANEL_ALIGNMENT);
+    for (int64_t point = begin; point < end; point++) {
+        for (int64_t group = 0; group < groups; group++) {
+            product.a = block->inputs + point * layout->point_stride + group * product.depth;
+            product.weights = conv->weights + (point * groups + group) * matrix_floats;
+            product.c = block->products + point * layout->point_stride + group * product.columns;
+            packed_in_cache(conv->call->kernels, &product, NULL);
+        }
+    }
+}
+
 /* ---- Outputs ---- */
 
 static void locate_outputs(const tuned_conv *conv, tile_origin at, float *outside, winograd_outputs *outputs)
@@ -275,7 +301,7 @@ static void block_task(void *context, int64_t begin, int64_t end, int32_t worker
         if (block.count == 0)
             return;
         input_task(&block, 0, block.count, worker);
-        product_task(&block, 0, plan->layout.points, worker);
+        plan->multiply(&block, 0, plan->layout.points, worker);
         output_task(&block, 0, block.count, worker);
     }
 }
@@ -288,7 +314,7 @@ static void share_block(const tiling *plan, int64_t index, int64_t point_cost)
     tile_block block = block_at(plan, index, 0);
     block.products = first_slot(plan, 1);
     parallel_for(call, block.count, layout->points * layout->depth / 2, input_task, &block);
-    parallel_for(call, layout->points, point_cost, product_task, &block);
+    parallel_for(call, layout->points, point_cost, plan->multiply, &block);
     parallel_for(call, block.count, layout->points * layout->columns / 2, output_task, &block);
 }
 
@@ -298,6 +324,7 @@ void winograd_convolve(const tuned_conv *conv)
     tiling plan = {conv, layout_of(conv->call->kernels, conv->attrs),
                    tiles_along(&conv->in.height, form->height.outputs),
                    tiles_along(&conv->in.width, form->width.outputs)};
+    plan.multiply = conv->attrs->conv.groups > 1 ? grouped_product_task : product_task;
     plan.count = conv->batch * plan.down * plan.across;
     plan.blocks = ceil_div(plan.count, plan.layout.tiles);
     int64_t threads = conv->call->workers->count;
@@ -306,7 +333,7 @@ void winograd_convolve(const tuned_conv *conv)
         plan.blocks = round_up(plan.blocks, threads);
     plan.block_tiles = ceil_div(plan.count, plan.blocks);
 
-    int64_t point_cost = plan.block_tiles * plan.layout.depth * plan.layout.columns / 16;
+    int64_t point_cost = plan.block_tiles * plan.layout.depth * plan.layout.columns / conv->attrs->conv.groups / 16;
     if (goes_round)
         parallel_for(conv->call, plan.blocks, plan.layout.points * point_cost, block_task, &plan);
     for (int64_t index = 0; !goes_round && index < plan.blocks; index++)

@@ -122,13 +122,14 @@ static bool pointwise_follows(shape_context *cx, int32_t axis, int32_t *followed
 
 static clika_status pack_winograd_shape(shape_context *cx)
 {
-    const winograd_form *form = cx->attrs;
+    const pack_winograd_attrs *attrs = cx->attrs;
+    const winograd_form *form = &attrs->form;
     const tensor_type *weights = input_type(cx, 0);
     const extent *shape = weights->shape;
     int64_t segments =
         window_segments(form, weights->rank == 4 ? shape[2].constant : 1, shape[weights->rank - 1].constant);
-    extent packed[] = {extent_of(tile_points(form)), extent_times(shape[1], segments),
-                       extent_round_up(shape[0], PANEL_ALIGNMENT)};
+    extent packed[] = {extent_of(tile_points(form) * attrs->groups), extent_times(shape[1], segments),
+                       extent_round_up(extent_floor_div(shape[0], extent_of(attrs->groups)), PANEL_ALIGNMENT)};
     return set_output(cx, 0, 3, packed);
 }
 
@@ -154,7 +155,7 @@ const op_schema convolution_schemas[] = {
      .unaligned = INPUT(CONV_PLAIN_WEIGHTS)},
     {"clika.OverlapAdd", "f32, f32?, f32?, f32?, f32? -> f32", .attrs_size = sizeof(overlap_add_attrs),
      .shape = overlap_add_shape, .follows = tuned_conv_follows, .epilogue = overlap_add_epilogue},
-    {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(winograd_form), .shape = pack_winograd_shape,
+    {"clika.PackWinograd", "f32 -> f32", .attrs_size = sizeof(pack_winograd_attrs), .shape = pack_winograd_shape,
      .unaligned = INPUT(0), .flags = OP_PACKS},
     {"clika.Pointwise", "f32, f32, f32?, f32?, f32?, f32?, f32?, f32?, f32? -> f32",
      .attrs_size = sizeof(pointwise_attrs), .shape = pointwise_shape, .follows = pointwise_follows},

@@ -94,8 +94,12 @@ enum {
     POINTWISE_INPUT_COUNT
 };
 
-/* clika.PackWinograd(w), with a winograd_form, takes Conv's weights to one packed matrix for each point of a tile. Its
- * rows run over the window's segments, and then the inputs. */
+/* clika.PackWinograd(w) takes Conv's weights to one packed matrix for each point of a tile and each group. Its rows run
+ * over the window's segments, and then the inputs. With several groups, there is one segment. */
+typedef struct pack_winograd_attrs {
+    winograd_form form;
+    int64_t groups;
+} pack_winograd_attrs;
 
 static inline int64_t kernel_taps(const window_attrs *attrs)
 {

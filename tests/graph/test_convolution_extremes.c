@@ -65,6 +65,7 @@ static void one_channel_reaches_only_its_group(void **state)
         const char *x = with_element("x", "0, 9, 2, 2", "inf");
         check(text("Conv<group=%d, pads=[1,1,1,1]>(%s, f32[16,%d,3,3]{random})", 16 / width, x, width), 16, 5);
     }
+    check(text("Conv<group=2>(%s, f32[40,16,3,3]{random})", with_element("x", "0, 19, 2, 2", "inf")), 32, 16);
 }
 
 static void a_weight_multiplies_the_padding_too(void **state)

@@ -161,6 +161,7 @@ static void sizes_that_take_winograd_with_partial_tiles(void **state)
     check_convolution((convolution){2, 1, 19, 35, {2, {13, 18}, {3, 3}, .before = {0, 2}, .after = {1, 0}}}, 1e-4);
     check_convolution((convolution){1, 1, 32, 17, {2, {7, 7}, {3, 3}, .auto_pad = "SAME_LOWER"}}, 1e-4);
     check_convolution((convolution){1, 1, 17, 16, {2, {30, 23}, {3, 3}, .auto_pad = "SAME_UPPER"}}, 1e-4);
+    check_convolution((convolution){1, 3, 17, 20, {2, {14, 14}, {3, 3}, .auto_pad = "SAME_UPPER"}}, 1e-4);
     check_convolution((convolution){1, 1, 16, 16, {2, {3, 61}, {3, 3}}}, 1e-4);
 }
 
