@@ -34,7 +34,7 @@ static void the_projection_keeps_its_residual(void **state)
 static void a_tensor_that_is_needed_stays(void **state)
 {
     const char *model = block("pads=[1,1,1,1]", "output narrow, wide");
-    assert_operators(model, large, "Transpose*3, clika.Dense, clika.Pool, clika.Separable");
+    assert_operators(model, "batch=1, height=64, width=64", "Transpose*3, clika.Dense, clika.Pool, clika.Separable");
     assert_matches_unoptimized(model, large, "f32[2,8,9,9]{random}", 1e-5);
 }
 
@@ -49,7 +49,7 @@ static void quantized_rows_are_decoded_on_the_way(void **state)
 {
     const char *model = "input x: u8[2,20,9,11]; const w = i8[20,1,3,3]{random}\n"
                         "a = DequantizeLinear(MaxPool<kernel_shape=[1,2]>(x), 0.5, u8[]{100})\n"
-                        "b = Conv<group=20, pads=[1,1,1,1], strides=[2,1]>(a, DequantizeLinear(w, 0.25))\n"
+                        "b = Conv<group=20, pads=[1,1,1,1], strides=[2,1]>(a, Mul(Cast<to=f32>(w), 0.25))\n"
                         "y = QuantizeLinear(b, 32.0, u8[]{128}); output y";
     assert_operators(model, NULL, "Transpose*2, clika.Pool, clika.Separable");
     assert_matches_unoptimized(model, NULL, "u8[2,20,9,11]{random}", 0);
