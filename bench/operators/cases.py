@@ -44,7 +44,7 @@ class Case:
                 numbers = random.integers(2, size=shape)
             else:
                 numbers = random.uniform(float(low or -1), float(high or 1), shape)
-            array = np.asarray(numbers).astype(DTYPES[dtype])
+            array: Array = np.asarray(numbers).astype(DTYPES[dtype])
             if listed or name[0].isupper():
                 model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
             else:

@@ -226,6 +226,8 @@ static value *lower_pool(builder *b, const match *m)
         return decline(m, "the pool is of neither f32 nor u8");
     if (x->type.rank < 3 || x->type.rank > 4)
         return decline(m, "the pool is over neither one nor two axes");
+    if (x->type.dtype == CLIKA_F32 && !channels_last_source(x))
+        return decline(m, "f32 pools as fast with the channels first, where they are");
     if (extent_typical(x->type.shape[1]) < MIN_CHANNELS && !channels_last_source(x))
         return decline(m, "too few channels to pay for two Transposes");
     pool_attrs attrs = *(const pool_attrs *)match_root(m)->attrs;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "spec/lowering/formula.h"
 #include "spec/operators/attention.h"
 #include "spec/operators/cast.h"
 #include "spec/operators/convolution.h"
@@ -293,6 +294,24 @@ static void put_rotary(attribute_list *list, const void *attrs)
     put_int(list, "interleaved", ((const rotary_attrs *)attrs)->interleaved, false);
 }
 
+/* Each step names its operands: x0 is the first input, and s0 the first step. */
+static void put_formula(attribute_list *list, const void *attrs)
+{
+    const formula_attrs *formula = attrs;
+    begin(list, "steps");
+    for (int64_t i = 0; i < formula->step_count; i++) {
+        const formula_step *step = &formula->steps[i];
+        write_text(list->out, "%s%s", i ? " " : "\"", step->op);
+        for (int k = 0; k < (step->binary != BINARY_NONE ? 2 : 1); k++) {
+            bool is_step = step->operands[k] >= MAX_FORMULA_INPUTS;
+            write_text(list->out, "%s%s%d", k ? "," : "(", is_step ? "s" : "x",
+                       step->operands[k] - is_step * MAX_FORMULA_INPUTS);
+        }
+        write_text(list->out, ")");
+    }
+    write_text(list->out, "\"");
+}
+
 /* ---- Choosing one ---- */
 
 typedef void attribute_writer(attribute_list *list, const void *attrs);
@@ -330,6 +349,7 @@ static attribute_writer *find_writer(const node *op)
         {"clika.Dense", put_dense},
         {"clika.Dequantize", put_coding},
         {"clika.FlushedDense", put_dense},
+        {"clika.Formula", put_formula},
         {"clika.IntegerProduct", put_integer_product},
         {"clika.MatMul", put_matmul},
         {"clika.OverlapAdd", put_overlap_add},

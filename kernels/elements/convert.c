@@ -9,7 +9,7 @@
 
 /* A conversion that has no vector loop passes through a block of i64 or of f64, which hold any source exactly. A u64
  * keeps its bits. */
-enum { BLOCK = 128, VECTOR_BLOCK = 2048 };
+enum { BLOCK = 128, VECTOR_BLOCK = 512 };
 
 #define TYPES_REAL (TYPES_FLOAT | TYPES_MINIFLOAT)
 

@@ -4,7 +4,7 @@
 #include "kernels/kernel_set.h"
 #include "kernels/routines/transpose_routines.h"
 
-enum { TILE_BYTES = 16384, TRANSPOSED_TILE_SIDE = 64, WIDEST_ELEMENT = 16, BYTES_PER_CYCLE = 8 };
+enum { TILE_BYTES = 16384, TRANSPOSED_TILE_SIDE = 64, WIDEST_ELEMENT = 16, BYTES_PER_CYCLE = 8, COLOURS = 3 };
 
 /* Here strides are in bytes. */
 typedef struct copy_plan {
@@ -15,7 +15,7 @@ typedef struct copy_plan {
     copy_axis axes[MAX_COPY_AXES + 2];
     copy_axis rows, columns; /* the two innermost axes; in axes, steps of whole tiles replace them */
     int64_t tile_rows, tile_columns;
-    const transpose_routines *vector; /* NULL unless it suits these strides */
+    const transpose_routines *vector; /* NULL unless the tiles are transposed, and have elements of 1 or 4 bytes */
 } copy_plan;
 
 /* ---- One tile ---- */
@@ -90,7 +90,11 @@ static void copy_tile(const copy_plan *plan, char *target, const char *source, c
         for (int64_t row = 0; row < rows.count; row++)
             memcpy(target + row * rows.target_stride, source + row * rows.source_stride,
                    (size_t)(columns.count * size));
-    } else if (plan->vector && min_i64(rows.count, columns.count) >= plan->vector->least_side) {
+    } else if (plan->vector && rows.count == COLOURS && columns.source_stride == COLOURS * size) {
+        plan->vector->split_colours(size, target, rows.target_stride, source, columns.count);
+    } else if (plan->vector && columns.count == COLOURS && rows.target_stride == COLOURS * size) {
+        plan->vector->join_colours(size, target, source, columns.source_stride, rows.count);
+    } else if (plan->vector && size == 4 && min_i64(rows.count, columns.count) >= plan->vector->least_side) {
         plan->vector->transpose_4_bytes(target, rows.target_stride, source, columns.source_stride, rows.count,
                                         columns.count);
     } else if (columns.count < 8 && rows.count > columns.count) {
@@ -216,7 +220,8 @@ void copy_strided(const kernel_call *call, const strided_copy *copy)
         return;
     widen_elements(&plan);
     choose_tiles(&plan);
-    if (call && plan.element_size == 4 && plan.rows.source_stride == 4 && plan.columns.target_stride == 4)
+    int64_t size = plan.element_size;
+    if (call && (size == 1 || size == 4) && plan.rows.source_stride == size && plan.columns.target_stride == size)
         plan.vector = call->kernels->transpose;
     add_tile_axis(&plan, plan.rows, plan.tile_rows);
     add_tile_axis(&plan, plan.columns, plan.tile_columns);

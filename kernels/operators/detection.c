@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "kernels/elements/reals.h"
 #include "kernels/kernel.h"
@@ -47,6 +48,7 @@ static clika_status pool_boxes(kernel_call *call, parallel_task task)
 
 /* ---- RoiAlign ---- */
 
+enum { CHANNELS_TOGETHER = 4 };
 enum { SAMPLE_TAPS = 4, BLOCK_SAMPLES = 256, BLOCK_TAPS = BLOCK_SAMPLES * SAMPLE_TAPS, MAX_AXIS_SAMPLES = 1 << 14 };
 
 typedef struct sampled_axis {
@@ -111,6 +113,26 @@ static void pool_block(const roi_attrs *attrs, const sample_block *block, clika_
     }
 }
 
+/* Averages some channels of f32 together, so that each tap is read once for all of them. */
+static void average_channels(const sample_block *block, const float *planes, int64_t area, float *bins,
+                             int64_t bin_count)
+{
+    const float share = 1 / (float)block->per_bin;
+    const tap *next = block->taps;
+    int64_t done = block->first % block->per_bin;
+    for (int64_t bin = block->first / block->per_bin, left = block->count; left > 0; bin++, done = 0) {
+        int64_t samples = min_i64(left, block->per_bin - done);
+        float sums[CHANNELS_TOGETHER] = {0};
+        for (const tap *end = next + samples * SAMPLE_TAPS; next < end; next++) {
+            for (int64_t channel = 0; next->offset != TAP_OUTSIDE && channel < CHANNELS_TOGETHER; channel++)
+                sums[channel] += (float)next->weight * planes[channel * area + next->offset];
+        }
+        for (int64_t channel = 0; channel < CHANNELS_TOGETHER; channel++)
+            bins[channel * bin_count + bin] += share * sums[channel];
+        left -= samples;
+    }
+}
+
 static void align_box(const kernel_call *call, int64_t box, tap *taps)
 {
     const roi_attrs *attrs = call->attrs;
@@ -121,8 +143,9 @@ static void align_box(const kernel_call *call, int64_t box, tap *taps)
     int64_t bins = attrs->height * attrs->width;
     int64_t channels = x->shape[1];
     int64_t first_plane = picture_of(call, box) * channels;
-    for (int64_t i = box * channels * bins; i < (box + 1) * channels * bins; i++)
-        set_float_at(y, i, 0);
+    int64_t area = x->shape[2] * x->shape[3];
+    int64_t grouped = x->dtype == CLIKA_F32 && !attrs->takes_max ? channels - channels % CHANNELS_TOGETHER : 0;
+    memset(element_at(y, box * channels * bins), 0, (size_t)dtype_bytes(y->dtype, channels * bins));
 
     sample_block block = {taps, taps + BLOCK_TAPS, .per_bin = across.samples * down.samples};
     for (; block.first < bins * block.per_bin; block.first += BLOCK_SAMPLES) {
@@ -135,8 +158,11 @@ static void align_box(const kernel_call *call, int64_t box, tap *taps)
             find_axis_taps(&across, bin % attrs->width, sample % across.samples, pair);
             multiply_taps(taps + i * SAMPLE_TAPS, 2, pair, 2);
         }
-        for (int64_t channel = 0; channel < channels; channel++)
-            pool_block(attrs, &block, x->dtype, element_at(x, (first_plane + channel) * x->shape[2] * x->shape[3]),
+        for (int64_t channel = 0; channel < grouped; channel += CHANNELS_TOGETHER)
+            average_channels(&block, element_at(x, (first_plane + channel) * area), area,
+                             element_at(y, (box * channels + channel) * bins), bins);
+        for (int64_t channel = grouped; channel < channels; channel++)
+            pool_block(attrs, &block, x->dtype, element_at(x, (first_plane + channel) * area),
                        element_at(y, (box * channels + channel) * bins));
     }
 }

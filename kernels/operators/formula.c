@@ -4,7 +4,7 @@
 #include "kernels/routines/elementwise_routines.h"
 
 /* The results of all steps fit in the L1 cache together. */
-enum { BLOCK = 512 };
+enum { BLOCK = 512, LINE_FLOATS = 16 };
 
 static void run_block(const kernel_call *call, const broadcast_tile *tile, int64_t row, int64_t column, int64_t rows,
                       int64_t columns)
@@ -18,6 +18,11 @@ static void run_block(const kernel_call *call, const broadcast_tile *tile, int64
         operands[i].data = (const float *)operand_row(tile, i, row, sizeof(float)) + column * operands[i].step;
     }
 
+    /* Only the last step writes to memory, which would otherwise stand idle until then. */
+    float *output = (float *)output_row(tile, row, sizeof(float)) + column;
+    for (int64_t i = 0; i < rows * columns; i += LINE_FLOATS)
+        __builtin_prefetch(output + i, 1);
+
     broadcast_tile part;
     part.rows = rows;
     part.columns = columns;
@@ -25,7 +30,7 @@ static void run_block(const kernel_call *call, const broadcast_tile *tile, int64
         const formula_step *step = &attrs->steps[i];
         part.inputs[0] = operands[step->operands[0]];
         part.inputs[1] = operands[step->operands[1]];
-        part.output = i + 1 < attrs->step_count ? results[i] : (float *)output_row(tile, row, sizeof(float)) + column;
+        part.output = i + 1 < attrs->step_count ? results[i] : output;
         if (step->binary != BINARY_NONE)
             routines->binary(step->binary, &part);
         else if (step->unary != UNARY_NONE)

@@ -108,6 +108,12 @@ static clika_status start_element_walk(kernel_call *call, int64_t indexed_axis, 
     return check_indices(call, &walk->size, 1);
 }
 
+/* For the common case of 4-byte elements and i64 indices. Where in its row of the data each element lies, in bytes. */
+static inline int64_t element_offset(const element_walk *walk, int64_t step, const int64_t *indices, int64_t i)
+{
+    return i * step + (indices[i] < 0 ? indices[i] + walk->size : indices[i]) * walk->index_stride;
+}
+
 static void gather_element_rows(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     (void)worker;
@@ -120,7 +126,11 @@ static void gather_element_rows(void *context, int64_t begin, int64_t end, int32
     clika_coordinates position = coordinates_at(indices.rank - 1, indices.shape, begin);
     for (int64_t row = begin; row < end; row++) {
         const char *source = (const char *)data->data + coordinates_offset(&position, walk.strides);
-        for (int64_t i = 0; i < walk.row_length; i++, target += size) {
+        const int64_t *wide =
+            indices.dtype == CLIKA_I64 && size == sizeof(float) ? element_at(&indices, row * walk.row_length) : NULL;
+        for (int64_t i = 0; wide && i < walk.row_length; i++, target += sizeof(float))
+            memcpy(target, source + element_offset(&walk, step, wide, i), sizeof(float));
+        for (int64_t i = 0; !wide && i < walk.row_length; i++, target += size) {
             int64_t index = wrapped_index(&indices, row * walk.row_length + i, walk.size);
             copy_element(target, source + i * step + index * walk.index_stride, size);
         }
@@ -144,6 +154,15 @@ static void copy_first_input(const kernel_call *call)
         copy_bytes(call, call->outputs[0]->data, data->data, tensor_bytes(data));
 }
 
+static void scatter_floats(element_walk walk, int64_t step, bool adds, char *target, const int64_t *indices,
+                           const float *updates)
+{
+    for (int64_t i = 0; i < walk.row_length; i++) {
+        float *held = (float *)(target + element_offset(&walk, step, indices, i));
+        *held = adds ? *held + updates[i] : updates[i];
+    }
+}
+
 static clika_status scatter_elements_run(kernel_call *call)
 {
     const scatter_attrs *attrs = call->attrs;
@@ -157,9 +176,15 @@ static clika_status scatter_elements_run(kernel_call *call)
     int64_t step = walk.strides[result->rank - 1];
     const char *update = call->inputs[2]->data;
     clika_coordinates position = {.size = indices->rank - 1};
+    bool adds = attrs->reduction == SCATTER_ADD;
+    bool is_common =
+        result->dtype == CLIKA_F32 && indices->dtype == CLIKA_I64 && (adds || attrs->reduction == SCATTER_NONE);
     for (int64_t row = 0; row < walk.row_count; row++) {
         char *target = (char *)result->data + coordinates_offset(&position, walk.strides);
-        for (int64_t i = 0; i < walk.row_length; i++, update += size) {
+        if (is_common)
+            scatter_floats(walk, step, adds, target, element_at(indices, row * walk.row_length),
+                           element_at(call->inputs[2], row * walk.row_length));
+        for (int64_t i = 0; !is_common && i < walk.row_length; i++, update += size) {
             int64_t index = wrapped_index(indices, row * walk.row_length + i, walk.size);
             apply_updates(result->dtype, attrs->reduction, target + i * step + index * walk.index_stride, 1, update, 1);
         }

@@ -33,11 +33,37 @@ static void copy_rows(const kernel_call *call, void *target, const void *source,
         copy_strided(call, &(strided_copy){target, source, 1, 2, {rows, {row_bytes, 1, 1}}});
 }
 
+/* Each row is written whole, so that the output passes through the cache once. */
+static void join_rows(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    enum { BLOCK_BYTES = 16 << 10 };
+    const kernel_call *call = context;
+    const tensor *joined = call->outputs[0];
+    int32_t axis = wrap_axis(((const concat_attrs *)call->attrs)->axis, joined->rank);
+    int64_t row_bytes = bytes_from_axis(joined, axis);
+    int64_t block = ceil_div(BLOCK_BYTES, row_bytes);
+    for (int64_t row = begin; row < end; row += block) {
+        char *target = (char *)joined->data + row * row_bytes;
+        for (int32_t input = 0; input < call->input_count; input++) {
+            int64_t bytes = bytes_from_axis(call->inputs[input], axis);
+            copy_axis rows = {min_i64(block, end - row), row_bytes, bytes};
+            copy_rows(NULL, target, (const char *)call->inputs[input]->data + row * bytes, rows, bytes);
+            target += bytes;
+        }
+    }
+}
+
 static clika_status concat_run(kernel_call *call)
 {
+    enum { MANY_ROWS = 256 };
     const tensor *joined = call->outputs[0];
     int32_t axis = wrap_axis(((const concat_attrs *)call->attrs)->axis, joined->rank);
     copy_axis rows = {shape_product(joined->shape, 0, axis), bytes_from_axis(joined, axis)};
+    if (rows.count >= MANY_ROWS && call->inputs[0]->data != joined->data) {
+        parallel_for(call, rows.count, rows.target_stride / 4, join_rows, call);
+        return CLIKA_OK;
+    }
     char *target = joined->data;
     for (int32_t input = 0; input < call->input_count; input++) {
         const tensor *part = call->inputs[input];

@@ -5,6 +5,7 @@
 
 #include "kernels/kernel_set.h"
 #include "kernels/movement/strided_copy.h"
+#include "kernels/routines/sampling_routines.h"
 #include "kernels/windows/channels_last.h"
 #include "kernels/windows/planar_pool.h"
 #include "spec/types/coordinates.h"
@@ -64,9 +65,9 @@ static void pool_position(const pool_job *job, int64_t channel, const patch *see
     pool_kind kind = job->attrs->kind;
     double result = kind == POOL_MAX ? -INFINITY : 0;
     int64_t largest = seen->first;
-    clika_coordinates tap = {.size = job->geometry.rank};
-    for (int64_t i = 0; i < seen->size; i++, coordinates_next(&tap, seen->counts)) {
-        int64_t element = seen->first + coordinates_offset(&tap, seen->steps);
+    clika_coordinates at = {.size = job->geometry.rank};
+    for (int64_t i = 0; i < seen->size; i++, coordinates_next(&at, seen->counts)) {
+        int64_t element = seen->first + coordinates_offset(&at, seen->steps);
         double number = number_at(job->x, channel * job->geometry.element_count + element);
         if (kind != POOL_MAX) {
             result += kind == POOL_LP ? pow(fabs(number), job->attrs->power) : number;
@@ -98,89 +99,66 @@ static void pool_task(void *context, int64_t begin, int64_t end, int32_t worker)
     }
 }
 
-/* ---- The f32 maximum and average, a row of positions at a time ---- */
+/* ---- The f32 maximum and average ---- */
 
-static inline void pool_taps(pool_kind kind, float *restrict row, const float *taps, int64_t count, int64_t stride)
+typedef struct planar_job {
+    const kernel_call *call;
+    planar_pool pool;
+} planar_job;
+
+static void planar_task(void *context, int64_t begin, int64_t end, int32_t worker)
 {
-    for (int64_t i = 0; kind == POOL_MAX && i < count; i++)
-        row[i] = taps[i * stride] > row[i] ? taps[i * stride] : row[i];
-    for (int64_t i = 0; kind != POOL_MAX && i < count; i++)
-        row[i] += taps[i * stride];
+    const planar_job *job = context;
+    job->call->kernels->sampling->pool_planes(&job->pool, begin, end, worker_scratch(job->call, worker));
 }
 
-static void pool_line(pool_kind kind, const window_axis *axis, float *row, const float *line)
+static window_axis axis_from_end(const window *geometry, int32_t place)
 {
-    for (int64_t tap = 0; tap < axis->taps; tap++) {
-        int64_t start = element_under(axis, 0, tap);
-        index_range inside = steps_within(start, axis->stride, axis->positions, 0, axis->elements);
-        if (inside.begin == inside.end)
-            continue;
-        const float *taps = line + (start + inside.begin * axis->stride);
-        /* The common strides are constants, so that their loops vectorize. */
-        if (axis->stride == 1)
-            pool_taps(kind, row + inside.begin, taps, inside.end - inside.begin, 1);
-        else if (axis->stride == 2)
-            pool_taps(kind, row + inside.begin, taps, inside.end - inside.begin, 2);
-        else
-            pool_taps(kind, row + inside.begin, taps, inside.end - inside.begin, axis->stride);
-    }
+    return place <= geometry->rank ? geometry->axes[geometry->rank - place] : (window_axis){1, 1, 1, 1, 1};
 }
 
-/* lines is the patch over every axis but the last. */
-static void pool_row(const pool_job *job, const patch *lines, const float *channel, float *row)
+static bool has_vector_loop(const pool_job *job)
 {
-    pool_kind kind = job->attrs->kind;
-    const window_axis *axis = &job->geometry.axes[job->geometry.rank - 1];
-    for (int64_t i = 0; i < axis->positions; i++)
-        row[i] = kind == POOL_MAX ? -INFINITY : 0;
-    clika_coordinates tap = {.size = job->geometry.rank - 1};
-    for (int64_t i = 0; i < lines->size; i++, coordinates_next(&tap, lines->counts))
-        pool_line(kind, axis, row, channel + lines->first + coordinates_offset(&tap, lines->steps));
-    for (int64_t i = 0; kind == POOL_AVERAGE && i < axis->positions; i++) {
-        double divisor = lines->divisor * (double)averaged_taps(axis, i, job->attrs->averaged);
-        row[i] /= divisor > 0 ? (float)divisor : 1;
-    }
+    window_axis width = axis_from_end(&job->geometry, 1);
+    return job->x->dtype == CLIKA_F32 && job->attrs->kind != POOL_LP && !job->indices && job->geometry.rank <= 3 &&
+           saturating_mul(width.taps - 1, width.dilation) < MAX_POOLED_SPAN;
 }
 
-static void pool_rows_task(void *context, int64_t begin, int64_t end, int32_t worker)
+static void run_vector_loop(const kernel_call *call, const pool_job *job)
 {
-    (void)worker;
-    const pool_job *job = context;
-    float *row = (float *)job->y->data + begin * job->geometry.position_count;
-    for (int64_t channel = begin; channel < end; channel++) {
-        clika_coordinates position = {.size = job->geometry.rank - 1};
-        do {
-            patch lines = patch_at(job, &position);
-            pool_row(job, &lines, (const float *)job->x->data + channel * job->geometry.element_count, row);
-            row += job->y->shape[job->y->rank - 1];
-        } while (coordinates_next(&position, job->y->shape + 2));
-    }
+    enum { ROW_COST = 40 };
+    planar_pool pool = {job->x->data,
+                        job->y->data,
+                        axis_from_end(&job->geometry, 3),
+                        axis_from_end(&job->geometry, 2),
+                        axis_from_end(&job->geometry, 1),
+                        job->attrs->kind == POOL_MAX,
+                        job->attrs->averaged};
+    parallel_for(call, shape_product(job->x->shape, 0, 2) * pool.depth.positions,
+                 pool.height.positions * (ROW_COST + pool.width.elements), planar_task, &(planar_job){call, pool});
 }
 
 /* ---- The operators ---- */
 
 static clika_status pool_run(kernel_call *call)
 {
-    enum { POSITION_COST = 100, ROW_POSITION_COST = 10 };
+    enum { POSITION_COST = 100 };
     const pool_attrs *attrs = call->attrs;
     const tensor *x = call->inputs[0];
     tensor *y = call->outputs[0];
     pool_job job = {attrs, window_of(&attrs->window, x, y, NULL), x, y, kernel_output(call, 1)};
     shape_strides(job.geometry.rank, x->shape + 2, job.element_strides);
-    /* Rows visit every tap, even of a window that is mostly padding. */
-    const window_axis *last = &job.geometry.axes[job.geometry.rank - 1];
-    bool by_rows = x->dtype == CLIKA_F32 && attrs->kind != POOL_LP && !job.indices && last->taps <= last->elements;
-    if (by_rows && call->kernels->traits.tuned && run_planar_pool(call, &job.geometry))
-        return CLIKA_OK;
-    int64_t cost = job.geometry.position_count * (by_rows ? ROW_POSITION_COST : POSITION_COST);
-    parallel_for(call, x->shape[0] * x->shape[1], cost, by_rows ? pool_rows_task : pool_task, &job);
+    if (has_vector_loop(&job))
+        run_vector_loop(call, &job);
+    else
+        parallel_for(call, x->shape[0] * x->shape[1], job.geometry.position_count * POSITION_COST, pool_task, &job);
     return CLIKA_OK;
 }
 
 static scratch_need pool_scratch(const kernel_site *site)
 {
     (void)site;
-    return (scratch_need){.per_worker = extent_of(PLANAR_POOL_SCRATCH_BYTES)};
+    return (scratch_need){.per_worker = extent_of(POOL_SCRATCH_BYTES)};
 }
 
 /* Indices count through the whole output, whether the window or output_shape gave its shape. */

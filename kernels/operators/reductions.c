@@ -99,12 +99,16 @@ static void reduce_strip(const reduction *job, int64_t first_result, int64_t cou
 {
     const axis_group *folded = &job->folded;
     const fold_kind fold = job->how.fold;
+    const float *terms = (const float *)job->input->data + first_term(job, first_result);
+    float *results = (float *)job->output->data + first_result;
+    if (job->how.finish == KEEP_TOTAL && job->terms == folded->length && job->terms <= ROW_BLOCK) {
+        fold_block(job, terms, job->terms, count, results);
+        return;
+    }
+
     double totals[STRIP];
     for (int64_t i = 0; i < count; i++)
         totals[i] = fold_identity(fold);
-
-    const float *terms = (const float *)job->input->data + first_term(job, first_result);
-    float *results = (float *)job->output->data + first_result;
     clika_coordinates position = {.size = folded->rank};
     do {
         const float *line = terms + coordinates_offset(&position, folded->strides);
@@ -182,6 +186,16 @@ static uint64_t finish_integer(const reduction *job, running_total total, bool i
     return result > 0 && result < 0x1p64 ? (uint64_t)result : 0;
 }
 
+static uint64_t sum_of_indices(const tensor *data, int64_t first, int64_t stride, int64_t count)
+{
+    uint64_t sum = 0;
+    for (int64_t i = 0; data->dtype == CLIKA_I32 && i < count; i++)
+        sum += (uint64_t)(int64_t)((const int32_t *)data->data)[first + i * stride];
+    for (int64_t i = 0; data->dtype == CLIKA_I64 && i < count; i++)
+        sum += ((const uint64_t *)data->data)[first + i * stride];
+    return sum;
+}
+
 static running_total fold_terms(const reduction *job, int64_t first, running_total total)
 {
     const axis_group *folded = &job->folded;
@@ -191,6 +205,10 @@ static running_total fold_terms(const reduction *job, int64_t first, running_tot
     clika_coordinates position = {.size = folded->rank};
     do {
         int64_t at = first + coordinates_offset(&position, folded->strides);
+        if (!needs_real && job->how.fold == FOLD_SUM && dtype_in(job->input->dtype, TYPES_INDEX)) {
+            total.integer += sum_of_indices(job->input, at, folded->stride, folded->length);
+            continue;
+        }
         for (int64_t i = 0; i < folded->length; i++, at += folded->stride) {
             if (needs_real)
                 total.real = take_real(job->how.fold, total.real, tensor_number(job->input, at));
@@ -347,6 +365,28 @@ static void set_identities(const cumulative_job *job, int64_t to, int64_t count)
     }
 }
 
+/* A sum along the last axis, whose total stays in a register. */
+static void accumulate_run(const cumulative_job *job, int64_t at, int64_t step)
+{
+    const tensor *data = job->call->inputs[0];
+    void *results = job->call->outputs[0]->data;
+    const bool exclusive = ((const cumulative_attrs *)job->call->attrs)->exclusive;
+    const int64_t end = at + job->lines.length * step;
+    if (data->dtype == CLIKA_F32) {
+        for (float total = 0; at != end; at += step) {
+            float before = total;
+            total += ((const float *)data->data)[at];
+            ((float *)results)[at] = exclusive ? before : total;
+        }
+        return;
+    }
+    for (uint64_t total = 0; at != end; at += step) {
+        uint64_t before = total;
+        total += ((const uint64_t *)data->data)[at];
+        ((uint64_t *)results)[at] = exclusive ? before : total;
+    }
+}
+
 static void accumulate_planes(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     (void)worker;
@@ -357,6 +397,10 @@ static void accumulate_planes(void *context, int64_t begin, int64_t end, int32_t
     const int64_t step = attrs->reverse ? -width : width;
     for (int64_t plane = begin; plane < end; plane++) {
         int64_t at = (plane * length + (attrs->reverse ? length - 1 : 0)) * width;
+        if (width == 1 && !job->multiplies && job->call->inputs[0]->dtype != CLIKA_F64) {
+            accumulate_run(job, at, step);
+            continue;
+        }
         set_identities(job, at, width);
         if (!attrs->exclusive)
             accumulate(job, at, at, at, width);

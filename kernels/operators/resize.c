@@ -157,6 +157,25 @@ static void interpolate_row(const resize_job *job, const clika_coordinates *row,
 
 /* ---- The operator ---- */
 
+/* Nearest, for single floats: items are planes, so that a row costs only its own tap. */
+static void pick_planes_task(void *context, int64_t begin, int64_t end, int32_t worker)
+{
+    (void)worker;
+    const resize_job *job = context;
+    const int32_t down = job->row_axis - 1;
+    const int64_t height = job->y->shape[down];
+    const tap *rows = job->tables[down].taps;
+    float *target = (float *)job->y->data + begin * height * job->along_row.count;
+    clika_coordinates plane = coordinates_at(down, job->y->shape, begin);
+    for (int64_t i = begin; i < end; i++, coordinates_next(&plane, job->y->shape)) {
+        const float *source = job->x->data;
+        for (int32_t axis = 0; axis < down; axis++)
+            source += taps_at(job, axis, plane.at[axis])->offset;
+        for (int64_t row = 0; row < height; row++, target += job->along_row.count)
+            job->call->kernels->sampling->resample_row(target, source + rows[row].offset, &job->along_row);
+    }
+}
+
 static void resize_task(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     const resize_job *job = context;
@@ -202,7 +221,11 @@ static clika_status resize_run(kernel_call *call)
         job.along_row = make_row_taps(call, &job.tables[job.row_axis]);
 
     int64_t row_cost = y->shape[job.row_axis] * job.pixel * job.tables[job.row_axis].group;
-    parallel_for(call, shape_product(y->shape, 0, job.row_axis), row_cost, resize_task, &job);
+    int64_t planes = job.row_axis > 0 ? shape_product(y->shape, 0, job.row_axis - 1) : 0;
+    if (job.along_row.offsets && attrs->mode == INTERPOLATION_NEAREST && planes >= call->workers->count)
+        parallel_for(call, planes, y->shape[job.row_axis - 1] * row_cost / 2, pick_planes_task, &job);
+    else
+        parallel_for(call, shape_product(y->shape, 0, job.row_axis), row_cost, resize_task, &job);
     kernel_report(call, methods[attrs->mode], 0);
     return CLIKA_OK;
 }

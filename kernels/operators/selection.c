@@ -78,8 +78,9 @@ static clika_status non_zero_run(kernel_call *call)
         int64_t size = data->shape[axis];
         for (int64_t i = 0; i < found; i++) {
             int64_t position = rows[i];
-            rows[axis * found + i] = position % size;
-            rows[i] = position / size;
+            /* Many CPUs divide 32 bits several times as fast. */
+            rows[i] = (position | size) <= UINT32_MAX ? (uint32_t)position / (uint32_t)size : position / size;
+            rows[axis * found + i] = position - rows[i] * size;
         }
     }
     call->outputs[0]->shape[1] = found;
@@ -97,12 +98,33 @@ typedef struct top_k_job {
     uint64_t key_mask; /* reverses the order, when the largest come first */
 } top_k_job;
 
+/* Offers a full heap the rest of a line of f32. Most are turned away by one comparison, before they have a key. */
+static void offer_floats(const top_k_job *job, const float *line, int64_t first, const ranking *heap)
+{
+    const int64_t stride = job->view.inner;
+    const float sign = job->key_mask ? 1.0F : -1.0F;
+    float bar = sign * line[heap->items[0].index * stride];
+    for (int64_t i = first; i < job->view.size; i++) {
+        if (sign * line[i * stride] <= bar)
+            continue;
+        uint64_t key;
+        make_sort_keys(CLIKA_F32, line + i * stride, 1, 1, &key);
+        if ((key ^ job->key_mask) < heap->items[0].key)
+            ranking_replace_last(heap, (ranked){key ^ job->key_mask, i});
+        bar = sign * line[heap->items[0].index * stride];
+    }
+}
+
 /* Leaves the best k of a line in the heap, sorted. */
 static void rank_line(const top_k_job *job, const char *line, const ranking *heap)
 {
     const axis_view *view = &job->view;
     uint64_t keys[KEY_BLOCK];
     for (int64_t first = 0; first < view->size; first += KEY_BLOCK) {
+        if (view->dtype == CLIKA_F32 && first >= job->k) {
+            offer_floats(job, (const float *)line, first, heap);
+            break;
+        }
         int64_t count = min_i64(KEY_BLOCK, view->size - first);
         make_sort_keys(view->dtype, line + first * view->inner_bytes, view->inner, count, keys);
         for (int64_t i = 0; i < count; i++) {

@@ -1,4 +1,4 @@
-/* Vector loops that interpolate f32: kernel_set.sampling. */
+/* Vector loops that interpolate or pool f32: kernel_set.sampling. */
 #pragma once
 
 #include "kernels/windows/taps.h"
@@ -25,10 +25,14 @@ typedef struct picture_samples {
 
 enum { MAX_SAMPLED_SIDE = 1 << 15, MAX_PICTURE_SAMPLES = 256 };
 
+struct planar_pool;
+
 typedef struct sampling_routines {
     /* blend_taps, for pixels of several channels. */
     void (*blend_pixels)(float *target, int64_t count, int64_t channels, const float *source, const tap *taps,
                          int64_t group);
     void (*resample_row)(float *target, const float *source, const row_taps *taps);
     void (*sample_picture)(const picture_samples *job);
+    /* Makes planes begin to end - 1 of the output, counted through all its channels and items. */
+    void (*pool_planes)(const struct planar_pool *job, int64_t begin, int64_t end, void *scratch);
 } sampling_routines;

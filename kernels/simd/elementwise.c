@@ -108,6 +108,23 @@ SIMD_INLINE void unary_as(unary_kind kind, const float *x, float *y, int64_t cou
         vec_store_partial(y + i, apply_unary(kind, vec_load_partial(x + i, count - i)), count - i);
 }
 
+/* Where no result is subnormal or infinite, a shorter form gives the same bits. */
+static void exponentials(const float *x, float *y, int64_t count)
+{
+    enum { BLOCK = 8 * VEC_LANES };
+    int64_t i = 0;
+    for (; i + BLOCK <= count; i += BLOCK) {
+        vec largest = vec_zero();
+        for (int64_t at = i; at < i + BLOCK; at += VEC_LANES)
+            largest = vec_select(vec_less(largest, vec_abs(vec_load(x + at))), vec_abs(vec_load(x + at)), largest);
+        if (vec_reduce_max(largest) > 86)
+            break;
+        for (int64_t at = i; at < i + BLOCK; at += VEC_LANES)
+            vec_store(y + at, vec_exp_no_overflow(vec_load(x + at)));
+    }
+    unary_as(UNARY_EXP, x + i, y + i, count - i);
+}
+
 static void unary(unary_kind kind, const float *x, float *y, int64_t count)
 {
     switch (kind) {
@@ -118,7 +135,7 @@ static void unary(unary_kind kind, const float *x, float *y, int64_t count)
         unary_as(UNARY_ERF, x, y, count);
         break;
     case UNARY_EXP:
-        unary_as(UNARY_EXP, x, y, count);
+        exponentials(x, y, count);
         break;
     case UNARY_FLOOR:
         unary_as(UNARY_FLOOR, x, y, count);

@@ -188,7 +188,7 @@ SIMD_INLINE void store_integer(clika_dtype dtype, void *y, int64_t i, uint64_t b
 }
 
 SIMD_INLINE void binary_run(binary_kind kind, clika_dtype dtype, const void *a, bool a_runs, const void *b, bool b_runs,
-                            void *restrict y, int64_t count)
+                            void *y, int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
         if (dtype == CLIKA_F64)

@@ -5,7 +5,7 @@
 #include "spec/base/integers.h"
 
 /* Independent totals, which hide the latency of each step. */
-enum { CHAINS = 4, CHAIN_FLOATS = CHAINS * VEC_LANES };
+enum { CHAINS = 4, CHAIN_FLOATS = CHAINS * VEC_LANES, SHORT_ROW = 6 };
 
 SIMD_INLINE vec join(fold_kind kind, vec a, vec b)
 {
@@ -81,13 +81,32 @@ SIMD_INLINE void fold_columns_as(fold_kind kind, const float *x, int64_t rows, i
     }
 }
 
+/* Rows much shorter than a vector each take a lane. */
+SIMD_INLINE void fold_short_rows_as(fold_kind kind, const float *x, int64_t rows, int64_t stride, int64_t columns,
+                                    float *results)
+{
+    for (int64_t first = 0; first < rows; first += VEC_LANES) {
+        vec total = vec_splat(fold_identity(kind));
+        for (int64_t column = 0; column < columns; column++) {
+            vec terms = vec_zero();
+            UNROLLED
+            for (int64_t lane = 0; lane < VEC_LANES; lane++)
+                terms[lane] = x[min_i64(first + lane, rows - 1) * stride + column];
+            total = take(kind, total, terms);
+        }
+        vec_store_lanes(results + first, total, rows - first);
+    }
+}
+
 /* The direction is a constant here, as is the kind. */
 SIMD_INLINE void fold_as(fold_kind kind, bool along_rows, const float *x, int64_t rows, int64_t stride, int64_t columns,
                          float *results)
 {
     if (!along_rows)
         fold_columns_as(kind, x, rows, stride, columns, results);
-    for (int64_t row = 0; along_rows && row < rows; row++)
+    else if (columns <= SHORT_ROW)
+        fold_short_rows_as(kind, x, rows, stride, columns, results);
+    for (int64_t row = 0; along_rows && columns > SHORT_ROW && row < rows; row++)
         results[row] = fold_run_as(kind, x + row * stride, columns);
 }
 

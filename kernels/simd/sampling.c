@@ -1,5 +1,5 @@
 #include "kernels/routines/sampling_routines.h"
-#include "kernels/simd/vector.h"
+#include "kernels/simd/pools.h"
 #include "spec/base/integers.h"
 
 /* Lane by lane: the gather instructions are slower on many CPUs. */
@@ -87,15 +87,28 @@ SIMD_INLINE vec resample_lanes(const float *source, const row_taps *taps, int64_
     return sum;
 }
 
-static void resample_row(float *target, const float *source, const row_taps *given)
+SIMD_INLINE void resample_as(int64_t group, bool copies, float *target, const float *source, const row_taps *given)
 {
-    const row_taps taps = *given;
+    row_taps taps = *given;
+    taps.group = group;
+    taps.weights = copies ? NULL : taps.weights;
     const int32_t *last_offsets = taps.offsets + (taps.group - 1) * taps.stride + VEC_LANES - 1;
     for (int64_t i = 0; i < taps.count; i += VEC_LANES) {
         vec sum = last_offsets[i] - taps.offsets[i] < VEC_LANES ? resample_lanes(source, &taps, i, true)
                                                                 : resample_lanes(source, &taps, i, false);
         vec_store_lanes(target + i, sum, taps.count - i);
     }
+}
+
+/* The common counts are constants, so that their loops unroll. */
+static void resample_row(float *target, const float *source, const row_taps *taps)
+{
+    if (!taps->weights)
+        resample_as(1, true, target, source, taps);
+    else if (taps->group == 2)
+        resample_as(2, false, target, source, taps);
+    else
+        resample_as(taps->group, false, target, source, taps);
 }
 
 /* ---- GridSample ---- */
@@ -173,4 +186,4 @@ static void sample_picture(const picture_samples *job)
     }
 }
 
-const sampling_routines SIMD_NAME(sampling) = {blend_pixels, resample_row, sample_picture};
+const sampling_routines SIMD_NAME(sampling) = {blend_pixels, resample_row, sample_picture, SIMD_NAME(pool_planes)};

@@ -33,4 +33,41 @@ static void transpose_4_bytes(char *target, int64_t target_stride, const char *s
     }
 }
 
-const transpose_routines SIMD_NAME(transpose) = {VEC_LANES, transpose_4_bytes};
+/* ---- The colours of a picture. The compiler vectorizes these loops, as their size is a constant. ---- */
+
+SIMD_INLINE void split_as(int64_t size, char *restrict first, char *restrict second, char *restrict third,
+                          const char *restrict pixels, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        memcpy(first + i * size, pixels + 3 * i * size, (size_t)size);
+        memcpy(second + i * size, pixels + (3 * i + 1) * size, (size_t)size);
+        memcpy(third + i * size, pixels + (3 * i + 2) * size, (size_t)size);
+    }
+}
+
+static void split_colours(int64_t size, char *planes, int64_t plane_stride, const char *pixels, int64_t count)
+{
+    if (size == 1)
+        split_as(1, planes, planes + plane_stride, planes + 2 * plane_stride, pixels, count);
+    else
+        split_as(4, planes, planes + plane_stride, planes + 2 * plane_stride, pixels, count);
+}
+
+SIMD_INLINE void join_as(int64_t size, char *restrict pixels, const char *planes, int64_t plane_stride, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        UNROLLED
+        for (int64_t colour = 0; colour < 3; colour++)
+            memcpy(pixels + (3 * i + colour) * size, planes + colour * plane_stride + i * size, (size_t)size);
+    }
+}
+
+static void join_colours(int64_t size, char *pixels, const char *planes, int64_t plane_stride, int64_t count)
+{
+    if (size == 1)
+        join_as(1, pixels, planes, plane_stride, count);
+    else
+        join_as(4, pixels, planes, plane_stride, count);
+}
+
+const transpose_routines SIMD_NAME(transpose) = {VEC_LANES, transpose_4_bytes, split_colours, join_colours};

@@ -1,10 +1,15 @@
-/* MaxPool and AveragePool of f32 with the channels first, on the tuned kernels. */
+/* What sampling_routines.pool_planes works on. */
 #pragma once
 
-#include "kernels/kernel.h"
-#include "spec/operators/pooling.h"
+#include "spec/operators/window.h"
 
-enum { PLANAR_POOL_SCRATCH_BYTES = 24 << 10 };
+/* MaxPool or AveragePool with the channels first. Along the width, a window spans at most MAX_POOLED_SPAN. */
+typedef struct planar_pool {
+    const float *x;
+    float *y;
+    window_axis depth, height, width;
+    bool largest;
+    averaged_span averaged;
+} planar_pool;
 
-/* False, having done nothing, for more than three axes or for rows that do not fit the scratch. */
-bool run_planar_pool(const kernel_call *call, const window *geometry);
+enum { MAX_POOLED_SPAN = 2016, POOL_BAND_FLOATS = 2048, POOL_SCRATCH_BYTES = 3 * POOL_BAND_FLOATS * sizeof(float) };

@@ -86,8 +86,9 @@ static extent mod_combine(const void *attrs, const extent *operands, int32_t cou
 }
 
 #define ALIGNED ATTRS(binary_attrs, binary_read)
-#define ORDERED .shape = broadcast_rule, .widen = WIDEN_HALVES, .flags = OP_ELEMENTWISE
-#define COMMUTATIVE .shape = broadcast_rule, .widen = WIDEN_HALVES, .flags = OP_ELEMENTWISE | OP_COMMUTATIVE
+#define ORDERED .shape = broadcast_rule, .widen = WIDEN_HALVES, .flags = OP_ELEMENTWISE | OP_IN_PLACE
+#define COMMUTATIVE \
+    .shape = broadcast_rule, .widen = WIDEN_HALVES, .flags = OP_ELEMENTWISE | OP_IN_PLACE | OP_COMMUTATIVE
 
 /* Max, Mean, Min and Sum expand into nodes of two inputs. */
 const op_schema arithmetic_schemas[] = {

@@ -55,8 +55,9 @@ static void only_some_pools_run_channels_last(void **state)
 {
     need_tuned_kernels();
     rule_example pool =
-        example_of("channels-last-pool", "input x: f32[1,4,3,3]; y = MaxPool<kernel_shape=[2, 2]>(x); output y");
-    assert_miss(pool, "the pool is of neither f32 nor u8", "f32", "f64");
+        example_of("channels-last-pool", "input x: u8[1,4,3,3]; y = MaxPool<kernel_shape=[2, 2]>(x); output y");
+    assert_miss(pool, "the pool is of neither f32 nor u8", "u8", "f64");
+    assert_miss(pool, "f32 pools as fast with the channels first, where they are", "u8", "f32");
     assert_miss(pool, "the pool is over neither one nor two axes", "3,3]", "3,3,3]", "2, 2]", "2, 2, 2]");
     assert_miss(pool, "too few channels to pay for two Transposes", "[1,4,", "[1,3,");
     assert_miss_untuned(pool, "these kernels have no channels-last pool");

@@ -51,8 +51,13 @@ static void check_pool(const plain_window *sliding, reduction kind, int channels
         for (int64_t position = 0; position < shape_product(sliding->output, 0, sliding->rank); position++)
             *result++ = (float)pool_position(sliding, kind, x, position);
     }
-    assert_computes_tensors(
-        text("input x: %s; y = %s%s>(x); output y", shape, openings[kind], window_attributes(sliding)), input, y, 1e-5);
+    const char *pool = text("%s%s>", openings[kind], window_attributes(sliding));
+    assert_computes_tensors(text("input x: %s; y = %s(x); output y", shape, pool), input, y, 1e-5);
+    /* After a convolution, which here changes nothing, the channels are last. */
+    const char *ones = text("f32[%d, 1, 1%s]{1}", channels, sliding->rank == 2 ? ", 1" : "");
+    if (sliding->rank <= 2)
+        assert_computes_tensors(
+            text("input x: %s; y = %s(Conv<group=%d>(x, %s)); output y", shape, pool, channels, ones), input, y, 1e-5);
 }
 
 static void random_windows_follow_the_definition(void **state)

@@ -142,9 +142,18 @@ static void microsoft_forms_decode_compute_and_encode(void **state)
                     "f32[1,2]{255, 10}", "f32[1,1]{149.5}");
 }
 
+/* The value is ONNX Runtime's: 40 over all four taps, where AveragePool would divide by one. */
+static void a_quantized_average_counts_what_ceil_mode_adds(void **state)
+{
+    assert_computes("input x: u8[1,1,3,3]; y = com.microsoft.QLinearAveragePool<kernel_shape=[2, 2], strides=[2, 2], "
+                    "ceil_mode=1, count_include_pad=1>(x, 1.0, u8[]{0}, 1.0, u8[]{0}); output y",
+                    "u8[1,1,3,3]{40}", "u8[1,1,2,2]{40, 20, 20, 10}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_quantized_average_counts_what_ceil_mode_adds),
         cmocka_unit_test(quantizing_rounds_to_even_and_saturates),
         cmocka_unit_test(scales_follow_an_axis_or_blocks),
         cmocka_unit_test(a_dynamic_range_includes_zero),

@@ -74,9 +74,19 @@ static void unique_keeps_slices_in_order_of_appearance(void **state)
     assert_computes(model, "i32[2,0]{}", "i32[2,0]{}; i64[0]{}");
 }
 
+static void top_k_passes_over_nothing_that_belongs(void **state)
+{
+    const char *model = "input x: f32[700], z: f32[5]; v, at = TopK<largest=%d>(Concat<axis=0>(x, z), [3]); output at";
+    const char *inputs = "f32[700]{2}; f32[5]{2, 1, nan, 3, -inf}";
+    assert_computes(text(model, 1), inputs, "i64[3]{702, 703, 0}");
+    assert_computes(text(model, 0), inputs, "i64[3]{704, 701, 0}");
+    assert_computes(text(model, 0), "f32[700]{nan}; f32[5]{nan, 7, nan, nan, nan}", "i64[3]{701, 0, 1}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(top_k_passes_over_nothing_that_belongs),
         cmocka_unit_test(compress_stops_at_the_shorter_of_axis_and_condition),
         cmocka_unit_test(non_zero_counts_nan_but_not_negative_zero),
         cmocka_unit_test(non_zero_of_a_scalar_has_no_rows),
