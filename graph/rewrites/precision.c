@@ -62,13 +62,29 @@ static bool comes_from(value *result, const node *product, int steps_left)
     return false;
 }
 
+/* Attention may still be spelled out, and then be fused only in the specialized program. NULL for other nodes. */
+static value *attended_values(const node *op)
+{
+    enum { MAX_STEPS = 4 };
+    if (node_is(op, "clika.Attention"))
+        return op->inputs[ATTENTION_VALUE];
+    const node *before = node_is(op, "MatMul") ? op : NULL;
+    for (int step = 0; before && before->input_count > 0 && before->inputs[0] && step < MAX_STEPS; step++) {
+        before = value_resolve(before->inputs[0])->producer;
+        if (node_is(before, "Softmax"))
+            return op->inputs[1];
+    }
+    return NULL;
+}
+
 static bool makes_attention_values(const node *product)
 {
-    enum { MAX_DISTANCE = 128, MAX_STEPS = 8 };
-    const node *op = product;
+    enum { MAX_DISTANCE = 256, MAX_STEPS = 10 };
+    const node *op = product->next;
     for (int distance = 0; op && distance < MAX_DISTANCE; distance++, op = op->next) {
-        if (node_is(op, "clika.Attention"))
-            return comes_from(op->inputs[ATTENTION_VALUE], product, MAX_STEPS);
+        value *values = attended_values(op);
+        if (values)
+            return comes_from(values, product, MAX_STEPS);
     }
     return false;
 }

@@ -112,6 +112,10 @@ static void narrow_block(const blocking *plan, index_range rows, index_range dep
     int64_t row_bytes = (depth.end - depth.begin) * step_bytes;
     int64_t first_tap = begin / p->depth;
     bool ends_inside_step = end % step_depth != 0;
+    if (!table && begin == 0 && end == p->a_stride && !ends_inside_step) {
+        plan->format->narrow_row(p->a + rows.begin * p->a_stride, (rows.end - rows.begin) * p->a_stride, to);
+        return;
+    }
     for (int64_t row = rows.begin; row < rows.end; row++, to += row_bytes) {
         if (ends_inside_step)
             memset(to + row_bytes - step_bytes, 0, (size_t)step_bytes);

@@ -7,6 +7,16 @@
 #include "kernels/routines/block_codes.h"
 #include "spec/operators/integer_products.h"
 
+static void mix_four(float *x, int stride)
+{
+    float sums[] = {x[0] + x[stride], x[2 * stride] + x[3 * stride]};
+    float differences[] = {x[0] - x[stride], x[2 * stride] - x[3 * stride]};
+    x[0] = sums[0] + sums[1];
+    x[stride] = differences[0] + differences[1];
+    x[2 * stride] = sums[0] - sums[1];
+    x[3 * stride] = differences[0] - differences[1];
+}
+
 static void unpack_block(const uint32_t *units, int64_t width, float numbers[BYTE_BLOCK])
 {
     float scale;
@@ -18,6 +28,10 @@ static void unpack_block(const uint32_t *units, int64_t width, float numbers[BYT
         for (int i = 0; i < BLOCK_QUADS; i++)
             numbers[byte * BLOCK_QUADS + i] = (float)((int32_t)(quads[i] >> 8 * byte & 0xffU) - BYTE_BIAS) * scale;
     }
+    for (int k = 0; k < BYTE_BLOCK; k += 4)
+        mix_four(numbers + k, 1);
+    for (int k = 0; k < BLOCK_QUADS; k++)
+        mix_four(numbers + k, BLOCK_QUADS);
 }
 
 /* A row of the table is a column of one panel. */

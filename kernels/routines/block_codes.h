@@ -3,7 +3,11 @@
  * Without VNNI, x86 multiplies bytes fastest if it may keep the sums in 16 bits. The scales are chosen so that it may:
  *   - vpmaddubsw saturates the sum of two products, so two codes of a that meet there come to 128 at most;
  *   - half a block shares one 16-bit sum, which by Cauchy and Schwarz is no more than the product of the two norms.
- * Every instruction set rounds in this way, so all are equally accurate. */
+ * Every instruction set rounds in this way, so all are equally accurate.
+ *
+ * With 8-bit weights, both factors are first mixed by a Hadamard matrix of order 16, which spreads an outlier over many
+ * codes and multiplies each sum by 16. It is two of order 4: over each four terms in a row, and over each quad. The
+ * weights' scales are 16 times smaller for it, so mixing once more gives the weights back. */
 #pragma once
 
 #include "kernels/routines/gemm_kernels.h"

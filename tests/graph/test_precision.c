@@ -98,6 +98,10 @@ static void attended_values_keep_8_bits(void **state)
         "const wv = f32[128,128]{random}\n"
         "y = Attention<q_num_heads=2, kv_num_heads=2>(MatMul(x, wq), MatMul(x, wk), MatMul(x, wv)); output y";
     assert_bits_per_weight(model, CLIKA_PRECISION_INT4, 128 * 128, 4.5 + 4.5 + 8.5);
+    const char *spelled = "input x: f32[n,128], scores: f32[n,n]; const wv = f32[128,128]{random}\n"
+                          "y = MatMul(%s(scores), MatMul(x, wv)); output y";
+    assert_bits_per_weight(text(spelled, "Softmax"), CLIKA_PRECISION_INT4, 128 * 128, 8.5);
+    assert_bits_per_weight(text(spelled, "Relu"), CLIKA_PRECISION_INT4, 128 * 128, 4.5);
 }
 
 static const char *low_bit_product(int bits, int level, const char *zeros)

@@ -106,6 +106,18 @@ static void rows_that_equal_the_weights_overflow_nothing(void **state)
         }
     }
     p.weights = p.a;
+    /* The kernel's own mixing turns these back into the patterns. */
+    problem premixed = random_problem(p.rows, p.columns, p.depth);
+    for (int64_t at = 0; at < p.rows * p.depth; at++) {
+        const int64_t mixed_bits = 0x33;
+        premixed.a[at] = 0;
+        for (int64_t k = 0; k <= mixed_bits; k++) {
+            if ((k & ~mixed_bits) == 0)
+                premixed.a[at] += p.a[(at & ~mixed_bits) | k] * (__builtin_parityll((uint64_t)(at & k)) ? -1.0F : 1.0F);
+        }
+    }
+    premixed.weights = premixed.a;
+    assert_near(premixed, WEIGHTS_BYTE_BLOCKS, 0.03);
     assert_near(p, WEIGHTS_BYTE_BLOCKS, 0.03);
     assert_near(p, WEIGHTS_NIBBLE_BLOCKS, 0.1);
 }

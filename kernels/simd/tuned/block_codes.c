@@ -17,17 +17,103 @@ SIMD_INLINE vec_u32 join_bytes(vec first, vec second, vec third, vec fourth)
     return low | ((vec_u32)third & 0xffU) << 16 | (vec_u32)fourth << 24;
 }
 
-/* ---- Rows ---- */
+/* What turns numbers into codes. It keeps a NaN. */
+SIMD_INLINE vec factor_of(vec scale)
+{
+    vec_mask vanishes = vec_less(vec_abs(scale), vec_splat(LEAST_MAGNITUDE));
+    return vec_select(vanishes, vec_zero(), 1 / vec_select(vanishes, vec_splat(1), scale));
+}
+
+/* Widens a scale until the norms fit. The squares are those of each half's codes. */
+SIMD_INLINE vec limit_norms(vec scale, vec first_squares, vec second_squares)
+{
+    vec excess = vec_sqrt(vec_max(first_squares, second_squares)) * (1.0F / MAX_HALF_BLOCK_NORM);
+    vec nan_or_zero = (first_squares + second_squares) * 0;
+    return scale * vec_max(vec_splat(1), excess) + nan_or_zero;
+}
+
+SIMD_INLINE void mix_four(vec *x, int stride)
+{
+    vec sums[] = {x[0] + x[stride], x[2 * stride] + x[3 * stride]};
+    vec differences[] = {x[0] - x[stride], x[2 * stride] - x[3 * stride]};
+    x[0] = sums[0] + sums[1];
+    x[stride] = differences[0] + differences[1];
+    x[2 * stride] = sums[0] - sums[1];
+    x[3 * stride] = differences[0] - differences[1];
+}
+
+/* ---- Rows: up to VEC_LANES blocks go together, so that what is worked out for each has a lane ---- */
+
+/* Lane i of the result stands for all the lanes of vector i, or is 0 from count on. */
+SIMD_INLINE vec reduce_each(const vec *vectors, int64_t count, bool takes_max)
+{
+    vec lanes[VEC_LANES];
+    UNROLLED
+    for (int i = 0; i < VEC_LANES; i++)
+        lanes[i] = i < count ? vectors[i] : vec_zero();
+    vec_transpose(lanes);
+    UNROLLED
+    for (int half = VEC_LANES / 2; half > 0; half /= 2) {
+        UNROLLED
+        for (int i = 0; i < half; i++)
+            lanes[i] = takes_max ? vec_max(lanes[i], lanes[i + half]) : vec_add(lanes[i], lanes[i + half]);
+    }
+    return lanes[0];
+}
+
+static vec max_of_each(const vec *vectors, int64_t count)
+{
+    return reduce_each(vectors, count, true);
+}
+
+static vec sum_of_each(const vec *vectors, int64_t count)
+{
+    return reduce_each(vectors, count, false);
+}
+
+/* Garbage where x is NaN. */
+SIMD_INLINE vec_i32 whole_numbers(vec x)
+{
+    return (vec_i32)((vec_u32)(x + ROUNDER) - (vec_u32)vec_splat(ROUNDER));
+}
 
 /* A sum for each half of the lanes' bytes. */
-SIMD_INLINE sum_start start_of(int32_t first_sum, int32_t second_sum, int32_t bias)
+SIMD_INLINE sum_start start_of(int32_t first_sum, int32_t second_sum, uint32_t bias)
 {
-    uint32_t first = (uint32_t)(-bias * first_sum);
-    uint32_t second = (uint32_t)(-bias * second_sum);
+    uint32_t first = -bias * (uint32_t)first_sum;
+    uint32_t second = -bias * (uint32_t)second_sum;
     return (sum_start){first + second, (first & 0xffffU) | second << 16};
 }
 
-SIMD_INLINE float largest_pair(const float *x)
+/* Sums and differences of the lanes that lie this far apart. */
+SIMD_INLINE vec mix_lanes(vec x, int distance)
+{
+    vec partners;
+    vec signs;
+    UNROLLED
+    for (int i = 0; i < VEC_LANES; i++) {
+        partners[i] = x[i ^ distance];
+        signs[i] = i & distance ? -1 : 1;
+    }
+    return vec_fma(x, signs, partners);
+}
+
+SIMD_INLINE void mix_block(const float *x, float *mixed)
+{
+    UNROLLED
+    for (int i = 0; i < BLOCK_QUADS; i += VEC_LANES) {
+        vec terms[QUAD];
+        UNROLLED
+        for (int j = 0; j < QUAD; j++)
+            terms[j] = mix_lanes(mix_lanes(vec_load(x + i + j * BLOCK_QUADS), 1), 2);
+        mix_four(terms, 1);
+        UNROLLED
+        for (int j = 0; j < QUAD; j++)
+            vec_store(mixed + i + j * BLOCK_QUADS, terms[j]);
+    }
+}
+
+SIMD_INLINE vec largest_pairs(const float *x)
 {
     vec largest = vec_zero();
     UNROLLED
@@ -36,10 +122,10 @@ SIMD_INLINE float largest_pair(const float *x)
         vec second = vec_abs(vec_load(x + i + 2 * BLOCK_QUADS)) + vec_abs(vec_load(x + i + 3 * BLOCK_QUADS));
         largest = i == 0 ? vec_max(first, second) : vec_max(largest, vec_max(first, second));
     }
-    return vec_reduce_max(largest);
+    return largest;
 }
 
-SIMD_INLINE float squares_of_half(const float *x, float factor)
+SIMD_INLINE vec squares_of_half(const float *x, float factor)
 {
     vec squares = vec_zero();
     UNROLLED
@@ -47,13 +133,15 @@ SIMD_INLINE float squares_of_half(const float *x, float factor)
         vec scaled = vec_load(x + i) * factor;
         squares = vec_fma(scaled, scaled, squares);
     }
-    return vec_reduce_sum(squares);
+    return squares;
 }
 
-SIMD_INLINE void round_block(const float *x, float factor, byte_step *step)
+/* The norms keep each half's sum of codes well within this, so one float holds both exactly. */
+enum { SUM_BITS = 12, SUM_RANGE = 1 << SUM_BITS };
+
+/* Returns those two sums, spread over the lanes. */
+SIMD_INLINE vec round_block(const float *x, float factor, float *quads)
 {
-    /* The norms keep each half's sum within this, so one float holds both exactly. */
-    enum { SUM_BITS = 12, SUM_RANGE = 1 << SUM_BITS };
     vec sums = vec_zero();
     UNROLLED
     for (int i = 0; i < BLOCK_QUADS; i += VEC_LANES) {
@@ -61,83 +149,102 @@ SIMD_INLINE void round_block(const float *x, float factor, byte_step *step)
         UNROLLED
         for (int j = 0; j < QUAD; j++)
             codes[j] = vec_fma(vec_load(x + i + j * BLOCK_QUADS), vec_splat(factor), vec_splat(ROUNDER));
-        vec_store(step->quads + i, (vec)join_bytes(codes[0], codes[1], codes[2], codes[3]));
+        vec_store(quads + i, (vec)join_bytes(codes[0], codes[1], codes[2], codes[3]));
         vec first = codes[0] - 2 * ROUNDER + codes[1];
         vec second = codes[2] - 2 * ROUNDER + codes[3];
         sums += vec_fma(second, vec_splat(SUM_RANGE), first);
     }
-    float sum = vec_reduce_sum(sums);
-    int32_t both = isnan(sum) ? 0 : (int32_t)sum;
-    int32_t second_sum = (both + SUM_RANGE / 2) >> SUM_BITS;
-    step->start = start_of(both - second_sum * SUM_RANGE, second_sum, BYTE_BIAS);
+    return sums;
 }
 
-/* Each stage is a long chain of steps, so it goes over all blocks, which then overlap. */
-static void round_blocks(const float *x, int64_t count, byte_step *steps)
+static void round_blocks(const float *given, int64_t count, void *to)
 {
-    for (int64_t i = 0; i < count; i++)
-        steps[i].scale = largest_pair(x + i * BYTE_BLOCK) * (1.0F / MAX_BYTE_CODE);
+    _Alignas(vec) float x[VEC_LANES * BYTE_BLOCK];
+    byte_step *steps = to;
+    vec first[VEC_LANES];
+    vec second[VEC_LANES];
     for (int64_t i = 0; i < count; i++) {
-        float scale = steps[i].scale;
-        float factor = 1 / (scale < LEAST_MAGNITUDE ? LEAST_MAGNITUDE : scale);
-        float first = squares_of_half(x + i * BYTE_BLOCK, factor);
-        float second = squares_of_half(x + i * BYTE_BLOCK + BYTE_BLOCK / 2, factor);
-        float excess = sqrtf(first > second ? first : second) * (1.0F / MAX_HALF_BLOCK_NORM);
-        steps[i].scale = isnan(first + second) ? NAN : scale * (excess > 1 ? excess : 1);
+        mix_block(given + i * BYTE_BLOCK, x + i * BYTE_BLOCK);
+        first[i] = largest_pairs(x + i * BYTE_BLOCK);
     }
+    vec scales = max_of_each(first, count) * (1.0F / MAX_BYTE_CODE);
+
+    float factors[VEC_LANES];
+    vec_store(factors, factor_of(scales));
     for (int64_t i = 0; i < count; i++) {
-        float scale = steps[i].scale;
-        round_block(x + i * BYTE_BLOCK, scale < LEAST_MAGNITUDE ? 0 : 1 / scale, &steps[i]);
+        first[i] = squares_of_half(x + i * BYTE_BLOCK, factors[i]);
+        second[i] = squares_of_half(x + i * BYTE_BLOCK + BYTE_BLOCK / 2, factors[i]);
+    }
+    scales = limit_norms(scales, sum_of_each(first, count), sum_of_each(second, count));
+
+    vec_store(factors, factor_of(scales));
+    for (int64_t i = 0; i < count; i++)
+        first[i] = round_block(x + i * BYTE_BLOCK, factors[i], steps[i].quads);
+    vec sums = sum_of_each(first, count);
+    vec_i32 second_sums = whole_numbers(sums * (1.0F / SUM_RANGE));
+    vec_i32 first_sums = whole_numbers(sums - vec_from_integers(second_sums) * SUM_RANGE);
+    for (int64_t i = 0; i < count; i++) {
+        steps[i].scale = scales[i];
+        steps[i].start = start_of(first_sums[i], second_sums[i], BYTE_BIAS);
+    }
+}
+
+static void round_groups(const float *x, int64_t count, void *to)
+{
+    nibble_step *steps = to;
+    vec partial[VEC_LANES];
+    for (int64_t i = 0; i < count; i++) {
+        partial[i] = vec_abs(vec_load(x + i * NIBBLE_GROUP));
+        UNROLLED
+        for (int k = VEC_LANES; k < NIBBLE_GROUP; k += VEC_LANES)
+            partial[i] = vec_max(partial[i], vec_abs(vec_load(x + i * NIBBLE_GROUP + k)));
+    }
+    vec scales = max_of_each(partial, count) * (1.0F / MAX_BYTE_CODE);
+
+    float factors[VEC_LANES];
+    vec_store(factors, factor_of(scales));
+    for (int64_t i = 0; i < count; i++) {
+        partial[i] = vec_zero();
+        UNROLLED
+        for (int k = 0; k < NIBBLE_GROUP; k += VEC_LANES) {
+            vec codes = vec_fma(vec_load(x + i * NIBBLE_GROUP + k), vec_splat(factors[i]), vec_splat(ROUNDER));
+            vec_store_bytes((uint8_t *)steps[i].quads + k, codes);
+            partial[i] += codes - ROUNDER;
+        }
+    }
+    vec sums = sum_of_each(partial, count);
+    scales += sums * 0; /* the maximum may have missed a NaN */
+    vec totals = sums * scales;
+    vec_i32 whole_sums = whole_numbers(sums);
+    for (int64_t i = 0; i < count; i++) {
+        steps[i].scale = scales[i];
+        steps[i].total = totals[i];
+        steps[i].start = start_of(whole_sums[i], 0, NIBBLE_BIAS);
+    }
+}
+
+SIMD_INLINE void round_row(const float *from, int64_t count, float *to, weight_format format,
+                           void (*round_steps)(const float *x, int64_t count, void *to))
+{
+    const weight_layout *layout = layout_of_weights(format);
+    int64_t whole = count / layout->step_depth;
+    for (int64_t i = 0; i < whole; i += VEC_LANES)
+        round_steps(from + i * layout->step_depth, min_i64(VEC_LANES, whole - i), to + i * layout->step_units);
+    if (count % layout->step_depth) {
+        float padded[BYTE_BLOCK] = {0};
+        memcpy(padded, from + whole * layout->step_depth, (size_t)(count % layout->step_depth) * sizeof(float));
+        round_steps(padded, 1, to + whole * layout->step_units);
     }
 }
 
 void SIMD_NAME(round_row_for_bytes)(const float *from, int64_t count, void *to)
 {
-    int64_t whole = count / BYTE_BLOCK;
-    round_blocks(from, whole, to);
-    if (count % BYTE_BLOCK) {
-        float padded[BYTE_BLOCK] = {0};
-        memcpy(padded, from + whole * BYTE_BLOCK, (size_t)(count % BYTE_BLOCK) * sizeof(float));
-        round_blocks(padded, 1, (byte_step *)to + whole);
-    }
-}
-
-static void round_groups(const float *x, int64_t count, nibble_step *steps)
-{
-    for (int64_t i = 0; i < count; i++) {
-        vec largest = vec_abs(vec_load(x + i * NIBBLE_GROUP));
-        UNROLLED
-        for (int k = VEC_LANES; k < NIBBLE_GROUP; k += VEC_LANES)
-            largest = vec_max(largest, vec_abs(vec_load(x + i * NIBBLE_GROUP + k)));
-        steps[i].scale = vec_reduce_max(largest) * (1.0F / MAX_BYTE_CODE);
-    }
-    for (nibble_step *step = steps; step < steps + count; step++, x += NIBBLE_GROUP) {
-        vec factor = vec_splat(step->scale < LEAST_MAGNITUDE ? 0 : 1 / step->scale);
-        vec sums = vec_zero();
-        UNROLLED
-        for (int k = 0; k < NIBBLE_GROUP; k += VEC_LANES) {
-            vec codes = vec_fma(vec_load(x + k), factor, vec_splat(ROUNDER));
-            vec_store_bytes((uint8_t *)step->quads + k, codes);
-            sums += codes - ROUNDER;
-        }
-        float sum = vec_reduce_sum(sums);
-        /* vec_max may have missed a NaN, and with it other numbers. */
-        bool finite = fabsf(sum) <= NIBBLE_GROUP * MAX_BYTE_CODE;
-        step->scale = finite ? step->scale : NAN;
-        step->total = sum * step->scale;
-        step->start = start_of(finite ? (int32_t)sum : 0, 0, NIBBLE_BIAS);
-    }
+    round_row(from, count, to, WEIGHTS_BYTE_BLOCKS, round_blocks);
 }
 
 void SIMD_NAME(round_row_for_nibbles)(const float *from, int64_t count, void *to)
 {
-    int64_t whole = count / NIBBLE_GROUP;
-    round_groups(from, whole, to);
-    if (count % NIBBLE_GROUP) {
-        float padded[NIBBLE_GROUP] = {0};
-        memcpy(padded, from + whole * NIBBLE_GROUP, (size_t)(count % NIBBLE_GROUP) * sizeof(float));
-        round_groups(padded, 1, (nibble_step *)to + whole);
-    }
+    round_row(from, count, to, WEIGHTS_NIBBLE_BLOCKS, round_groups);
 }
 
 /* ---- Weights: each lane is a column ---- */
@@ -146,11 +253,6 @@ SIMD_INLINE void load_block(const float *rows, int64_t depth, int64_t width, vec
 {
     for (int64_t k = 0; k < BYTE_BLOCK; k++)
         block[k] = k < depth ? vec_load(rows + k * width) : vec_zero();
-}
-
-SIMD_INLINE vec factor_of(vec scale)
-{
-    return vec_select(vec_less(vec_abs(scale), vec_splat(LEAST_MAGNITUDE)), vec_zero(), 1 / scale);
 }
 
 SIMD_INLINE vec byte_scale(const vec *block)
@@ -167,9 +269,7 @@ SIMD_INLINE vec byte_scale(const vec *block)
         first = vec_fma(scaled[0], scaled[0], first);
         second = vec_fma(scaled[1], scaled[1], second);
     }
-    vec excess = vec_sqrt(vec_max(first, second)) / MAX_HALF_BLOCK_NORM;
-    vec nan_or_zero = (first + second) * 0;
-    return scale * vec_max(vec_splat(1), excess) + nan_or_zero;
+    return limit_norms(scale, first, second);
 }
 
 void SIMD_NAME(pack_byte_blocks)(weight_format format, const float *rows, int64_t depth, int64_t width, void *to)
@@ -179,9 +279,13 @@ void SIMD_NAME(pack_byte_blocks)(weight_format format, const float *rows, int64_
     for (int64_t j = 0; j < width; j += VEC_LANES) {
         vec block[BYTE_BLOCK];
         load_block(rows + j, depth, width, block);
+        for (int k = 0; k < BYTE_BLOCK; k += 4)
+            mix_four(block + k, 1);
+        for (int k = 0; k < BLOCK_QUADS; k++)
+            mix_four(block + k, BLOCK_QUADS);
         vec scale = byte_scale(block);
         vec factor = factor_of(scale);
-        vec_store(units + j, scale);
+        vec_store(units + j, scale / 16);
         for (int i = 0; i < BLOCK_QUADS; i++) {
             vec codes[QUAD];
             UNROLLED

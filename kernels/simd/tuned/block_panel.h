@@ -6,6 +6,8 @@
 #include "kernels/simd/tuned/quads.h"
 #include "kernels/simd/tuned/tile.h"
 
+enum { NIBBLE_QUADS = NIBBLE_GROUP / QUAD };
+
 typedef struct block_sums {
     vec_u32 at[TILE_ROWS][TILE_VECTORS];
 } block_sums;
@@ -14,18 +16,19 @@ typedef struct block_sums {
 typedef struct block_walk {
     const float *a, *b;
     int64_t a_stride, b_stride;
-    uintptr_t upcoming, bytes_per_unit;
+    uintptr_t upcoming, bytes_per_quad;
 } block_walk;
 
-SIMD_INLINE void look_ahead(const tile *t, block_walk *walk)
+SIMD_INLINE void look_ahead(const tile *t, block_walk *walk, unsigned quads)
 {
     /* A taller tile takes long enough over a row of units that half of its lines are enough. */
-    int lines = (t->vectors * (int)sizeof(vec) + CACHE_LINE - 1) / CACHE_LINE;
-    int count = t->rows > 3 && lines > 1 ? lines / 2 : lines;
+    unsigned lines = (unsigned)(t->vectors * VEC_LANES * QUAD + CACHE_LINE - 1) / CACHE_LINE;
+    unsigned count = t->rows > 3 && lines > 1 ? lines / 2 : lines;
+    uintptr_t bytes = walk->bytes_per_quad * quads;
     UNROLLED
-    for (int i = 0; i < count; i++)
-        prefetch_to_l2(walk->upcoming + walk->bytes_per_unit * (unsigned)i / (unsigned)count);
-    walk->upcoming += walk->bytes_per_unit;
+    for (unsigned i = 0; i < count; i++)
+        prefetch_to_l2(walk->upcoming + bytes * i / count);
+    walk->upcoming += bytes;
 }
 
 SIMD_INLINE void start_sums(const tile *t, const block_walk *walk, bool biased, block_sums *sums)
@@ -76,7 +79,7 @@ SIMD_INLINE void add_byte_block(tile *t, block_walk *walk)
     walk->b += walk->b_stride;
 #pragma GCC unroll 1
     for (int k = 0; k < BLOCK_QUADS; k++, walk->b += walk->b_stride) {
-        look_ahead(t, walk);
+        look_ahead(t, walk, 1);
         vec weights[TILE_VECTORS];
         UNROLLED
         for (int j = 0; j < t->vectors; j++)
@@ -93,13 +96,35 @@ SIMD_INLINE void add_byte_block(tile *t, block_walk *walk)
 
 /* ---- 4-bit weights ---- */
 
-SIMD_INLINE void add_nibbles(const tile *t, const block_walk *walk, const float *quads, int shift, block_sums *sums)
+/* The low or the high halves of a row of units. */
+SIMD_INLINE void add_nibbles(const tile *t, const block_walk *walk, const float *quads, vec_u32 shift, block_sums *sums)
 {
     vec weights[TILE_VECTORS];
     UNROLLED
     for (int j = 0; j < t->vectors; j++)
         weights[j] = (vec)((vec_u32)vec_load(walk->b + j * VEC_LANES) >> shift & 0x0f0f0f0fU);
     add_codes(t, quads, walk->a_stride, weights, sums);
+}
+
+SIMD_INLINE void sum_nibbles(const tile *t, block_walk *walk, block_sums *sums)
+{
+    static const uint32_t shifts[] = {0, 4};
+    const float *quads = ((const nibble_step *)walk->a)->quads;
+    if (t->rows <= 2) {
+#pragma GCC unroll 1
+        for (int k = 0; k < NIBBLE_QUADS; k += 2, walk->b += walk->b_stride) {
+            look_ahead(t, walk, 2);
+            add_nibbles(t, walk, quads + k, (vec_u32){0}, sums);
+            add_nibbles(t, walk, quads + k + 1, (vec_u32){0} + 4, sums);
+        }
+        return;
+    }
+    /* With both halves in one trip, gcc runs out of registers. */
+#pragma GCC unroll 1
+    for (uint64_t k = 0; k < NIBBLE_QUADS; walk->b += k++ % 2 * (uint64_t)walk->b_stride) {
+        look_ahead(t, walk, 1);
+        add_nibbles(t, walk, quads + k, (vec_u32)splat_quad(&shifts[k % 2]), sums);
+    }
 }
 
 SIMD_INLINE void add_offsets(tile *t, const block_walk *walk, const float *offsets)
@@ -124,23 +149,19 @@ SIMD_INLINE void add_nibble_group(tile *t, block_walk *walk, weight_format forma
         add_offsets(t, walk, walk->b);
         walk->b += walk->b_stride;
     }
-    const float *quads = ((const nibble_step *)walk->a)->quads;
     block_sums sums;
     start_sums(t, walk, true, &sums);
-#pragma GCC unroll 1
-    for (int k = 0; k < NIBBLE_CODE_UNITS; k++, quads += 2, walk->b += walk->b_stride) {
-        look_ahead(t, walk);
-        add_nibbles(t, walk, quads, 0, &sums);
-        /* Or gcc keeps the units for their other halves, in registers that the sums need. */
-        __asm__("" : "+r"(walk->b));
-        add_nibbles(t, walk, quads + 1, 4, &sums);
-    }
+    sum_nibbles(t, walk, &sums);
+    /* A branch here would make gcc keep the sums in memory. */
+    static const struct {
+        uint32_t shift, mask;
+    } readings[] = {{0, UINT32_MAX}, {16, UINT32_MAX}, {0, 0xffff0000U}};
+    vec_u32 shift = (vec_u32)splat_quad(&readings[paired + is_second].shift);
+    vec_u32 mask = (vec_u32)splat_quad(&readings[paired + is_second].mask);
     vec scales[TILE_VECTORS];
     UNROLLED
-    for (int j = 0; j < t->vectors; j++) {
-        vec_u32 bits = (vec_u32)vec_load(header + j * VEC_LANES);
-        scales[j] = (vec)(!paired ? bits : is_second ? bits & 0xffff0000U : bits << 16);
-    }
+    for (int j = 0; j < t->vectors; j++)
+        scales[j] = (vec)((vec_u32)vec_load(header + j * VEC_LANES) << shift & mask);
     add_scaled_sums(t, walk, scales, &sums);
     walk->a += NIBBLE_STEP_UNITS;
 }
@@ -158,7 +179,7 @@ SIMD_INLINE void multiply_block_tile(const panel_product *p, int64_t row, block_
                        p->a_stride,
                        p->b_stride,
                        ahead->upcoming,
-                       ahead->bytes_per_unit};
+                       ahead->bytes_per_quad};
     if (p->b_format == WEIGHTS_BYTE_BLOCKS) {
         for (int64_t step = 0; step < p->depth; step++)
             add_byte_block(&t, &walk);
@@ -213,13 +234,13 @@ static block_walk plan_look_ahead(const panel_product *p, int64_t tiles)
 {
     enum { STREAMING_DISTANCE = 4096 };
     const weight_layout *layout = layout_of_weights(p->b_format);
-    int64_t code_units = p->depth * (p->b_format == WEIGHTS_BYTE_BLOCKS ? BLOCK_QUADS : NIBBLE_CODE_UNITS);
+    int64_t quads = p->depth * layout->step_depth / QUAD;
     if (p->upcoming_bytes > 0)
         return (block_walk){.upcoming = (uintptr_t)p->upcoming,
-                            .bytes_per_unit = (uintptr_t)ceil_div(p->upcoming_bytes, code_units * tiles)};
+                            .bytes_per_quad = (uintptr_t)ceil_div(p->upcoming_bytes, quads * tiles)};
     int64_t bytes = packed_depth(p->b_format, p->depth * layout->step_depth) * p->b_stride * (int64_t)sizeof(float);
     return (block_walk){.upcoming = (uintptr_t)p->b + STREAMING_DISTANCE,
-                        .bytes_per_unit = tiles == 1 ? (uintptr_t)(bytes / code_units) : 0};
+                        .bytes_per_quad = tiles == 1 ? (uintptr_t)(bytes / quads) : 0};
 }
 
 static void multiply_block_panel(const panel_product *p)

@@ -36,6 +36,8 @@ SIMD_INLINE vec_u32 add_short_quads(vec_u32 sums, vec u, vec s)
 
 SIMD_INLINE vec_i32 short_totals(vec_u32 sums)
 {
+    /* Or gcc keeps each sum in two registers, one for each type. */
+    __asm__("" : "+v"(sums));
     return (vec_i32)sums;
 }
 
@@ -55,13 +57,14 @@ SIMD_INLINE vec_u32 multiply_pairs(vec u, vec s)
 SIMD_INLINE vec_i32 short_totals(vec_u32 sums)
 {
 #if VEC_LANES == 16
-    return (vec_i32)_mm512_madd_epi16((__m512i)sums, _mm512_set1_epi16(1));
+    /* With the intrinsic, gcc keeps each sum in two registers, one for each type. */
+    __asm__("vpmaddwd %1, %0, %0" : "+v"(sums) : "v"(_mm512_set1_epi16(1)));
 #else
     /* From memory, since a tile leaves no register for them. */
     static const vec_u32 ones = {0x10001, 0x10001, 0x10001, 0x10001, 0x10001, 0x10001, 0x10001, 0x10001};
     __asm__("vpmaddwd %1, %0, %0" : "+v"(sums) : "m"(ones));
-    return (vec_i32)sums;
 #endif
+    return (vec_i32)sums;
 }
 
 /* Given a plain addition, gcc reorders the sums and runs out of registers. */
