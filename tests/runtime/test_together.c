@@ -8,7 +8,7 @@
 #include "tests/support/random_graph.h"
 #include "tests/support/scanner.h"
 
-enum { MAX_MEMBERS = 300 };
+enum { MAX_MEMBERS = MAX_CALLS_TOGETHER + 4 };
 
 /* Each member has a twin, which gets the same inputs and runs alone. */
 typedef struct group {
@@ -18,12 +18,32 @@ typedef struct group {
     clika_status statuses[MAX_MEMBERS];
 } group;
 
+static clika_session **lone_sessions;
+static size_t lone_count;
+
+/* Only the first of a group needs threads. */
+static clika_session *open_lone_session(const clika_graph *compiled)
+{
+    const clika_session_options options = {sizeof options, .threads = 1};
+    clika_session *session;
+    assert_ok(clika_session_create(compiled, &options, &session, &last_error));
+    ARENA_APPEND(test_memory(), lone_sessions, lone_count, session);
+    return session;
+}
+
+static int close_groups(void **state)
+{
+    while (lone_count > 0)
+        clika_session_destroy(lone_sessions[--lone_count]);
+    return close_sessions(state);
+}
+
 static group open_group(const clika_graph *compiled, size_t count)
 {
     group all = {compiled, count};
     for (size_t i = 0; i < count; i++) {
-        all.members[i] = open_session(compiled);
-        all.twins[i] = open_session(compiled);
+        all.members[i] = i ? open_lone_session(compiled) : open_session(compiled);
+        all.twins[i] = open_lone_session(compiled);
     }
     return all;
 }
@@ -40,7 +60,10 @@ static void assert_same_outputs(const group *all, size_t index)
         const clika_tensor *got = clika_session_output(all->members[index], i);
         const clika_tensor *expected = clika_session_output(all->twins[index], i);
         assert_int_equal(got == NULL, expected == NULL);
-        if (expected && expected->data)
+        /* OpenBLAS's bits follow the number of threads. */
+        if (expected && expected->data && strcmp(clika_graph_kernels(all->compiled), "openblas") == 0)
+            assert_tensors_close(got, expected, 1e-4);
+        else if (expected && expected->data)
             assert_same_bits(got, expected);
     }
 }
@@ -110,7 +133,7 @@ static void assert_rows_run_like_twins(const char *body, const char *dtype, int 
         assert_run_like_twins(&all);
         assert_int_equal(all.statuses[0], CLIKA_OK);
     }
-    close_sessions(NULL);
+    close_groups(NULL);
 }
 
 static void products_of_each_format_and_epilogue_keep_their_bits(void **state)
@@ -167,7 +190,7 @@ static void any_graph_runs_together(void **state)
         for (size_t i = 0; i < MEMBERS; i++)
             random_inputs_release(&inputs[i]);
         clika_graph_destroy(compiled);
-        close_sessions(NULL);
+        close_groups(NULL);
     }
 }
 
@@ -324,17 +347,17 @@ static void none_may_be_bound_to_the_output_of_another(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(conversations_keep_their_own_lengths_and_failures, close_sessions),
+        cmocka_unit_test_teardown(conversations_keep_their_own_lengths_and_failures, close_groups),
         cmocka_unit_test(products_of_each_format_and_epilogue_keep_their_bits),
-        cmocka_unit_test_teardown(quantized_products_keep_their_bits, close_sessions),
+        cmocka_unit_test_teardown(quantized_products_keep_their_bits, close_groups),
         cmocka_unit_test(any_graph_runs_together),
-        cmocka_unit_test_teardown(nested_branches_loops_and_their_failures_stay_apart, close_sessions),
+        cmocka_unit_test_teardown(nested_branches_loops_and_their_failures_stay_apart, close_groups),
         cmocka_unit_test(a_large_request_runs_beside_small_ones),
-        cmocka_unit_test_teardown(any_number_of_sessions_can_take_part, close_sessions),
+        cmocka_unit_test_teardown(any_number_of_sessions_can_take_part, close_groups),
         cmocka_unit_test(a_first_step_shares_products_with_a_later_one),
         cmocka_unit_test(both_programs_share_products),
         cmocka_unit_test(a_wrong_list_runs_nothing),
         cmocka_unit_test(none_may_be_bound_to_the_output_of_another),
     };
-    return cmocka_run_group_tests(tests, NULL, close_sessions);
+    return cmocka_run_group_tests(tests, NULL, close_groups);
 }

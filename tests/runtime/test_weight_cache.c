@@ -256,6 +256,16 @@ static void remove_entries(void)
         unlink(files.paths[i]);
 }
 
+/* The alarm ends a child that nobody kills. */
+_Noreturn static void keep_writing(const library_use *use)
+{
+    alarm(10);
+    uint64_t answer;
+    while (perform_use(use, OPTIONS(.threads = 1, .cache_dir = folder), &answer, NULL) == CLIKA_OK)
+        remove_entries();
+    _exit(1);
+}
+
 static void a_writer_may_be_killed_at_any_moment(void **state)
 {
     library_use use = layers_of(1);
@@ -264,11 +274,8 @@ static void a_writer_may_be_killed_at_any_moment(void **state)
     for (int round = 0; round < 20; round++) {
         pid_t writer = fork();
         assert_true(writer >= 0);
-        for (uint64_t answer; writer == 0; remove_entries()) {
-            alarm(10);
-            if (getppid() == 1 || perform_use(&use, OPTIONS(.threads = 1, .cache_dir = folder), &answer, NULL))
-                _exit(1);
-        }
+        if (writer == 0)
+            keep_writing(&use);
         usleep((useconds_t)roll(&random, 0, 5000));
         kill(writer, SIGKILL);
         waitpid(writer, NULL, 0);
