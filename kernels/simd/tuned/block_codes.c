@@ -159,6 +159,8 @@ SIMD_INLINE vec round_block(const float *x, float factor, float *quads)
 
 static void round_blocks(const float *given, int64_t count, void *to)
 {
+    if (count < 1)
+        return;
     _Alignas(vec) float x[VEC_LANES * BYTE_BLOCK];
     byte_step *steps = to;
     vec first[VEC_LANES];
