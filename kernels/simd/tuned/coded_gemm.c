@@ -56,8 +56,9 @@ SIMD_INLINE void multiply_tile(const panel_product *p, int64_t row, int rows, in
             headers[j] = load_header(p, b + j * VEC_LANES);
         }
         b += header_rows(p) * p->b_stride;
+        const int units = NIBBLE_GROUP / per_unit;
 #pragma GCC unroll 1
-        for (int unit = 0; unit < NIBBLE_GROUP / per_unit; unit++, a += per_unit, b += p->b_stride)
+        for (int unit = 0; unit < units; unit++, a += per_unit, b += p->b_stride)
             add_unit(&t, a, p->a_stride, b, per_unit, headers);
     }
     tile_finish(&t, p, row);
