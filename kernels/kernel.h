@@ -17,6 +17,12 @@ typedef struct workers {
     void (*run)(struct workers *self, int64_t count, int64_t grain, parallel_task task, void *context);
 } workers;
 
+/* Each counts the calls of random operators. */
+typedef struct random_streams {
+    uint64_t seeded;   /* from 0, at the start and after a reset */
+    uint64_t unseeded; /* from a number that differs in each session */
+} random_streams;
+
 typedef struct kernel_call {
     const void *attrs;
     const void *row_data; /* op_kernel.data */
@@ -30,7 +36,7 @@ typedef struct kernel_call {
     char *worker_scratch;
     size_t worker_scratch_stride;
     arena *heap;            /* for the bytes of strings and the items of sequences; lives until the next run */
-    uint64_t *random_state; /* the session's */
+    random_streams *random; /* the session's */
     clika_error *error;
 
     const char *method; /* see kernel_report */

@@ -11,8 +11,13 @@
 /* For an operator that is a standard one under another name. */
 static void expand_renamed(builder *b, const expansion_call *call)
 {
-    bool has_attrs = find_schema(call->row_data)->attrs_size > 0 && call->attrs;
-    call->outputs[0] = build_value(b, call->row_data, has_attrs ? call->attrs : NULL, call->inputs, call->input_count);
+    call->outputs[0] = build_value(b, call->row_data, call->attrs, call->inputs, call->input_count);
+}
+
+/* The same for one that has no attributes, and means the standard one's defaults. */
+static void expand_with_defaults(builder *b, const expansion_call *call)
+{
+    call->outputs[0] = build_value(b, call->row_data, NULL, call->inputs, call->input_count);
 }
 
 /* ---- Experiments ---- */
@@ -134,14 +139,14 @@ static void expand_any_layout_conv(builder *b, const expansion_call *call)
 
 const expansion nonstandard_expansions[] = {
     {"Crop", expand_crop},
-    {"DynamicSlice", expand_renamed, "Slice"},
+    {"DynamicSlice", expand_with_defaults, "Slice"},
     {"ImageScaler", expand_image_scaler},
     {"ParametricSoftplus", expand_parametric_softplus},
     {"Scale", expand_scale},
     {"com.microsoft.CDist", expand_distances},
     {"com.microsoft.ExpandDims", expand_new_axis},
     {"com.microsoft.FusedGemm", expand_fused_gemm},
-    {"com.microsoft.GatherND", expand_renamed, "GatherND"},
+    {"com.microsoft.GatherND", expand_with_defaults, "GatherND"},
     {"com.microsoft.GridSample", expand_renamed, "GridSample"},
     {"com.microsoft.NhwcMaxPool", expand_channels_last_pool},
     {"com.microsoft.QLinearConv", expand_any_layout_conv},

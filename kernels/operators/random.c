@@ -84,7 +84,7 @@ static clika_status random_run(kernel_call *call)
 {
     enum { DRAW_COST = 60 };
     const random_attrs *attrs = call->attrs;
-    uint64_t place = (*call->random_state)++;
+    uint64_t place = attrs->seeded ? call->random->seeded++ : call->random->unseeded++;
     stream source = {call, mix(mix(float_to_bits(attrs->seed) + 1ULL) + place)};
     parallel_for(call, tensor_count(call->outputs[0]), DRAW_COST, draw_task, &source);
     return CLIKA_OK;

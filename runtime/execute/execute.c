@@ -2,7 +2,6 @@
 #include <time.h>
 
 #include "runtime/execute/session.h"
-#include "spec/operators/random.h"
 
 clika_status check_cancelled(const clika_session *session, clika_error *error)
 {
@@ -167,12 +166,6 @@ static clika_status loop_with_hook(clika_session *session, const step *current, 
     return CLIKA_OK;
 }
 
-static uint64_t *random_stream(clika_session *session, const operation *op)
-{
-    bool seeded = op->schema->flags & OP_RANDOM && ((const random_attrs *)op->attrs)->seeded;
-    return seeded ? &session->random.seeded : &session->random.unseeded;
-}
-
 clika_status prepare_call(clika_session *session, const step *current, kernel_call *call, clika_error *error)
 {
     const operation *op = &current->op;
@@ -193,7 +186,7 @@ clika_status prepare_call(clika_session *session, const step *current, kernel_ca
                           .kernels = session->graph->kernels,
                           .workers = session->workers,
                           .heap = &session->heap,
-                          .random_state = random_stream(session, op),
+                          .random = &session->random,
                           .error = error,
                           .method = "plain"};
     if (current->scratch_buffer != NONE && call_has_work(call))

@@ -179,6 +179,7 @@ clika_status clika_session_plan(clika_session *session, clika_error *error)
 clika_status run_begin(clika_session *session, clika_error *error)
 {
     forget_last_run(session);
+    session->random_before_run = session->random;
     TRY(check_cancelled(session, error));
     TRY(session_plan(session, error));
     /* Kernels take strings and sequences straight from the heap, so the heap itself holds them to the limit. */
@@ -229,10 +230,12 @@ clika_status run_deliver(clika_session *session, clika_error *error)
 
 void run_end(clika_session *session, clika_status status)
 {
-    if (status == CLIKA_OK)
+    if (status == CLIKA_OK) {
         session->output_state = OUTPUTS_COMPUTED;
-    else
-        state_undo(session);
+        return;
+    }
+    state_undo(session);
+    session->random = session->random_before_run;
 }
 
 static clika_status run(void *context)

@@ -40,12 +40,6 @@ typedef struct held_state {
     kernel_call changed_by;
 } held_state;
 
-/* Each counts the calls of random operators. */
-typedef struct random_streams {
-    uint64_t seeded;   /* from 0, at the start and after a reset */
-    uint64_t unseeded; /* from a number that differs in each session */
-} random_streams;
-
 struct clika_session {
     clika_graph *graph;
     arena bookkeeping; /* what lasts as long as the session */
@@ -75,7 +69,7 @@ struct clika_session {
 
     walk walk;
     atomic_bool cancelled;
-    random_streams random;
+    random_streams random, random_before_run;
     clika_node_hook hook;
     void *hook_context;
     double hooked_seconds; /* that the hook has been told of or has taken itself, in all */

@@ -16,11 +16,11 @@ enum { MAX_WEIGHT_BYTES = 512 << 10 };
 /* ---- Inputs ---- */
 
 /* Free dimensions all take one extent, as that suits most nodes. False if the tensor would be too large. */
-static bool make_input(arena *memory, const clika_port *port, int64_t extent, dice *random, clika_tensor *made)
+static bool make_input(arena *memory, const clika_port *port, int64_t length, dice *random, clika_tensor *made)
 {
     tensor value = {port->dtype, port->rank == RANK_UNKNOWN ? roll(random, 0, 4) : port->rank};
     for (int32_t axis = 0; axis < value.rank; axis++) {
-        value.shape[axis] = one_in(random, 16) ? roll(random, 0, 2) : extent;
+        value.shape[axis] = one_in(random, 16) ? roll(random, 0, 2) : length;
         if (port->rank != RANK_UNKNOWN && port->dims[axis].kind != CLIKA_DIM_FREE)
             value.shape[axis] = clamp_i64(value.shape[axis], port->dims[axis].min, port->dims[axis].max);
     }
@@ -42,14 +42,14 @@ static bool make_input(arena *memory, const clika_port *port, int64_t extent, di
 
 static bool bind_inputs(arena *memory, const clika_graph *graph, clika_session *session, dice *random)
 {
-    int64_t extent = roll(random, 1, MAX_EXTENT);
+    int64_t length = roll(random, 1, MAX_EXTENT);
     clika_error error;
     for (size_t i = 0; i < clika_graph_input_count(graph); i++) {
         const clika_port *port = clika_graph_input(graph, i);
         clika_tensor value;
         if (port->has_default || port->linked)
             continue;
-        if (!make_input(memory, port, extent, random, &value))
+        if (!make_input(memory, port, length, random, &value))
             return false;
         clika_status status =
             port->kind == CLIKA_PORT_TENSOR

@@ -53,7 +53,7 @@ static void each_damage_is_found(void **state)
     static const char *const expected[] = {"count of uses", "before it is made", "lost its node", "list of nodes",
                                            "types"};
     saboteur damaging = {{.finished = damage_in_turn}};
-    const clika_model *model = model_from_text("input x: f32[2]; y = Sin(Cos(x)); output y");
+    const clika_model *model = model_from_text("input x: f32[2]; y = Tan(Cosh(x)); output y");
     clika_graph *compiled;
     assert_int_equal(compile_observed(model, NULL, NULL, &damaging.observer, &compiled, NULL), CLIKA_OK);
     clika_graph_destroy(compiled);

@@ -1,7 +1,7 @@
 # Sourced in the project's root: the rules and guards that the sources have, and those that the suites assert.
 
 rule_names() {
-    grep -ohP '^    \{"\K[^"]+' graph/rewrites/*.c
+    sed -n '/^const rewrite_rule /,/^};/p' graph/rewrites/*.c | grep -oP '^    \{"\K[^"]+'
 }
 
 guard_reasons() {

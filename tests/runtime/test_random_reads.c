@@ -146,7 +146,7 @@ static void declarations_change_no_answer(void **state)
     for (int seed = seeds.first; seed < seeds.first + seeds.count; seed++) {
         current = (trial){seed, {(uint64_t)seed}, random_graph_of(seed)};
         for (int i = 0, opened = open_trial(&current); opened && i < REQUESTS; i++) {
-            random_inputs inputs = random_inputs_for(&current.model, &current.random);
+            random_inputs inputs = random_inputs_for(&current.model, false, &current.random);
             answers += check_request(&current, &inputs);
             random_inputs_release(&inputs);
         }

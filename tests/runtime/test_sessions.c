@@ -225,7 +225,7 @@ static void cancel_after_a_node(void *context, const clika_node_timing *timing)
 
 static void a_cancel_takes_effect_within_one_node_and_lasts(void **state)
 {
-    watcher seen = {open_text("input x: f32[1]; a = Sin(x); y = Cos(a); output y", NULL)};
+    watcher seen = {open_text("input x: f32[1]; a = Sin(x); y = Cosh(a); output y", NULL)};
     clika_session_set_node_hook(seen.session, cancel_after_a_node, &seen);
     assert_fails(run_with(seen.session, "x=f32[1]{0}"), CLIKA_CANCELLED, "cancelled");
     assert_fails(run_with(seen.session, ""), CLIKA_CANCELLED, "cancelled");

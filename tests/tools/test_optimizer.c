@@ -2,7 +2,7 @@
 #include "tests/tools/harness.h"
 
 #define INSPECT "clika-inspect model.onnx "
-#define GATES "input x: f32[n, 4]; a = Mul(x, Sigmoid(x)); b = Mul(x, HardSigmoid(x)); y = Sub(a, b); output y"
+#define GATES "input x: f32[n, 4]; a = Mul(x, Sigmoid(x)); b = Mul(x, HardSigmoid(x)); y = Concat<axis=0>(a, b); output y"
 
 static const json_t *inspect_json(int status, const char *flags)
 {
