@@ -77,8 +77,8 @@ static void nor_scatter_elements_through_empty_rows(void **state)
 
 static void nor_a_split_batch_through_empty_items(void **state)
 {
-    const char *model = "input x: f32[n, c, h, w]; y = Cos(Sin(x)); output y";
-    assert_operators(model, NULL, "Cos, Sin, clika.ForEachItem");
+    const char *model = "input x: f32[n, c, h, w]; y = Cosh(Sin(x)); output y";
+    assert_operators(model, NULL, "Cosh, Sin, clika.ForEachItem");
     assert_computes(model, "f32[1099511627776,0,2,1]{}", "f32[1099511627776,0,2,1]{}");
 }
 

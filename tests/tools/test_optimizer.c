@@ -2,7 +2,7 @@
 #include "tests/tools/harness.h"
 
 #define INSPECT "clika-inspect model.onnx "
-#define GATES "input x: f32[n, 4]; a = Mul(x, Sigmoid(x)); b = Mul(x, HardSigmoid(x)); y = Concat<axis=0>(a, b); output y"
+#define GATES "input x: f32[n, 4]; a = Mul(x, Sigmoid(x)); b = Mul(x, HardSigmoid(x)); y = Pow(a, b); output y"
 
 static const json_t *inspect_json(int status, const char *flags)
 {
@@ -19,7 +19,7 @@ static void the_graph_shows_types_and_origins(void **state)
 static void the_printed_graph_is_a_model_with_the_same_results(void **state)
 {
     static const char *const models[] = {
-        GATES,
+        "input x: f32[n, 4]; y = Concat<axis=0>(Mul(x, Sigmoid(x)), HardSigmoid<alpha=0.3>(x)); output y",
         "input x: f32[n, 4]; a, b = Split<axis=1>(Softmax<axis=0>(x), [1, 3]); y = Transpose(Clip(b, _, 0.5)); output "
         "y",
         "input x: f32[n, 4]; y = If<then_branch={t = Neg(x); output t}, else_branch={e = Abs(x); output e}>("
@@ -37,7 +37,7 @@ static void rules_and_near_misses_name_their_nodes(void **state)
 {
     save_model(GATES);
     const json_t *report = inspect_json(0, "--explain");
-    assert_json(report, "fired", "[{'rule': 'swish', 'nodes': ['a']}]");
+    assert_json(report, "fired", "[{'rule': 'swish', 'nodes': ['a']}, {'rule': 'formula', 'nodes': ['b']}]");
     assert_json(report, "near_misses.0.rule", "'hard-swish'");
     assert_json(report, "near_misses.0.nodes", "['b']");
     assert_prints(INSPECT "--explain", "the gate's slope is not a sixth");
