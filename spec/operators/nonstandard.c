@@ -65,6 +65,7 @@ static void fused_gemm_read(attribute_reader *reader, void *attrs)
         const char *name;
         activation function;
     } followers[] = {
+        {"Celu", {ACTIVATION_NONE, 1}},
         {"Elu", {ACTIVATION_ELU, 1, 1}},
         {"HardSigmoid", {ACTIVATION_HARD_SIGMOID, 0.2F, 0.5F}},
         {"LeakyRelu", {ACTIVATION_LEAKY_RELU, 0.01F}},

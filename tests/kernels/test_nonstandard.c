@@ -39,6 +39,7 @@ static void a_fused_gemm_takes_each_activation(void **state)
 {
     const char *cases[][2] = {
         {"\"Relu\"", "0, 2"},
+        {"\"Celu\", activation_alpha=2.0", "-0.7869387, 2"},
         {"\"LeakyRelu\", activation_alpha=0.1", "-0.1, 2"},
         {"\"Elu\", activation_alpha=2.0", "-1.2642411, 2"},
         {"\"Selu\", activation_alpha=2.0, activation_gamma=3.0", "-3.7927233, 6"},
