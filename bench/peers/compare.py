@@ -6,6 +6,7 @@ A ratio is the best peer's figure over the engine's: above 1, the engine wins.
 
 import argparse
 import json
+import os
 import re
 import subprocess
 import sys
@@ -32,7 +33,7 @@ def measure(models: str, engine: str, name: str, threads: str, answers: str) -> 
     passes = [workload.requests(np.random.default_rng(seed)) for seed in (1, 2)]
     load = ENGINES[engine]()
     before, start = peak_megabytes(), time.perf_counter()
-    run = load(Path(models, f"{workload.model}.onnx"), int(threads), workload.dims)
+    run = load(Path(models, f"{workload.model}.onnx"), int(threads), workload)
     run(passes[0][0], False)
     first = time.perf_counter() - start
     times: list[float] = []
@@ -54,6 +55,13 @@ def distance(got: Path, want: Path) -> float:
     return float(np.max([np.linalg.norm(a[key] - b[key]) / np.linalg.norm(b[key]) for key in b]))
 
 
+def hide_avx512(library: Path) -> None:
+    """From every process that this one starts."""
+    source = Path(__file__).with_name("hide_avx512.c")
+    subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library], check=True)
+    os.environ["LD_PRELOAD"] = str(library)
+
+
 def measure_all(args: argparse.Namespace, name: str, threads: int) -> list[Figures]:
     """The best of each figure over the rounds: the engine's, and then each peer's. Exits on a wrong answer."""
     sides = [args.engine, *args.peers]
@@ -73,19 +81,7 @@ def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", required=True, help="the folder that export.py filled")
-    parser.add_argument("--engine", default="clika", choices=ENGINES)
-    parser.add_argument("--peers", nargs="+", default=["onnxruntime", "openvino"], choices=ENGINES)
-    parser.add_argument("--only", default="", help="a regular expression over workload names")
-    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=3)
-    args = parser.parse_args()
-    names = [name for name in WORKLOADS if re.search(args.only, name)]
-    if not names:
-        parser.error(f"--only matches none of {', '.join(WORKLOADS)}")
-
+def print_table(args: argparse.Namespace, names: list[str]) -> None:
     timed = [f"{side}, ms" for side in (args.engine, *args.peers)]
     print_row("Workload", "Threads", *timed, "Speed", "First answer", "Peak memory")
     print_row("---", *["---:"] * (len(timed) + 4))
@@ -99,6 +95,26 @@ def main() -> None:
     print_row(
         "Geometric mean", *[""] * (len(timed) + 1), *(f"{geometric_mean(c):.2f}x" for c in zip(*rows, strict=True))
     )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", required=True, help="the folder that export.py filled")
+    parser.add_argument("--engine", default="clika", choices=ENGINES)
+    parser.add_argument("--peers", nargs="+", default=["onnxruntime", "openvino"], choices=ENGINES)
+    parser.add_argument("--only", default="", help="a regular expression over workload names")
+    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--isa", default="native", choices=["native", "avx2"], help="the most that any engine sees")
+    args = parser.parse_args()
+    names = [name for name in WORKLOADS if re.search(args.only, name)]
+    if not names:
+        parser.error(f"--only matches none of {', '.join(WORKLOADS)}")
+
+    with tempfile.TemporaryDirectory() as folder:
+        if args.isa == "avx2":
+            hide_avx512(Path(folder, "hide_avx512.so"))
+        print_table(args, names)
 
 
 if __name__ == "__main__":

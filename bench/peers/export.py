@@ -12,19 +12,23 @@ import torch
 import torchvision
 import transformers as hf
 from onnxruntime import quantization
-from workloads import Feeds, pictures
+from workloads import TOKENS, Feeds, pictures
 
 Axes = dict[str, dict[int, str]]
-TOKENS = {0: "batch_size", 1: "sequence_length"}
+
+
+def perturbed(net: torch.nn.Module) -> torch.nn.Module:
+    """Biases start at 0 and scales at 1 or near 0, which would hide a kernel that drops them."""
+    with torch.no_grad():
+        for parameter in net.parameters():
+            if parameter.squeeze().ndim == 1:
+                parameter += 0.05 * torch.randn_like(parameter)
+    return net
 
 
 def export(
     net: torch.nn.Module, feeds: dict[str, torch.Tensor], outputs: list[str], axes: Axes, path: Path, opset: int = 17
 ) -> None:
-    with torch.no_grad():  # biases start at 0 and scales at 1 or near 0, which would hide a kernel that drops them
-        for parameter in net.parameters():
-            if parameter.squeeze().ndim == 1:
-                parameter += 0.05 * torch.randn_like(parameter)
     torch.onnx.export(
         net.eval(),
         tuple(feeds.values()),
@@ -48,7 +52,7 @@ def vision(name: str, path: Path, image_axes: dict[int, str]) -> None:
                 module.weight.normal_(0, module.in_features**-0.5)
         net.train()(torch.from_numpy(pictures(np.random.default_rng(0), 16)))  # sets the batch-norm statistics
     export(
-        net,
+        perturbed(net),
         {"input": torch.randn(2, 3, 224, 224)},
         ["logits"],
         {"input": image_axes, "logits": {0: "batch_size"}},
@@ -71,13 +75,14 @@ def encoder(path: Path, opset: int = 17, **size: int) -> None:
     ids = torch.randint(1000, (2, 9))
     feeds = {"input_ids": ids, "attention_mask": torch.ones_like(ids), "token_type_ids": torch.zeros_like(ids)}
     axes = dict.fromkeys([*feeds, "last_hidden_state"], TOKENS)
-    export(Encoder(hf.BertConfig(attn_implementation="eager", **size)), feeds, ["last_hidden_state"], axes, path, opset)
+    net = perturbed(Encoder(hf.BertConfig(attn_implementation="eager", **size)))
+    export(net, feeds, ["last_hidden_state"], axes, path, opset)
 
 
 class Decoder(torch.nn.Module):
-    def __init__(self, config: hf.LlamaConfig) -> None:
+    def __init__(self, llama: hf.LlamaForCausalLM) -> None:
         super().__init__()
-        self.llama = hf.LlamaForCausalLM(config)
+        self.llama = llama
 
     def forward(
         self, ids: torch.Tensor, mask: torch.Tensor, positions: torch.Tensor, *past: torch.Tensor
@@ -95,8 +100,31 @@ class Decoder(torch.nn.Module):
         return out.logits, *(t for held in cache.layers for t in (held.keys, held.values))
 
 
+def export_llama(llama: hf.LlamaForCausalLM, path: Path) -> None:
+    """With the input names that Hugging Face exports use."""
+    config = llama.config
+    slots = [f"{layer}.{part}" for layer in range(config.num_hidden_layers) for part in ("key", "value")]
+    feeds = {
+        "input_ids": torch.randint(1000, (2, 5)),
+        "attention_mask": torch.ones(2, 12, dtype=torch.int64),
+        "position_ids": torch.arange(7, 12).repeat(2, 1),
+    }
+    feeds |= {
+        f"past_key_values.{slot}": torch.randn(2, config.num_key_value_heads, 7, config.head_dim) for slot in slots
+    }
+    axes = {
+        "input_ids": TOKENS,
+        "position_ids": TOKENS,
+        "logits": TOKENS,
+        "attention_mask": {0: "batch_size", 1: "total_sequence_length"},
+    }
+    axes |= {f"past_key_values.{slot}": {0: "batch_size", 2: "past_sequence_length"} for slot in slots}
+    axes |= {f"present.{slot}": {0: "batch_size", 2: "total_sequence_length"} for slot in slots}
+    export(Decoder(llama), feeds, ["logits", *(f"present.{slot}" for slot in slots)], axes, path)
+
+
 def decoder(path: Path) -> None:
-    """A Llama of SmolLM2-135M's size, with the input names that Hugging Face exports use."""
+    """A Llama of SmolLM2-135M's size."""
     config = hf.LlamaConfig(
         vocab_size=49152,
         hidden_size=576,
@@ -106,22 +134,7 @@ def decoder(path: Path) -> None:
         num_key_value_heads=3,
         attn_implementation="eager",
     )
-    slots = [f"{layer}.{part}" for layer in range(30) for part in ("key", "value")]
-    feeds = {
-        "input_ids": torch.randint(1000, (2, 5)),
-        "attention_mask": torch.ones(2, 12, dtype=torch.int64),
-        "position_ids": torch.arange(7, 12).repeat(2, 1),
-    }
-    feeds |= {f"past_key_values.{slot}": torch.randn(2, 3, 7, 64) for slot in slots}
-    axes = {
-        "input_ids": TOKENS,
-        "position_ids": TOKENS,
-        "logits": TOKENS,
-        "attention_mask": {0: "batch_size", 1: "total_sequence_length"},
-    }
-    axes |= {f"past_key_values.{slot}": {0: "batch_size", 2: "past_sequence_length"} for slot in slots}
-    axes |= {f"present.{slot}": {0: "batch_size", 2: "total_sequence_length"} for slot in slots}
-    export(Decoder(config), feeds, ["logits", *(f"present.{slot}" for slot in slots)], axes, path)
+    export_llama(perturbed(hf.LlamaForCausalLM(config)), path)
 
 
 def minilm_int8(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""What is timed: a model, the profile that clika compiles it with, and the requests of one pass."""
+"""What is timed: a model, the profile that it is compiled with, and the requests of one pass."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Feeds = dict[str, Array]
 Dims = dict[str, tuple[int, int, int]]
+Axes = dict[int, str]
+
+TOKENS = {0: "batch_size", 1: "sequence_length"}
 
 
 @dataclass(frozen=True)
 class Workload:
     model: str
     dims: Dims
+    axes: dict[str, Axes]  # which of dims each input has, for a peer that does not keep their names
     requests: Callable[[np.random.Generator], list[Feeds]]
     tolerance: float = 2e-4  # relative L2 distance from the peer's outputs
 
@@ -29,7 +33,8 @@ def pictures(rng: np.random.Generator, count: int) -> Array:
 
 def image(model: str, tolerance: float = 2e-4) -> Workload:
     dims = {"batch_size": (1, 1, 8), "height": (64, 224, 448), "width": (64, 224, 448)}
-    return Workload(model, dims, lambda rng: [{"input": pictures(rng, 1)}], tolerance)
+    axes = {"input": {0: "batch_size", 2: "height", 3: "width"}}
+    return Workload(model, dims, axes, lambda rng: [{"input": pictures(rng, 1)}], tolerance)
 
 
 def text(model: str, opt: int, shapes: list[tuple[int, int]], tolerance: float = 2e-4) -> Workload:
@@ -43,17 +48,19 @@ def text(model: str, opt: int, shapes: list[tuple[int, int]], tolerance: float =
         }
 
     dims = {"batch_size": (1, 1, 8), "sequence_length": (1, opt, 512)}
-    return Workload(model, dims, lambda rng: [request(rng, *shape) for shape in shapes], tolerance)
+    axes = dict.fromkeys(["input_ids", "attention_mask", "token_type_ids"], TOKENS)
+    return Workload(model, dims, axes, lambda rng: [request(rng, *shape) for shape in shapes], tolerance)
 
 
 def decoder(step: int, past: int) -> Workload:
+    caches = [f"past_key_values.{layer}.{part}" for layer in range(30) for part in ("key", "value")]
+
     def requests(rng: np.random.Generator) -> list[Feeds]:
         feeds = {
             "input_ids": rng.integers(0, 30000, (1, step)),
             "attention_mask": np.ones((1, past + step), np.int64),
             "position_ids": np.arange(past, past + step)[None],
         }
-        caches = [f"past_key_values.{layer}.{part}" for layer in range(30) for part in ("key", "value")]
         return [feeds | {name: rng.standard_normal((1, 3, past, 64), np.float32) for name in caches}]
 
     dims = {
@@ -62,7 +69,9 @@ def decoder(step: int, past: int) -> Workload:
         "past_sequence_length": (0, past, 1536),
         "total_sequence_length": (1, past + step, 2048),
     }
-    return Workload("llama_135m", dims, requests)
+    axes = {"input_ids": TOKENS, "position_ids": TOKENS, "attention_mask": TOKENS | {1: "total_sequence_length"}}
+    axes |= dict.fromkeys(caches, {0: "batch_size", 2: "past_sequence_length"})
+    return Workload("llama_135m", dims, axes, requests)
 
 
 MIXED = [(1, 7), (2, 19), (1, 203), (4, 11), (1, 45), (1, 90), (3, 33), (1, 13)]
