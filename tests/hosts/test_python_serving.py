@@ -51,6 +51,26 @@ def test_the_manual_serves_first_replies():
     assert replies == [*small_models.greedy_tokens([3, 1, 4], 1), None]
 
 
+def rounded_to_i8(heads):
+    scales = np.abs(heads).max(-1, keepdims=True) / 127
+    return np.round(heads / scales) * scales
+
+
+@pytest.mark.parametrize(("kv_dtype", "rounded"), [("f16", np.float16), ("i8", rounded_to_i8)])
+def test_narrow_caches_are_rounded_and_keep_their_declared_type(kv_dtype, rounded):
+    sessions = [open_decoder(), open_decoder(kv_dtype=kv_dtype)]
+    for session in sessions:
+        session.run(None, {"input_ids": [[3, 1, 4]]})
+    exact, narrow = (session.read_state()["past_0"] for session in sessions)
+    assert narrow.dtype == np.float32
+    np.testing.assert_allclose(narrow, rounded(exact), rtol=1e-6)
+
+
+def test_another_type_of_cache_is_refused():
+    with pytest.raises(clika.InvalidArgument, match="kv_dtype is 'bf16'"):
+        open_decoder(kv_dtype="bf16")
+
+
 def test_a_wrong_list_runs_nothing():
     session, feed = open_decoder(), {"input_ids": [[1]]}
     for sessions, reason in [([session] * 2, "twice"), ([session, open_decoder()], "forks"), ([session], "2 feeds")]:

@@ -68,12 +68,48 @@ static void linked_caches_are_not_written(void **state)
     assert_false(file_exists("output_1.npy"));
 }
 
+static double bytes_for_a_long_conversation(const char *flags)
+{
+    const char *inspect = "clika-inspect model.onnx --json --link-kv --dim batch=1 --kv-past 0:4:99999 --kv-step 1";
+    return number_at(parse_json(run_command(0, text("%s %s", inspect, flags)).out), "memory.session_bytes");
+}
+
+static void caches_can_be_narrower(void **state)
+{
+    save_model("input input_ids: i64[batch, tokens]\n"
+               "input past_0: f32[batch, 1, cached, 64], past_1: f32[batch, 1, cached, 64]\n"
+               "x = Unsqueeze(Gather(f32[8,64]{random}, input_ids), [1])\n"
+               "present_0 = Concat<axis=2>(past_0, x); present_1 = Concat<axis=2>(past_1, x)\n"
+               "weights = Softmax(MatMul(x, Transpose<perm=[0, 1, 3, 2]>(present_0)))\n"
+               "y = MatMul(weights, present_1); output y, present_0, present_1");
+    /* Each head of 64 takes 256 bytes as declared, 128 as f16, and 68 as i8 with its scale. */
+    double heads = 2 * 100000;
+    double declared = bytes_for_a_long_conversation("");
+    assert_float_equal((declared - bytes_for_a_long_conversation("--kv-dtype f16")) / heads, 256 - 128, 4);
+    assert_float_equal((declared - bytes_for_a_long_conversation("--kv-dtype i8")) / heads, 256 - 68, 4);
+    assert_exits("clika-inspect model.onnx --kv-dtype bf16", 2, "expected f16 or i8");
+}
+
+static void a_comparison_is_with_the_declared_caches(void **state)
+{
+    save_model(decoder);
+    save_tensor("input_0.npy", "i64[1,2]{3, 4}");
+    save_tensor("input_1.npy", "i64[1,2]{1, 1}");
+    const char *compare = "clika-run model.onnx --input-dir . --compare --link-kv " KV;
+    assert_prints(compare, "relative error 0,");
+    assert_prints(text("%s --kv-dtype i8", compare), "relative error 0.00");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TOOL_TEST(a_generation_needs_no_other_flags),       TOOL_TEST(a_generation_stays_within_given_ranges),
-        TOOL_TEST(the_mask_follows_the_cache_and_the_step), TOOL_TEST(corners_respect_the_total),
+        TOOL_TEST(a_generation_needs_no_other_flags),
+        TOOL_TEST(a_generation_stays_within_given_ranges),
+        TOOL_TEST(the_mask_follows_the_cache_and_the_step),
+        TOOL_TEST(corners_respect_the_total),
         TOOL_TEST(linked_caches_are_not_written),
+        TOOL_TEST(caches_can_be_narrower),
+        TOOL_TEST(a_comparison_is_with_the_declared_caches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

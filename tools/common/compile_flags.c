@@ -61,6 +61,18 @@ static clika_status read_precision(arena *memory, const char *value, void *field
     return error_set(error, USAGE_ERROR, "expected int8, int4, full or bf16, not \"%s\"", value);
 }
 
+static clika_status read_kv_dtype(arena *memory, const char *value, void *field, clika_error *error)
+{
+    static const clika_dtype choices[] = {CLIKA_F16, CLIKA_I8};
+    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
+        if (strcmp(value, clika_dtype_name(choices[i])) == 0) {
+            *(clika_dtype *)field = choices[i];
+            return CLIKA_OK;
+        }
+    }
+    return error_set(error, USAGE_ERROR, "expected f16 or i8, not \"%s\"", value);
+}
+
 #define FIELD(name) offsetof(compile_flags, name)
 
 const flag spec_flag_table[] = {
@@ -84,6 +96,7 @@ const flag option_flag_table[] = {
     {"kernels", "NAME", read_text, FIELD(kernels), "avx512, avx2, neon or openblas (default: the fastest)"},
     {"precision", "NAME", read_precision, FIELD(precision),
      "full, or what matrix products may round to: bf16, int8, int4"},
+    {"kv-dtype", "TYPE", read_kv_dtype, FIELD(kv_dtype), "store linked caches as f16 or i8 (default: as declared)"},
     {"max-session-bytes", "SIZE", read_bytes, FIELD(max_session_bytes), "the most memory for a session, as in 256M"},
     {"strict-profiles", NULL, read_switch, FIELD(strict_profiles), "admit only shapes that one profile holds"},
     {"direct-convolution", NULL, read_switch, FIELD(direct_convolution), "do not use Winograd"},
@@ -195,6 +208,7 @@ clika_status compile_with_flags(arena *memory, const compile_flags *flags, const
         .flags = (flags->no_optimize ? CLIKA_NO_OPTIMIZE : 0) | (flags->strict_profiles ? CLIKA_STRICT_PROFILES : 0) |
                  (flags->direct_convolution ? CLIKA_DIRECT_CONVOLUTION : 0),
         .cache_dir = flags->cache_dir,
+        .kv_dtype = flags->kv_dtype,
     };
     clika_specs *specs = clika_specs_create();
     clika_status status = add_specs_from_flags(memory, flags, model, specs, error);

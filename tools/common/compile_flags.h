@@ -40,6 +40,7 @@ typedef struct compile_flags {
     int64_t threads;
     const char *kernels, *cache_dir;
     clika_precision precision;
+    clika_dtype kv_dtype;
     size_t max_session_bytes;
     bool strict_profiles, no_optimize, direct_convolution;
     struct graph_observer *observer; /* no flag sets it; NULL: none */

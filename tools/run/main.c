@@ -160,6 +160,7 @@ static clika_status compare_with_full(tool *self, const run_settings *settings, 
                                       const clika_sequence *values)
 {
     self->flags.precision = CLIKA_PRECISION_FULL;
+    self->flags.kv_dtype = 0;
     TRY(tool_compile(self));
     clika_sequence *exact = ARENA_ARRAY(self->memory, clika_sequence, self->outputs.count);
     TRY(run_session(self, inputs, exact));

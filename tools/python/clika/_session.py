@@ -21,6 +21,8 @@ from ._runners import Pool, Runner, borrow_each
 from ._threads import ThreadPool
 from ._values import OrtValue
 
+_KV_DTYPES = {None: 0, "f16": 10, "i8": 3}  # as clika_dtype numbers them
+
 
 @dataclass(frozen=True)
 class Memory:
@@ -65,6 +67,7 @@ class InferenceSession:
         operators: Iterable[_operators.Operator] = (),
         threads: int = 0,
         precision: Literal["full", "bf16", "int8", "int4"] = "full",
+        kv_dtype: Literal["f16", "i8"] | None = None,
         kernels: str | None = None,
         max_session_bytes: int = 0,
         optimize: bool = True,
@@ -83,10 +86,13 @@ class InferenceSession:
         optimize = optimize and settings.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL
         if precision not in _native.PRECISIONS:
             raise InvalidArgument(f'precision is "{precision}", and must be "full", "bf16", "int8" or "int4"')
+        if kv_dtype not in _KV_DTYPES:
+            raise InvalidArgument(f'kv_dtype is {kv_dtype!r}, and must be "f16", "i8" or None')
         options = _native.Options(
             size=ctypes.sizeof(_native.Options),
             threads=threads or max(settings.intra_op_num_threads, 0),
             precision=_native.PRECISIONS[precision],
+            kv_dtype=_KV_DTYPES[kv_dtype],
             kernels=kernels.encode() if kernels else None,
             max_session_bytes=max_session_bytes,
             operators=_operators.table(operators),
