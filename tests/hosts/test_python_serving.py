@@ -53,6 +53,7 @@ def test_the_manual_serves_first_replies():
 
 def rounded_to_i8(heads):
     scales = np.abs(heads).max(-1, keepdims=True) / 127
+    scales = (scales.view(np.uint32) >> 8 << 8).view(np.float32)  # a scale keeps 16 bits
     return np.round(heads / scales) * scales
 
 

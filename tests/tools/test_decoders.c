@@ -71,19 +71,21 @@ static void linked_caches_are_not_written(void **state)
 static double bytes_for_a_long_conversation(const char *flags)
 {
     const char *inspect = "clika-inspect model.onnx --json --link-kv --dim batch=1 --kv-past 0:4:99999 --kv-step 1";
-    return number_at(parse_json(run_command(0, text("%s %s", inspect, flags)).out), "memory.session_bytes");
+    return number_at(parse_json(run_command(0, text("%s %s", inspect, flags)).out), "session_bytes");
 }
 
 static void caches_can_be_narrower(void **state)
 {
+    if (!has_tuned_kernels())
+        skip();
     save_model("input input_ids: i64[batch, tokens]\n"
-               "input past_0: f32[batch, 1, cached, 64], past_1: f32[batch, 1, cached, 64]\n"
-               "x = Unsqueeze(Gather(f32[8,64]{random}, input_ids), [1])\n"
+               "input past_0: f32[batch, 2, cached, 64], past_1: f32[batch, 2, cached, 64]\n"
+               "x = Transpose<perm=[0, 2, 1, 3]>(Gather(f32[8,2,64]{random}, input_ids))\n"
                "present_0 = Concat<axis=2>(past_0, x); present_1 = Concat<axis=2>(past_1, x)\n"
                "weights = Softmax(MatMul(x, Transpose<perm=[0, 1, 3, 2]>(present_0)))\n"
                "y = MatMul(weights, present_1); output y, present_0, present_1");
     /* Each head of 64 takes 256 bytes as declared, 128 as f16, and 68 as i8 with its scale. */
-    double heads = 2 * 100000;
+    double heads = 4 * 100000;
     double declared = bytes_for_a_long_conversation("");
     assert_float_equal((declared - bytes_for_a_long_conversation("--kv-dtype f16")) / heads, 256 - 128, 4);
     assert_float_equal((declared - bytes_for_a_long_conversation("--kv-dtype i8")) / heads, 256 - 68, 4);
