@@ -1,7 +1,7 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # Only the code under test is worth the time that -O3 takes.
-add_compile_options($<$<CONFIG:Release>:-O1>)
+add_compile_options($<$<CONFIG:Release>:-Og>)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(clika_test_support STATIC ${support_sources})
@@ -29,9 +29,12 @@ foreach(source ${suites})
     add_test(NAME ${suite} COMMAND ${suite})
 endforeach()
 
-add_test(NAME guards_all_are_tested COMMAND tests/guards/all_are_tested.sh ${CMAKE_CURRENT_BINARY_DIR}
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(guards_all_are_tested PROPERTIES SKIP_RETURN_CODE 77)
+# It runs suites again, which would find nothing new under a sanitizer.
+if(NOT CLIKA_SANITIZE)
+    add_test(NAME guards_all_are_tested COMMAND tests/guards/all_are_tested.sh ${CMAKE_CURRENT_BINARY_DIR}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(guards_all_are_tested PROPERTIES SKIP_RETURN_CODE 77)
+endif()
 
 # With the executor's own include path.
 set(executor_includes $<TARGET_PROPERTY:clika_executor,INCLUDE_DIRECTORIES>)

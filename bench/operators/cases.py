@@ -39,7 +39,7 @@ class Case:
         for name, dtype, extents, low, high, listed in OPERAND.findall(self.operands):
             shape = [int(extent) for extent in extents.split(",") if extent]
             if listed:
-                numbers = np.resize([float(number) for number in listed.split(",")], shape)
+                numbers: Array = np.resize([float(number) for number in listed.split(",")], shape)
             elif dtype == "bool":
                 numbers = random.integers(2, size=shape)
             else:

@@ -134,9 +134,9 @@ SIMD_INLINE double apply_f64(binary_kind kind, double a, double b)
     case BINARY_DIV:
         return a / b;
     case BINARY_MAX:
-        return (a > b) | (isnan(a) != 0) ? a : b;
+        return ((a > b) | (isnan(a) != 0)) ? a : b;
     case BINARY_MIN:
-        return (a < b) | (isnan(a) != 0) ? a : b;
+        return ((a < b) | (isnan(a) != 0)) ? a : b;
     case BINARY_MUL:
         return a * b;
     default:

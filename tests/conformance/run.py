@@ -113,7 +113,7 @@ def plan_rounds(args):
         yield [args.clika_run, "--kernels", name], unexpanded
     yield [args.clika_run, "--no-optimize"], current
     if args.sanitized:
-        yield [args.sanitized], current
+        yield [args.sanitized], unexpanded
 
 
 def main():

@@ -3,6 +3,7 @@
 
 #include "kernels/elements/convert.h"
 #include "kernels/elements/minifloat.h"
+#include "kernels/kernel_set.h"
 #include "tests/support/testing.h"
 
 static void assert_casts(const char *input, const char *expected)

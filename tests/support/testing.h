@@ -49,7 +49,6 @@ const clika_tensor *tensor_from_text(const char *literal);
 const clika_specs *specs_from_text(const char *bindings);
 
 /* The kernel sets that this CPU runs, the default first; NULL past the end. */
-const struct kernel_set *kernel_set_at(size_t index);
 const char *kernel_set_name(size_t index);
 /* Whether the default set is more than OpenBLAS, which some rewrites need. */
 bool has_tuned_kernels(void);
