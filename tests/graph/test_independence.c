@@ -199,7 +199,7 @@ static void channels_last_operators_follow_their_items(void **state)
     assert_follows_on(NULL, "clika.OverlapAdd", "0", "y = ConvTranspose(x, f32[4,4,2,2]{random})");
     assert_follows_on(NULL, "clika.Pointwise", "0",
                       "input p: f32[2,32,32,4]; y = MatMul(MatMul(p, f32[4,64]{random}), f32[64,2]{random})");
-    assert_follows_on(NULL, "clika.Pool", "0", "y = MaxPool<kernel_shape=[2, 2]>(x)");
+    assert_follows_on(NULL, "clika.Pool", "0", "y = MaxPool<kernel_shape=[2, 2]>(Transpose<perm=[0, 3, 1, 2]>(x))");
     assert_follows_on(
         NULL, "clika.Separable", "0",
         "input p: f32[2,64,25,25]; y = Conv(Conv<group=64>(p, f32[64,1,2,2]{random}), f32[8,64,1,1]{random})");

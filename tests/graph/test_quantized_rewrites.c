@@ -10,22 +10,22 @@ static const char *coded(const char *name, const char *source, const char *codin
 static const char *residual_block(const char *type, int channels)
 {
     return text(
-        "input x: f32[1,%d,7,7]; const w = i8[%d,%d,3,3]{random -3 3}\n"
+        "input x: f32[1,7,7,%d]; const w = i8[%d,%d,3,3]{random -3 3}\n"
         "weights = DequantizeLinear<axis=0>(w, f32[%d]{0.0625}, i8[%d]{0})\n"
         "%s%s%s"
         "y = QuantizeLinear(MaxPool<kernel_shape=[2,2]>(c), 0.03125, %s[]{3}); output y",
         channels, channels, channels, channels, channels,
-        coded("a", "MaxPool<kernel_shape=[1,2]>(x)", text("0.015625, %s[]{100}", type)),
+        coded("a", "MaxPool<kernel_shape=[1,2]>(Transpose<perm=[0,3,1,2]>(x))", text("0.015625, %s[]{100}", type)),
         coded("b", text("Conv<pads=[1,1,1,1]>(a, weights, f32[%d]{0.5})", channels), text("0.0625, %s[]{90}", type)),
         coded("c", "Relu(Add(a, b))", text("0.03125, %s[]{3}", type)), type);
 }
 
 static void a_residual_block_stays_in_bytes(void **state)
 {
-    assert_operators(residual_block("u8", 64), NULL, "Transpose*2, clika.IntegerProduct, clika.Pool*2, clika.Quantize");
-    assert_matches_unoptimized(residual_block("u8", 64), NULL, "f32[1,64,7,7]{random}", 0);
-    assert_matches_unoptimized(residual_block("u8", 10), NULL, "f32[1,10,7,7]{random}", 0);
-    assert_matches_unoptimized(residual_block("i8", 64), NULL, "f32[1,64,7,7]{random}", 0);
+    assert_operators(residual_block("u8", 64), NULL, "Transpose, clika.IntegerProduct, clika.Pool*2, clika.Quantize");
+    assert_matches_unoptimized(residual_block("u8", 64), NULL, "f32[1,7,7,64]{random}", 0);
+    assert_matches_unoptimized(residual_block("u8", 10), NULL, "f32[1,7,7,10]{random}", 0);
+    assert_matches_unoptimized(residual_block("i8", 64), NULL, "f32[1,7,7,64]{random}", 0);
 }
 
 static void dynamic_quantization_takes_in_its_scales(void **state)
