@@ -10,8 +10,10 @@ import sys
 from pathlib import Path
 from pydoc_data.topics import topics
 
+import torch
+import transformers as hf
+from export import export_llama
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
 
 NAME = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
@@ -27,15 +29,11 @@ def prose() -> str:
 
 
 def write_onnx(folder: Path, path: Path) -> None:
-    import torch
-    import transformers as hf
-    from export import export_llama
-
     export_llama(hf.LlamaForCausalLM.from_pretrained(folder, attn_implementation="eager", dtype=torch.float32), path)
 
 
 def write_gguf(folder: Path, work: Path) -> None:
-    tokens = Tokenizer.from_file(str(folder / "tokenizer.json")).encode(prose()).ids
+    tokens = hf.AutoTokenizer.from_pretrained(folder)(prose()).input_ids
     (work / "tokens.json").write_text(json.dumps(tokens))
     converter, unfinished = work / "source/convert_hf_to_gguf.py", work / "unfinished.gguf"
     subprocess.run([sys.executable, converter, folder, "--outtype", "f16", "--outfile", unfinished], check=True)

@@ -33,7 +33,10 @@ static void answer_cpuid(int number, siginfo_t *info, void *context)
     }
     unsigned leaf = (unsigned)registers[REG_RAX];
     unsigned subleaf = (unsigned)registers[REG_RCX];
-    unsigned eax, ebx, ecx, edx;
+    unsigned eax = 0;
+    unsigned ebx = 0;
+    unsigned ecx = 0;
+    unsigned edx = 0;
     allow_cpuid(1);
     __cpuid_count(leaf, subleaf, eax, ebx, ecx, edx);
     allow_cpuid(0);
