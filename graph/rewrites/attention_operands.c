@@ -260,9 +260,23 @@ static bool absorb_repeats(builder *b, const match *m, attention_draft *draft)
     return true;
 }
 
-static bool absorb_decoding(attention_draft *draft, int32_t input)
+/* With one head and one item, a cache's Transpose has become a Reshape. NULL if the operand is no such view. */
+static value *coded_heads_behind_views(builder *b, const value *operand)
 {
-    value *stored = stored_heads_of(draft->inputs[input]);
+    const node *decoding = produced_by(behind_views(operand), "clika.DecodeHeads");
+    const int64_t size = decoding ? last_extent(decoding->outputs[0]) : 0;
+    if (size <= 0 || size != last_extent(operand) || operand->producer == decoding)
+        return NULL;
+    const extent *shape = operand->type.shape;
+    const extent coded[] = {shape[0], shape[1], shape[2], extent_of(last_extent(decoding->inputs[0]))};
+    return build_reshape(b, decoding->inputs[0], build_extents(b, coded, HEADS_RANK));
+}
+
+static bool absorb_decoding(builder *b, attention_draft *draft, int32_t input)
+{
+    value *stored = coded_heads_behind_views(b, draft->inputs[input]);
+    if (!stored)
+        stored = stored_heads_of(draft->inputs[input]);
     bool changed = stored != draft->inputs[input];
     draft->inputs[input] = stored;
     return changed;
@@ -279,7 +293,7 @@ static value *absorb_operands(builder *b, const match *m)
         if (input != ATTENTION_VALUE)
             changed |= absorb_factor(b, m, &draft, input);
         if (input != ATTENTION_QUERY)
-            changed |= absorb_decoding(&draft, input);
+            changed |= absorb_decoding(b, &draft, input);
     }
     return changed ? build_draft(b, &draft) : NULL;
 }

@@ -136,6 +136,30 @@ static void no_token_converts_a_whole_cache(void **state)
     }
 }
 
+static void nor_does_it_with_a_single_key_head(void **state)
+{
+    need_tuned_kernels();
+    const char *model =
+        "input x: f32[1, tokens, 40], past.0.key: f32[1, 1, past, 40], past.0.value: f32[1, 1, past, 40]\n"
+        "h = Unsqueeze(x, [1]); present.0.key = Concat<axis=2>(past.0.key, h)\n"
+        "present.0.value = Concat<axis=2>(past.0.value, Neg(h))\n"
+        "y = MatMul(Softmax(MatMul(h, Transpose<perm=[0,1,3,2]>(present.0.key))), present.0.value)\n"
+        "output y, present.0.key, present.0.value";
+    const char *inputs = "x=f32[1,1,40]{random}; past.0.key=f32[1,1,150,40]{random seed 1};"
+                         "past.0.value=f32[1,1,150,40]{random seed 2}";
+    clika_specs *specs = clika_specs_link_kv(new_specs("tokens=1, past=0:100:4000"));
+    clika_session *plain = open_session(compile_text(model, specs, OPTIONS(.kernels = "openblas")));
+    assert_ok(run_with(plain, inputs));
+    for (size_t i = 0; i < COUNT_OF(codings); i++) {
+        const char *copier = NULL;
+        clika_session *narrow = open_session(compile_text(model, specs, OPTIONS(.kv_dtype = codings[i].dtype)));
+        clika_session_set_node_hook(narrow, note_large_output, &copier);
+        assert_ok(run_with(narrow, inputs));
+        assert_null(copier);
+        assert_tensors_close(clika_session_output(narrow, 0), clika_session_output(plain, 0), codings[i].tolerance);
+    }
+}
+
 static void the_bound_shrinks_and_other_types_are_refused(void **state)
 {
     need_tuned_kernels();
@@ -155,6 +179,7 @@ int main(void)
         cmocka_unit_test(narrow_caches_give_nearly_the_same_logits),
         cmocka_unit_test(a_narrow_state_is_saved_restored_and_truncated_exactly),
         cmocka_unit_test(no_token_converts_a_whole_cache),
+        cmocka_unit_test(nor_does_it_with_a_single_key_head),
         cmocka_unit_test(the_bound_shrinks_and_other_types_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, close_sessions);
