@@ -113,7 +113,8 @@ static clika_status acquire_scratch(clika_session *session, const step *current,
     scratch_need need = scratch_of(session, current);
     int64_t shared = need.shared.constant;
     int64_t per_worker = need.per_worker.constant;
-    int64_t bytes = saturating_add(shared, saturating_mul(per_worker, call->workers->count));
+    /* Not the call's own count: one that waits for other sessions is made on more threads than it was prepared on. */
+    int64_t bytes = saturating_add(shared, saturating_mul(per_worker, session->graph->threads));
     void *room = NULL;
     TRY(acquire_buffer(session, current->scratch_buffer, bytes, &room, call->error));
     assign_scratch(call, room, shared, per_worker);
