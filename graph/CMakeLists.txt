@@ -13,3 +13,7 @@ add_custom_command(
 target_sources(clika_graph PRIVATE ${generated}/clika_onnx.pb-c.c)
 set_source_files_properties(${generated}/clika_onnx.pb-c.c PROPERTIES COMPILE_OPTIONS -w)
 target_include_directories(clika_graph SYSTEM PUBLIC ${generated})
+
+clika_spare_layer(graph)
+# These two do walk weights.
+set_source_files_properties(demand/margins.c rewrites/precision.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

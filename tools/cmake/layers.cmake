@@ -37,3 +37,8 @@ function(clika_publish_only target)
     endwhile()
     target_include_directories(${target} INTERFACE ${root})
 endfunction()
+
+# For a layer with no loops over tensors, which -O3 only makes larger.
+function(clika_spare_layer name)
+    target_compile_options(clika_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
+endfunction()
