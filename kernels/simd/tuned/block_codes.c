@@ -193,6 +193,8 @@ static void round_blocks(const float *given, int64_t count, void *to)
 
 static void round_groups(const float *x, int64_t count, void *to)
 {
+    if (count < 1)
+        return;
     nibble_step *steps = to;
     vec partial[VEC_LANES];
     for (int64_t i = 0; i < count; i++) {
