@@ -38,7 +38,7 @@ function(clika_publish_only target)
     target_include_directories(${target} INTERFACE ${root})
 endfunction()
 
-# For a layer with no loops over tensors, which -O3 only makes larger.
+# For a layer that -O3 would only make larger: it has no loops over tensors, or spells out their vectors itself.
 function(clika_spare_layer name)
     target_compile_options(clika_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
 endfunction()
