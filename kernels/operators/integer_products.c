@@ -14,7 +14,7 @@ enum { MAX_BLOCK_ROWS = 384, TABLE_ENTRIES = 8 << 10, BLOCK_BYTES = 256 << 10 };
 typedef struct block_scratch {
     const void *table[TABLE_ENTRIES];
     uint32_t row_sums[MAX_BLOCK_ROWS];
-    uint8_t peaks[];
+    _Alignas(BUFFER_ALIGNMENT) char survey[];
 } block_scratch;
 
 typedef struct integer_job {
@@ -81,9 +81,9 @@ static void survey_rows(const integer_job *job, block_scratch *scratch, integer_
         sum_rows(panel, scratch->row_sums);
         panel->row_sums = scratch->row_sums;
     }
-    if (job->kernels->find_peaks && panel->rows > 2) {
-        job->kernels->find_peaks(panel, scratch->peaks);
-        panel->peaks = scratch->peaks;
+    if (job->kernels->survey_codes && panel->rows > 2) {
+        panel->survey = (code_survey *)scratch->survey;
+        job->kernels->survey_codes(panel);
     }
 }
 
@@ -222,8 +222,10 @@ static void integer_product_run_together(kernel_call *const *calls, int32_t coun
 static scratch_need integer_product_scratch(const kernel_site *site)
 {
     const integer_product_attrs *attrs = site->attrs;
+    bool surveys = site->kernels->weights[WEIGHTS_BYTES]->survey_codes && !attrs->depthwise;
+    int64_t survey_bytes = surveys ? (int64_t)sizeof(code_survey) + SURVEY_ARRAYS * attrs->depth : 0;
     return (scratch_need){extent_of(attrs->window.kernel.count ? padding_bytes(attrs) : 0),
-                          extent_of((int64_t)sizeof(block_scratch) + attrs->depth)};
+                          extent_of((int64_t)sizeof(block_scratch) + survey_bytes)};
 }
 
 const op_kernel integer_product_kernels[] = {

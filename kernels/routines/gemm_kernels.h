@@ -96,6 +96,6 @@ typedef struct weight_kernels {
 
     /* In place of all those, where a holds codes too. */
     void (*multiply_codes)(const struct integer_panel *panel);
-    /* If set, multiply_codes is faster on many rows when it is given what this finds: integer_panel.peaks. */
-    void (*find_peaks)(const struct integer_panel *panel, uint8_t *peaks);
+    /* If set, multiply_codes is faster on many rows once this has filled in integer_panel.survey. */
+    void (*survey_codes)(const struct integer_panel *panel);
 } weight_kernels;
