@@ -50,3 +50,13 @@ bool cpu_has_neon_dot(void)
 }
 
 #endif
+
+bool cpu_streams_slowly(void)
+{
+#if defined(__x86_64__)
+    __builtin_cpu_init();
+    return __builtin_cpu_is("intel");
+#else
+    return false;
+#endif
+}

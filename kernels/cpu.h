@@ -21,3 +21,6 @@
 #include "kernels/instruction_sets.inc"
 #undef INSTRUCTION_SET
 #undef VARIANT
+
+/* Whether the hardware's own prefetcher leaves memory bandwidth unused. On AMD's CPUs it does best by itself. */
+bool cpu_streams_slowly(void);

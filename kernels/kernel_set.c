@@ -66,7 +66,8 @@ static int64_t cache_bytes(void)
 static void add_set(const set_row *row)
 {
     kernel_set *base = &plain[runnable_count];
-    *base = (kernel_set){row->name, {.cache_bytes = cache_bytes()}, .plain = base};
+    *base =
+        (kernel_set){row->name, {.cache_bytes = cache_bytes()}, .plain = base, .streams_slowly = cpu_streams_slowly()};
     row->install_common(base);
     if (row->install_tuned)
         row->install_tuned(base);

@@ -14,6 +14,7 @@ struct kernel_set {
     target_traits traits;
     const kernel_set *plain; /* the same set without its variants */
     uint32_t variants;       /* a bit for each one that it has */
+    bool streams_slowly;     /* see cpu_streams_slowly */
 
     const struct elementwise_routines *elementwise;
     const struct logic_routines *logic;

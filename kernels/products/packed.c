@@ -6,12 +6,9 @@
 #include "kernels/products/regions.h"
 
 enum {
-    /* A block of one panel, the next as it arrives, and a block of a all fit in L2. */
     MAX_BLOCK_DEPTH = 768,
     MAX_BLOCK_ROWS = 384,
-    MAX_BLOCK_FLOATS = 96 << 10,
-    /* Weights up to this size stay in L2 from one block of rows to the next. Then it is a that needs prefetching. */
-    CACHED_WEIGHT_BYTES = 384 << 10,
+    /* With weights that stay in L2 from one block of rows to the next, it is a that needs prefetching. */
     CACHED_WEIGHT_BLOCK_ROWS = 48,
     /* Scratch holds a block of narrowed a, or of widened weights, and then the table of rows. */
     BLOCK_BYTES = 320 << 10,
@@ -64,6 +61,12 @@ typedef struct blocking {
     int64_t block_depth, block_rows;
 } blocking;
 
+/* What stays in L2 while the other factor passes through, beside the outputs and the next panel as it arrives. */
+static int64_t resident_floats(const kernel_set *kernels)
+{
+    return kernels->traits.cache_bytes * 3 / 8 / (int64_t)sizeof(float);
+}
+
 static blocking choose_blocking(const kernel_set *kernels, const packed_product *p)
 {
     const weight_layout *layout = layout_of_weights(p->format);
@@ -79,7 +82,7 @@ static blocking choose_blocking(const kernel_set *kernels, const packed_product 
         plan.block_depth = even_part(plan.taps, max_steps / plan.tap_steps, 1) * plan.tap_steps;
 
     int64_t row_units = max_i64(plan.block_depth * layout->step_units, 1);
-    int64_t rows = min_i64(MAX_BLOCK_ROWS, MAX_BLOCK_FLOATS * plan.taps / row_units + TILE_ROWS - 1);
+    int64_t rows = min_i64(MAX_BLOCK_ROWS, resident_floats(kernels) * plan.taps / row_units + TILE_ROWS - 1);
     if (plan.format->narrow_row)
         rows = min_i64(rows, BLOCK_BYTES / (int64_t)sizeof(float) / row_units);
     rows = min_i64(rows, TABLE_BYTES / (int64_t)sizeof(float *) / plan.taps);
@@ -215,10 +218,16 @@ static void look_ahead_in_rows(const packed_product *p, index_range next_rows, i
     panel->upcoming_bytes = panel->columns * share * (int64_t)sizeof(float);
 }
 
-/* Whether a tile uses its weights as fast as memory gives them. Then the hardware's own prefetcher does best. */
+/* Whether a tile uses its weights as fast as memory gives them. */
 static bool is_streaming(const blocking *plan, int64_t rows)
 {
     return rows * (MAX_PANEL_WIDTH / plan->kernels->gemm->panel_width) <= TILE_ROWS;
+}
+
+/* Formats with narrowed rows look ahead by themselves when they stream. */
+static bool wants_next_weights(const blocking *plan, int64_t rows)
+{
+    return !is_streaming(plan, rows) || (plan->kernels->streams_slowly && !plan->format->narrow_row);
 }
 
 static void multiply_panel(const blocking *plan, panel_product *panel, float *scratch)
@@ -260,7 +269,7 @@ static void multiply_row_block(const blocking *plan, index_range rows, index_ran
             panel.upcoming_bytes = 0;
             if (next_rows.begin < next_rows.end)
                 look_ahead_in_rows(p, next_rows, columns, column, &panel);
-            else if (!is_streaming(plan, panel.rows))
+            else if (wants_next_weights(plan, panel.rows))
                 look_ahead_in_weights(plan, columns, depth, column, &panel);
             multiply_panel(plan, &panel, scratch);
         }
@@ -270,9 +279,8 @@ static void multiply_row_block(const blocking *plan, index_range rows, index_ran
 static bool keeps_weights_cached(const blocking *plan, index_range columns)
 {
     const packed_product *p = plan->product;
-    int64_t bytes = weight_units(plan, plan->steps, columns.end - columns.begin) * (int64_t)sizeof(float);
     return !plan->format->widen && !p->locate_rows && p->a_stride == p->depth && plan->block_depth == plan->steps &&
-           bytes <= CACHED_WEIGHT_BYTES;
+           weight_units(plan, plan->steps, columns.end - columns.begin) <= resident_floats(plan->kernels);
 }
 
 static void multiply_region(const blocking *plan, index_range rows, index_range columns, void *scratch)

@@ -16,7 +16,7 @@ SIMD_INLINE void add_step(tile *t, const float *const *a, int64_t k, const float
         vec factor = vec_splat(a[i][k]);
         UNROLLED
         for (int j = 0; j < t->vectors; j++)
-            t->sums[i][j] = vec_fma(factor, weights[j], t->sums[i][j]);
+            t->sums[i][j] = tile_fma(factor, weights[j], t->sums[i][j]);
     }
     keep_order();
 }

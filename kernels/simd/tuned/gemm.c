@@ -13,7 +13,7 @@ SIMD_INLINE int64_t whole_panel_stride(void)
 
 SIMD_INLINE vec multiply_add(vec a, vec b, vec sum)
 {
-    return vec_fma(a, b, sum);
+    return tile_fma(a, b, sum);
 }
 
 /* ---- Packing ---- */

@@ -24,6 +24,7 @@ typedef struct panel_walk {
     int64_t row;
     uintptr_t upcoming; /* a number, since prefetching may run past the end of an array */
     int64_t bytes_per_round;
+    int64_t line_gap, span; /* a round fetches lines this far apart, up to span bytes from upcoming */
 } panel_walk;
 
 /* Rows of c and of the operand, to be fetched one in each round. */
@@ -91,7 +92,7 @@ SIMD_INLINE void tile_sum(tile *t, const panel_product *p, panel_walk *walk, con
         int64_t left = p->depth;
         for (; left >= STEPS_PER_ROUND; left -= STEPS_PER_ROUND) {
             prefetch_to_l2(upcoming);
-            for (int64_t more = CACHE_LINE; __builtin_expect(more < walk->bytes_per_round, 0); more += CACHE_LINE)
+            for (int64_t more = walk->line_gap; __builtin_expect(more < walk->span, 0); more += walk->line_gap)
                 prefetch_to_l2(upcoming + (uintptr_t)more);
             upcoming += (uintptr_t)walk->bytes_per_round;
             if (paces_rows(t) && rows_left > 0)
@@ -132,10 +133,19 @@ SIMD_INLINE void multiply_tiles(const panel_product *p, panel_walk *walk, int64_
     }
 }
 
+/* These fill the registers, which gcc allocates well only in a function of their own. */
+static __attribute__((noinline)) void multiply_full_tiles(const panel_product *p, panel_walk *walk, int64_t count)
+{
+    multiply_tiles(p, walk, count, TILE_ROWS, TILE_VECTORS, true);
+}
+
 SIMD_INLINE void multiply_tiles_of_height(const panel_product *p, panel_walk *walk, int64_t count, int rows)
 {
     int64_t vectors = ceil_div(p->columns, VEC_LANES);
-    if (rows >= FEWEST_PLAIN_ROWS && p->columns == PANEL_WIDTH && p->a_step == 1 && p->b_stride == whole_panel_stride())
+    bool is_plain = p->columns == PANEL_WIDTH && p->a_step == 1 && p->b_stride == whole_panel_stride();
+    if (is_plain && rows == TILE_ROWS)
+        multiply_full_tiles(p, walk, count);
+    else if (is_plain && rows >= FEWEST_PLAIN_ROWS)
         multiply_tiles(p, walk, count, rows, TILE_VECTORS, true);
     else if (vectors == TILE_VECTORS)
         multiply_tiles(p, walk, count, rows, TILE_VECTORS, false);
@@ -171,13 +181,24 @@ static void multiply_equal_tiles(const panel_product *p, panel_walk *walk, int64
     }
 }
 
+static panel_walk start_walk(const panel_product *p, int64_t tiles)
+{
+    int64_t rounds = tiles * (p->a_table ? p->taps : 1) * (p->depth / STEPS_PER_ROUND);
+    if (p->upcoming_bytes <= 0 || rounds == 0)
+        return (panel_walk){.upcoming = (uintptr_t)p->b};
+    int64_t pace = ceil_div(p->upcoming_bytes, rounds);
+    if (tiles > 1)
+        return (panel_walk){0, (uintptr_t)p->upcoming, pace, CACHE_LINE, pace};
+    /* One tile waits on memory, which gives a core more when it is read in several places at once. */
+    int64_t streams = ceil_div(pace, CACHE_LINE);
+    int64_t stream_bytes = p->upcoming_bytes / streams;
+    return (panel_walk){0, (uintptr_t)p->upcoming, ceil_div(pace, streams), stream_bytes, streams * stream_bytes};
+}
+
 static void multiply_panel(const panel_product *p)
 {
     int64_t tiles = ceil_div(p->rows, TILE_ROWS);
-    int64_t rounds = tiles * (p->a_table ? p->taps : 1) * (p->depth / STEPS_PER_ROUND);
-    panel_walk walk = {.upcoming = (uintptr_t)p->b};
-    if (p->upcoming_bytes > 0 && rounds > 0)
-        walk = (panel_walk){0, (uintptr_t)p->upcoming, ceil_div(p->upcoming_bytes, rounds)};
+    panel_walk walk = start_walk(p, tiles);
     /* Heights differ by at most one, since a tile of one or two rows would wait on its loads. */
     int64_t height = p->rows / tiles;
     int64_t taller = p->rows % tiles;

@@ -19,7 +19,7 @@ SIMD_INLINE int64_t whole_panel_stride(void)
 
 SIMD_INLINE vec multiply_add(vec a, vec b, vec sum)
 {
-    return vec_fma(a, b, sum);
+    return tile_fma(a, b, sum);
 }
 
 static void pack(weight_format format, const float *rows, int64_t depth, int64_t width, void *to)

@@ -36,6 +36,17 @@ SIMD_INLINE void prefetch_to_l2(uintptr_t address)
     __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
 }
 
+/* vec_fma for a sum of a tile. Given the intrinsic, gcc moves sums from register to register. */
+SIMD_INLINE vec tile_fma(vec a, vec b, vec sum)
+{
+#ifdef __x86_64__
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+#else
+    return vec_fma(a, b, sum);
+#endif
+}
+
 SIMD_INLINE bool is_whole_vector(const tile *t, int j)
 {
     return j < t->vectors - 1 || t->last_lanes == VEC_LANES;
