@@ -116,11 +116,13 @@ static void multiply_block(const integer_job *job, index_range rows, index_range
     }
 }
 
-static void integer_task(const void *context, index_range rows, index_range columns, int32_t worker)
+static void integer_task(const void *context, const product_region *region, int32_t worker)
 {
     /* Small weights stay in cache, so short blocks cost nothing, and keep the output's lines together. */
     enum { CACHED_WEIGHT_BYTES = 256 << 10, SHORT_BLOCK_ROWS = 96 };
     const integer_job *job = context;
+    const index_range rows = region->rows;
+    const index_range columns = region->columns;
     int64_t depth = job->attrs->depth;
     int64_t limit = clamp_i64(BLOCK_BYTES * job->taps / depth, TILE_ROWS, MAX_BLOCK_ROWS);
     if (depth * (columns.end - columns.begin) <= CACHED_WEIGHT_BYTES)
@@ -176,7 +178,7 @@ static clika_status integer_product_run(kernel_call *call)
     if (attrs->groups > 1)
         columns = panel_count(call, columns, attrs->groups) * call->kernels->gemm->panel_width;
     int64_t steps = attrs->depthwise ? 2 * attrs->depth : attrs->depth / QUAD;
-    for_each_region(call, output_rows(call), columns, steps, integer_task, &job);
+    for_each_region(call, (product_work){output_rows(call), columns, steps, .prepares_rows = true}, integer_task, &job);
     report_integer_product(call);
     return CLIKA_OK;
 }
@@ -187,12 +189,11 @@ typedef struct short_products {
 } short_products;
 
 /* Each call has a zero point and a scale of its own, so they take turns at a panel while it is in cache. */
-static void take_turns_task(const void *context, index_range rows, index_range columns, int32_t worker)
+static void take_turns_task(const void *context, const product_region *region, int32_t worker)
 {
-    (void)rows;
     const short_products *all = context;
     int64_t width = all->calls[0]->kernels->gemm->panel_width;
-    for (int64_t column = columns.begin; column < columns.end; column += width) {
+    for (int64_t column = region->columns.begin; column < region->columns.end; column += width) {
         for (int32_t i = 0; i < all->count; i++) {
             integer_job job = matrix_job(all->calls[i]);
             multiply_block(&job, (index_range){0, output_rows(job.call)},
@@ -215,8 +216,9 @@ static void integer_product_run_together(kernel_call *const *calls, int32_t coun
         all.calls[all.count++] = calls[i];
         report_integer_product(calls[i]);
     }
+    product_work work = {TILE_ROWS, attrs->columns, attrs->depth / QUAD * all.count};
     if (all.count > 0)
-        for_each_region(calls[0], TILE_ROWS, attrs->columns, attrs->depth / QUAD * all.count, take_turns_task, &all);
+        for_each_region(calls[0], work, take_turns_task, &all);
 }
 
 static scratch_need integer_product_scratch(const kernel_site *site)

@@ -49,9 +49,11 @@ typedef struct cached_job {
     const packed_product *whole;
 } cached_job;
 
-static void region_in_cache(const void *context, index_range rows, index_range columns, int32_t worker)
+static void region_in_cache(const void *context, const product_region *region, int32_t worker)
 {
     (void)worker;
+    const index_range rows = region->rows;
+    const index_range columns = region->columns;
     const cached_job *job = context;
     packed_product part = *job->whole;
     part.rows = rows.end - rows.begin;
@@ -65,6 +67,6 @@ static void region_in_cache(const void *context, index_range rows, index_range c
 
 void packed_in_cache_parallel(const kernel_call *call, const packed_product *product)
 {
-    for_each_region(call, product->rows, product->columns, product->depth, region_in_cache,
+    for_each_region(call, (product_work){product->rows, product->columns, product->depth}, region_in_cache,
                     &(cached_job){call->kernels, product});
 }

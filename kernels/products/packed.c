@@ -181,23 +181,20 @@ static const float *weights_at(const blocking *plan, int64_t column, int64_t ste
 }
 
 /* Names the block of weights that is needed after this one. */
-static void look_ahead_in_weights(const blocking *plan, index_range columns, index_range depth, int64_t column,
+static void look_ahead_in_weights(const blocking *plan, const product_region *block, index_range depth, int64_t column,
                                   panel_product *panel)
 {
     int64_t next = column + plan->kernels->gemm->panel_width;
-    if (next >= columns.end && depth.end == plan->steps) {
-        /* Weights are packed in the order of their use, so the next product's usually follow. */
-        panel->upcoming = weights_at(plan, column, depth.end);
-        panel->upcoming_bytes = units_before(plan, column, depth.end - depth.begin) * (int64_t)sizeof(float);
-        panel->upcoming_bytes *= next >= plan->product->columns;
-        return;
+    if (next >= block->columns.end) {
+        bool is_last = depth.end == plan->steps;
+        next = is_last ? block->next_column : block->columns.begin;
+        depth = depth_block_at(plan, is_last ? 0 : depth.end);
     }
-    if (next >= columns.end) {
-        next = columns.begin;
-        depth = depth_block_at(plan, depth.end);
-    }
-    panel->upcoming = weights_at(plan, next, depth.begin);
-    panel->upcoming_bytes = units_before(plan, next, depth.end - depth.begin) * (int64_t)sizeof(float);
+    /* The next product's panels are taken to be like this one. */
+    int64_t alike = next < plan->product->columns ? next : column;
+    int64_t first = next * plan->column_units + units_before(plan, alike, depth.begin);
+    panel->upcoming = (const float *)plan->product->weights + first;
+    panel->upcoming_bytes = units_before(plan, alike, depth.end - depth.begin) * (int64_t)sizeof(float);
 }
 
 /* Names this panel's share of the rows that come next: those of a, unless the operand or the output is wider and too
@@ -242,9 +239,10 @@ static void multiply_panel(const blocking *plan, panel_product *panel, float *sc
 }
 
 /* Prefetches next_rows of a if there are any, and otherwise the weights. */
-static void multiply_row_block(const blocking *plan, index_range rows, index_range next_rows, index_range columns,
-                               void *scratch)
+static void multiply_row_block(const blocking *plan, const product_region *block, index_range next_rows, void *scratch)
 {
+    const index_range rows = block->rows;
+    const index_range columns = block->columns;
     const packed_product *p = plan->product;
     const kernel_set *kernels = plan->kernels;
     const void **table = NULL;
@@ -270,7 +268,7 @@ static void multiply_row_block(const blocking *plan, index_range rows, index_ran
             if (next_rows.begin < next_rows.end)
                 look_ahead_in_rows(p, next_rows, columns, column, &panel);
             else if (wants_next_weights(plan, panel.rows))
-                look_ahead_in_weights(plan, columns, depth, column, &panel);
+                look_ahead_in_weights(plan, block, depth, column, &panel);
             multiply_panel(plan, &panel, scratch);
         }
     } while (depth.end < plan->steps);
@@ -283,31 +281,42 @@ static bool keeps_weights_cached(const blocking *plan, index_range columns)
            weight_units(plan, plan->steps, columns.end - columns.begin) <= resident_floats(plan->kernels);
 }
 
-static void multiply_region(const blocking *plan, index_range rows, index_range columns, void *scratch)
+/* Panel by panel, the weights are read in the order that they lie in. */
+static void stream_region(const blocking *plan, const product_region *region, void *scratch)
 {
-    if (rows.begin >= rows.end || columns.begin >= columns.end)
-        return;
+    const int64_t width = plan->kernels->gemm->panel_width;
+    for (int64_t column = region->columns.begin; column < region->columns.end; column += width) {
+        int64_t end = min_i64(column + width, region->columns.end);
+        product_region panel = {region->rows, {column, end}, end < region->columns.end ? end : region->next_column};
+        multiply_row_block(plan, &panel, (index_range){0}, scratch);
+    }
+}
+
+static void multiply_region(const blocking *plan, const product_region *region, void *scratch)
+{
+    const index_range rows = region->rows;
     if (is_streaming(plan, rows.end - rows.begin) && plan->block_depth < plan->steps) {
-        /* Panel by panel, the weights are read in the order that they lie in. */
-        int64_t width = plan->kernels->gemm->panel_width;
-        for (int64_t column = columns.begin; column < columns.end; column += width)
-            multiply_row_block(plan, rows, (index_range){0},
-                               (index_range){column, min_i64(column + width, columns.end)}, scratch);
+        stream_region(plan, region, scratch);
         return;
     }
-    bool cached = keeps_weights_cached(plan, columns);
+    bool cached = keeps_weights_cached(plan, region->columns);
     int64_t step = even_part(rows.end - rows.begin, cached ? CACHED_WEIGHT_BLOCK_ROWS : plan->block_rows, TILE_ROWS);
     for (int64_t row = rows.begin; row < rows.end; row += step) {
-        index_range block = {row, min_i64(row + step, rows.end)};
-        index_range next = {block.end, cached && row > rows.begin ? min_i64(block.end + step, rows.end) : block.end};
-        multiply_row_block(plan, block, next, columns, scratch);
+        int64_t end = min_i64(row + step, rows.end);
+        product_region block = {
+            {row, end}, region->columns, end < rows.end ? region->columns.begin : region->next_column};
+        index_range next_rows = {end, cached && row > rows.begin ? min_i64(end + step, rows.end) : end};
+        multiply_row_block(plan, &block, next_rows, scratch);
     }
 }
 
 void packed_serial(const kernel_set *kernels, const packed_product *product, void *scratch)
 {
+    if (product->rows == 0 || product->columns == 0)
+        return;
     blocking plan = choose_blocking(kernels, product);
-    multiply_region(&plan, (index_range){0, product->rows}, (index_range){0, product->columns}, scratch);
+    product_region whole = {{0, product->rows}, {0, product->columns}, round_up(product->columns, PANEL_ALIGNMENT)};
+    multiply_region(&plan, &whole, scratch);
 }
 
 typedef struct packed_job {
@@ -315,15 +324,16 @@ typedef struct packed_job {
     blocking plan;
 } packed_job;
 
-static void packed_task(const void *context, index_range rows, index_range columns, int32_t worker)
+static void packed_task(const void *context, const product_region *region, int32_t worker)
 {
     const packed_job *job = context;
-    multiply_region(&job->plan, rows, columns, worker_scratch(job->call, worker));
+    multiply_region(&job->plan, region, worker_scratch(job->call, worker));
 }
 
 void packed_parallel(const kernel_call *call, const packed_product *product)
 {
     packed_job job = {call, choose_blocking(call->kernels, product)};
-    for_each_region(call, product->rows, product->columns, job.plan.steps * job.plan.layout->step_units, packed_task,
-                    &job);
+    product_work work = {product->rows, product->columns, job.plan.steps * job.plan.layout->step_units,
+                         .prepares_rows = job.plan.format->narrow_row || product->locate_rows};
+    for_each_region(call, work, packed_task, &job);
 }

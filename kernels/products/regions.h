@@ -12,9 +12,20 @@ static inline int64_t even_part(int64_t total, int64_t limit, int64_t unit)
     return round_up(ceil_div(total, ceil_div(total, limit)), unit);
 }
 
-/* columns begins at a panel. Neither range is empty. */
-typedef void (*region_task)(const void *context, index_range rows, index_range columns, int32_t worker);
+typedef struct product_work {
+    int64_t rows, columns;
+    int64_t steps;      /* how many multiply-add instructions each output takes */
+    bool prepares_rows; /* each region begins with a pass over its rows, such as rounding them */
+} product_work;
 
-/* steps is how many multiply-add instructions each output takes. */
-void for_each_region(const kernel_call *call, int64_t rows, int64_t columns, int64_t steps, region_task task,
-                     const void *context);
+/* columns begins at a panel. Neither range is empty. */
+typedef struct product_region {
+    index_range rows, columns;
+    /* Where this thread's next region is likely to begin, for prefetching. Weights are packed in the order of their
+     * use, so after the last column come those of the next product. */
+    int64_t next_column;
+} product_region;
+
+typedef void (*region_task)(const void *context, const product_region *region, int32_t worker);
+
+void for_each_region(const kernel_call *call, product_work work, region_task task, const void *context);

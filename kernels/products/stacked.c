@@ -80,9 +80,9 @@ static void multiply_stack(const stacked_job *job, const stack *stacked, index_r
     }
 }
 
-static void stacks_task(const void *context, index_range rows, index_range columns, int32_t worker)
+static void stacks_task(const void *context, const product_region *region, int32_t worker)
 {
-    (void)rows;
+    const index_range columns = region->columns;
     const stacked_job *job = context;
     int64_t height = job->stack_count > 1 ? STACK_ROWS : job->stacks[0].row_count;
     int64_t step = STAGED_FLOATS / height / MAX_PANEL_WIDTH * MAX_PANEL_WIDTH;
@@ -111,5 +111,6 @@ void packed_together(kernel_call *const *calls, int32_t count, product_reader pr
         return;
     /* As one tile of rows, the product is cut only between columns. */
     packed_product first = product_of(job.calls[0]);
-    for_each_region(job.calls[0], TILE_ROWS, first.columns, first.depth * ceil_div(rows, TILE_ROWS), stacks_task, &job);
+    product_work work = {TILE_ROWS, first.columns, first.depth * ceil_div(rows, TILE_ROWS), .prepares_rows = true};
+    for_each_region(job.calls[0], work, stacks_task, &job);
 }
