@@ -274,11 +274,14 @@ static void multiply_row_block(const blocking *plan, const product_region *block
     } while (depth.end < plan->steps);
 }
 
-static bool keeps_weights_cached(const blocking *plan, index_range columns)
+static bool keeps_weights_cached(const blocking *plan, const product_region *region)
 {
     const packed_product *p = plan->product;
+    const int64_t columns = region->columns.end - region->columns.begin;
+    const int64_t resident = resident_floats(plan->kernels);
+    bool rows_pass_through = (region->rows.end - region->rows.begin) * (p->depth + columns) > resident;
     return !plan->format->widen && !p->locate_rows && p->a_stride == p->depth && plan->block_depth == plan->steps &&
-           weight_units(plan, plan->steps, columns.end - columns.begin) <= resident_floats(plan->kernels);
+           weight_units(plan, plan->steps, columns) <= resident && rows_pass_through;
 }
 
 /* Panel by panel, the weights are read in the order that they lie in. */
@@ -299,7 +302,7 @@ static void multiply_region(const blocking *plan, const product_region *region, 
         stream_region(plan, region, scratch);
         return;
     }
-    bool cached = keeps_weights_cached(plan, region->columns);
+    bool cached = keeps_weights_cached(plan, region);
     int64_t step = even_part(rows.end - rows.begin, cached ? CACHED_WEIGHT_BLOCK_ROWS : plan->block_rows, TILE_ROWS);
     for (int64_t row = rows.begin; row < rows.end; row += step) {
         int64_t end = min_i64(row + step, rows.end);
