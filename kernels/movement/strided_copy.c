@@ -83,6 +83,24 @@ static bool is_contiguous(copy_axis axis, int64_t element_size)
     return axis.target_stride == element_size && axis.source_stride == element_size;
 }
 
+/* With few rows, a square reads on into the next column, so the last one is copied by element. */
+static bool fills_squares(const copy_plan *plan, copy_axis rows, copy_axis columns)
+{
+    int64_t side = plan->vector->side;
+    if (rows.count >= side)
+        return columns.count >= side;
+    return 2 * rows.count >= side && columns.count > side && columns.source_stride >= rows.count * plan->element_size;
+}
+
+static void transpose_tile(const copy_plan *plan, char *target, const char *source, copy_axis rows, copy_axis columns)
+{
+    int64_t size = plan->element_size;
+    int64_t count = rows.count < plan->vector->side ? columns.count - 1 : columns.count;
+    plan->vector->transpose(size, target, rows.target_stride, source, columns.source_stride, rows.count, count);
+    if (count < columns.count)
+        copy_tile_by_element(size, target + count * size, source + count * columns.source_stride, (copy_axis){1}, rows);
+}
+
 static void copy_tile(const copy_plan *plan, char *target, const char *source, copy_axis rows, copy_axis columns)
 {
     int64_t size = plan->element_size;
@@ -94,9 +112,8 @@ static void copy_tile(const copy_plan *plan, char *target, const char *source, c
         plan->vector->split_colours(size, target, rows.target_stride, source, columns.count);
     } else if (plan->vector && columns.count == COLOURS && rows.target_stride == COLOURS * size) {
         plan->vector->join_colours(size, target, source, columns.source_stride, rows.count);
-    } else if (plan->vector && size == 4 && min_i64(rows.count, columns.count) >= plan->vector->least_side) {
-        plan->vector->transpose_4_bytes(target, rows.target_stride, source, columns.source_stride, rows.count,
-                                        columns.count);
+    } else if (plan->vector && fills_squares(plan, rows, columns)) {
+        transpose_tile(plan, target, source, rows, columns);
     } else if (columns.count < 8 && rows.count > columns.count) {
         copy_tile_by_element(size, target, source, columns, rows);
     } else {

@@ -121,7 +121,7 @@ typedef struct packing_job {
     const kernel_set *kernels;
     weight_format format;
     factor weights;
-    int64_t panels; /* in each matrix */
+    int64_t parts, part_columns; /* of each matrix */
     char *packed;
 } packing_job;
 
@@ -132,25 +132,28 @@ static void packing_task(void *context, int64_t begin, int64_t end, int32_t work
     int64_t depth = job->weights.rows;
     int64_t columns = job->weights.columns;
     for (int64_t item = begin; item < end; item++) {
-        int64_t index = item / job->panels;
+        int64_t index = item / job->parts;
+        int64_t first = item % job->parts * job->part_columns;
         matrix source = job->weights.first;
         source.data = (const char *)source.data + index * depth * columns * (int64_t)sizeof(float);
-        pack_weight_panel(job->kernels, job->format, source, depth, columns,
-                          item % job->panels * job->kernels->gemm->panel_width,
-                          job->packed + index * packed_bytes(job->format, depth, columns));
+        pack_weight_columns(job->kernels, job->format, source, depth,
+                            (index_range){first, min_i64(first + job->part_columns, columns)},
+                            job->packed + index * packed_bytes(job->format, depth, columns));
     }
 }
 
 static clika_status pack_weights_run(kernel_call *call)
 {
+    enum { MAX_PART_COLUMNS = 2048 };
     const pack_weights_attrs *attrs = call->attrs;
     const tensor *weights = call->inputs[0];
-    int64_t width = call->kernels->gemm->panel_width;
     packing_job job = {call->kernels, attrs->format, factor_of(weights, attrs->transposed)};
-    job.panels = ceil_div(job.weights.columns, width);
+    int64_t share = min_i64(ceil_div(job.weights.columns, call->workers->count), MAX_PART_COLUMNS);
+    job.part_columns = round_up(share, call->kernels->gemm->panel_width);
+    job.parts = ceil_div(job.weights.columns, job.part_columns);
     job.packed = call->outputs[0]->data;
     int64_t matrices = shape_product(weights->shape, 0, weights->rank - 2);
-    parallel_for(call, matrices * job.panels, job.weights.rows * width, packing_task, &job);
+    parallel_for(call, matrices * job.parts, job.weights.rows * job.part_columns, packing_task, &job);
     return CLIKA_OK;
 }
 

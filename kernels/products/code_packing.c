@@ -48,28 +48,46 @@ static void add_quads(const uint32_t *quads, int64_t count, uint32_t *restrict s
     }
 }
 
+/* The last row of a panel has the sums of its columns. */
+static void pack_quads(const kernel_call *call, panel_place panel, index_range rows)
+{
+    const pack_bytes_attrs *attrs = call->attrs;
+    const uint8_t *weights = call->inputs[0]->data;
+    int64_t columns = call->inputs[0]->shape[!attrs->transposed];
+    int64_t quads = call->outputs[0]->shape[0] - 1;
+    uint32_t *sums = panel.units + quads * panel.width;
+    if (rows.begin == 0)
+        memset(sums, 0, (size_t)panel.width * sizeof *sums);
+    if (attrs->transposed)
+        call->kernels->gemm->pack_transposed_panel(weights + panel.first * quads * QUAD, quads, quads, panel.columns,
+                                                   (float *)panel.units);
+    for (int64_t k = rows.begin; k < rows.end; k++) {
+        uint32_t *row = panel.units + k * panel.width;
+        if (!attrs->transposed) {
+            interleave_rows(weights + k * QUAD * columns + panel.first, columns, panel.columns, row);
+            memset(row + panel.columns, 0, (size_t)(panel.width - panel.columns) * sizeof *row);
+        }
+        add_quads(row, panel.width, sums);
+    }
+}
+
 static void pack_bytes_task(void *context, int64_t begin, int64_t end, int32_t worker)
 {
+    /* A few rows at a time across all the panels, so that the hardware can follow each of them. */
+    enum { STRIP_QUADS = 4 };
     (void)worker;
     const kernel_call *call = context;
     const pack_bytes_attrs *attrs = call->attrs;
-    bool transposed = attrs->transposed;
-    const uint8_t *weights = call->inputs[0]->data;
-    int64_t columns = call->inputs[0]->shape[!transposed];
+    int64_t columns = call->inputs[0]->shape[!attrs->transposed];
     int64_t quads = call->outputs[0]->shape[0] - 1;
-    for (int64_t index = begin; index < end; index++) {
-        panel_place panel = panel_at(call, call->outputs[0], columns, attrs->groups, index);
-        memset(panel.units, 0, (size_t)((quads + 1) * panel.width) * sizeof(uint32_t));
-        if (transposed)
-            call->kernels->gemm->pack_transposed_panel(weights + panel.first * quads * QUAD, quads, quads,
-                                                       panel.columns, (float *)panel.units);
-        for (int64_t k = 0; k < quads; k++) {
-            uint32_t *row = panel.units + k * panel.width;
-            if (!transposed)
-                interleave_rows(weights + k * QUAD * columns + panel.first, columns, panel.columns, row);
-            add_quads(row, panel.width, panel.units + quads * panel.width);
-        }
-    }
+    int64_t strip = attrs->transposed ? quads : STRIP_QUADS;
+    int64_t k = 0;
+    do {
+        for (int64_t index = begin; index < end; index++)
+            pack_quads(call, panel_at(call, call->outputs[0], columns, attrs->groups, index),
+                       (index_range){k, min_i64(k + strip, quads)});
+        k += strip;
+    } while (k < quads);
 }
 
 clika_status pack_bytes_run(kernel_call *call)

@@ -15,39 +15,6 @@ enum {
     TABLE_BYTES = PACKED_SCRATCH_BYTES - BLOCK_BYTES,
 };
 
-/* ---- Packing ---- */
-
-static void pack_f32(const gemm_kernels *kernels, matrix weights, int64_t k, int64_t column, int64_t depth,
-                     int64_t columns, float *to)
-{
-    int64_t first = k * weights.row_stride + column * weights.column_stride;
-    const char *from = (const char *)weights.data + first * (int64_t)sizeof(float);
-    if (weights.column_stride == 1)
-        kernels->pack_panel(from, weights.row_stride, depth, columns, to);
-    else
-        kernels->pack_transposed_panel(from, weights.column_stride, depth, columns, to);
-}
-
-void pack_weight_panel(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth, int64_t columns,
-                       int64_t first_column, void *packed)
-{
-    float *panel = (float *)packed + first_column * packed_depth(format, depth);
-    int64_t count = min_i64(kernels->gemm->panel_width, columns - first_column);
-    if (format == WEIGHTS_F32) {
-        pack_f32(kernels->gemm, weights, 0, first_column, depth, count, panel);
-        return;
-    }
-    int64_t width = round_up(count, PANEL_ALIGNMENT);
-    _Alignas(BUFFER_ALIGNMENT) float staged[MAX_GROUP_DEPTH * MAX_PANEL_WIDTH];
-    for (int64_t k = 0; k < depth; k += MAX_GROUP_DEPTH) {
-        int64_t rows = min_i64(MAX_GROUP_DEPTH, depth - k);
-        pack_f32(kernels->gemm, weights, k, first_column, rows, count, staged);
-        kernels->weights[format]->pack(format, staged, rows, width, panel + packed_depth(format, k) * width);
-    }
-}
-
-/* ---- Blocks ---- */
-
 /* How a product is cut. The cuts of its depth decide its bits, so they depend on nothing else. */
 typedef struct blocking {
     const kernel_set *kernels;

@@ -14,10 +14,10 @@ static inline int64_t packed_bytes(weight_format format, int64_t depth, int64_t 
     return packed_depth(format, depth) * round_up(columns, PANEL_ALIGNMENT) * (int64_t)sizeof(float);
 }
 
-/* Packs the panel that starts at first_column, from f32 weights that may be unaligned. packed is the start of the
- * whole. */
-void pack_weight_panel(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth, int64_t columns,
-                       int64_t first_column, void *packed);
+/* Packs some whole panels, or the last ones, from f32 weights that may be unaligned. packed is the start of the whole.
+ */
+void pack_weight_columns(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth,
+                         index_range columns, void *packed);
 
 /* Fills table[row * taps + tap] for count rows, of which the table's first is first_row. Any worker may call it. */
 typedef void (*row_locator)(const void *context, int64_t first_row, int64_t count, const void **table);

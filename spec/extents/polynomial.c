@@ -90,35 +90,42 @@ static bool mentions_alias(const term *product)
     return false;
 }
 
-static polynomial expand(extent value, int depth)
+static void add_expanded(polynomial *sum, extent value, int depth)
 {
-    polynomial sum = {0};
     expression *node = value.expression;
-    if (node && node->has_alias && depth < MAX_ALIAS_DEPTH)
-        return expand(node->alias, depth + 1);
+    if (node && node->has_alias && depth < MAX_ALIAS_DEPTH) {
+        add_expanded(sum, node->alias, depth + 1);
+        return;
+    }
     if (!node || node->kind != EXPRESSION_POLYNOMIAL) {
-        polynomial_add_term(&sum, node ? (term){1, {node}} : (term){value.constant});
-        return sum;
+        polynomial_add_term(sum, node ? (term){1, {node}} : (term){value.constant});
+        return;
     }
     for (int32_t i = 0; i < node->term_count; i++) {
         const term *part = &node->terms[i];
         if (!mentions_alias(part)) {
-            polynomial_add_term(&sum, *part);
+            polynomial_add_term(sum, *part);
             continue;
         }
         polynomial product = {.count = 1, .terms = {{1}}};
         for (expression *const *factor = part->factors; *factor; factor++) {
-            polynomial expanded = expand((extent){.expression = *factor}, depth);
+            polynomial expanded = {0};
+            add_expanded(&expanded, (extent){.expression = *factor}, depth);
             product = polynomial_mul(&product, &expanded);
         }
-        polynomial_add(&sum, &product, part->coefficient);
+        polynomial_add(sum, &product, part->coefficient);
     }
-    return sum;
 }
 
 polynomial polynomial_of(extent value)
 {
-    return expand(value, 0);
+    /* Most have one term, and clearing room for all would take longer than the rest. */
+    polynomial sum;
+    sum.pool = NULL;
+    sum.overflowed = false;
+    sum.count = 0;
+    add_expanded(&sum, value, 0);
+    return sum;
 }
 
 extent polynomial_extent(const polynomial *sum)

@@ -37,8 +37,8 @@ static float *multiply(const kernel_set *set, weight_format format, problem p)
 {
     void *packed = aligned_alloc(BUFFER_ALIGNMENT, (size_t)packed_bytes(format, p.depth, p.columns));
     void *scratch = aligned_alloc(BUFFER_ALIGNMENT, PACKED_SCRATCH_BYTES);
-    for (int64_t column = 0; column < p.columns; column += set->gemm->panel_width)
-        pack_weight_panel(set, format, transposed(row_major(p.weights, p.depth)), p.depth, p.columns, column, packed);
+    pack_weight_columns(set, format, transposed(row_major(p.weights, p.depth)), p.depth, (index_range){0, p.columns},
+                        packed);
     packed_product product = {.rows = p.rows,
                               .columns = p.columns,
                               .depth = p.depth,

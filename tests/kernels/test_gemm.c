@@ -10,13 +10,6 @@
 #include "kernels/products/packed.h"
 #include "spec/types/halves.h"
 
-static void pack_weights(const kernel_set *kernels, weight_format format, matrix weights, int64_t depth,
-                         int64_t columns, void *packed)
-{
-    for (int64_t column = 0; column < columns; column += kernels->gemm->panel_width)
-        pack_weight_panel(kernels, format, weights, depth, columns, column, packed);
-}
-
 enum { THREADS = 3, GAP = 3 };
 static const float untouched = -12345;
 
@@ -216,7 +209,7 @@ static void check_packed(const kernel_set *kernels, weight_format format, packed
     float *bias = size.variant % 5 < 3 ? small_integers(size.columns, 4) : NULL;
     float *scale = size.variant % 7 < 2 ? small_integers(size.columns, 5) : NULL;
     float *packed = small_integers(packed_bytes(format, taps * size.depth, size.columns) / 4, 6);
-    pack_weights(kernels, format, weights, taps * size.depth, size.columns, packed);
+    pack_weight_columns(kernels, format, weights, taps * size.depth, (index_range){0, size.columns}, packed);
 
     packed_product product = {size.rows, size.columns, size.depth, a.data, a.row_stride, .taps = taps, packed, format};
     product.locate_rows = size.taps ? locate_windows : NULL;
@@ -280,11 +273,14 @@ static void packing_reads_weights_at_any_byte_address(void **state)
     for (size_t set = 0; kernel_set_at(set)->traits.tuned; set++) {
         const kernel_set *kernels = kernel_set_at(set);
         size_t bytes = (size_t)packed_bytes(WEIGHTS_F32, SIDE, SIDE);
-        pack_weights(kernels, WEIGHTS_F32, row_major(aligned, SIDE), SIDE, SIDE, scratch[0]);
-        pack_weights(kernels, WEIGHTS_F32, row_major(shifted + 1, SIDE), SIDE, SIDE, scratch[1]);
+        pack_weight_columns(kernels, WEIGHTS_F32, row_major(aligned, SIDE), SIDE, (index_range){0, SIDE}, scratch[0]);
+        pack_weight_columns(kernels, WEIGHTS_F32, row_major(shifted + 1, SIDE), SIDE, (index_range){0, SIDE},
+                            scratch[1]);
         assert_memory_equal(scratch[0], scratch[1], bytes);
-        pack_weights(kernels, WEIGHTS_F32, transposed(row_major(aligned, SIDE)), SIDE, SIDE, scratch[0]);
-        pack_weights(kernels, WEIGHTS_F32, transposed(row_major(shifted + 1, SIDE)), SIDE, SIDE, scratch[1]);
+        pack_weight_columns(kernels, WEIGHTS_F32, transposed(row_major(aligned, SIDE)), SIDE, (index_range){0, SIDE},
+                            scratch[0]);
+        pack_weight_columns(kernels, WEIGHTS_F32, transposed(row_major(shifted + 1, SIDE)), SIDE,
+                            (index_range){0, SIDE}, scratch[1]);
         assert_memory_equal(scratch[0], scratch[1], bytes);
     }
     free(aligned);
@@ -299,7 +295,7 @@ static void bf16_rounds_both_factors_to_the_nearest(void **state)
     const float a = 1.006F;
     const float weight = 3.014F;
     float c = 0;
-    pack_weights(kernels, WEIGHTS_BF16, row_major(&weight, 1), 1, 1, scratch[1]);
+    pack_weight_columns(kernels, WEIGHTS_BF16, row_major(&weight, 1), 1, (index_range){0, 1}, scratch[1]);
     packed_product product = {1, 1, 1, &a, 1, .weights = scratch[1], WEIGHTS_BF16, &c, 1};
     packed_serial(kernels, &product, scratch[0]);
     assert_true(c == bf16_to_float(bf16_from_float(a)) * bf16_to_float(bf16_from_float(weight)));

@@ -44,11 +44,12 @@ static void check_view(size_t size, int32_t rank, const int64_t *shape, const in
 
 static void transposes_matrices_around_the_sides_of_tiles_and_vectors(void **state)
 {
-    static const int64_t sides[] = {1, 3, 4, 9, 16, 17, 64, 70, 150};
+    static const int64_t sides[] = {1, 3, 4, 7, 8, 9, 16, 17, 64, 70, 150};
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
         for (size_t j = 0; j < COUNT_OF(sides); j++) {
             int64_t plane = sides[i] * sides[j];
-            check_view(4, 3, (int64_t[]){2, sides[i], sides[j]}, (int64_t[]){plane, 1, sides[i]}, 0, 2 * plane);
+            for (size_t size = 1; size <= 4; size *= 4)
+                check_view(size, 3, (int64_t[]){2, sides[i], sides[j]}, (int64_t[]){plane, 1, sides[i]}, 0, 2 * plane);
         }
     }
 }
