@@ -27,6 +27,19 @@ value *build_channels_first(builder *b, value *channels_last)
     return BUILD_WITH(b, "Transpose", &attrs, channels_last);
 }
 
+value *channels_last_source(const value *candidate)
+{
+    const node *transpose = produced_by(candidate, "Transpose");
+    if (!transpose || candidate->type.rank < 3 || candidate->type.rank > 4)
+        return NULL;
+    for (int32_t axis = 0; axis < candidate->type.rank; axis++) {
+        if (transpose_source_axis(transpose->attrs, candidate->type.rank, axis) !=
+            moved_axis(axis, candidate->type.rank))
+            return NULL;
+    }
+    return transpose->inputs[0];
+}
+
 window_attrs channels_last_window(const window_attrs *original, const value *weights)
 {
     window_attrs sliding = *original;

@@ -8,9 +8,10 @@
 /* Where an axis of a channels-first tensor lies when channels are last. */
 int32_t moved_axis(int64_t axis, int32_t rank);
 
-/* For ranks 3 and 4. */
 value *build_channels_last(builder *b, value *channels_first);
 value *build_channels_first(builder *b, value *channels_last);
+/* The channels-last tensor of rank 3 or 4 that this one is transposed from, or NULL. */
+value *channels_last_source(const value *candidate);
 
 /* The window for channels last, with its kernel taken from a convolution's constant weights. */
 window_attrs channels_last_window(const window_attrs *original, const value *weights);

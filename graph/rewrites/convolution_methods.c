@@ -5,6 +5,7 @@
 #include "graph/rewriter/rewrite.h"
 #include "graph/rewrites/products.h"
 #include "spec/operators/convolution.h"
+#include "spec/operators/movement.h"
 #include "spec/operators/products.h"
 
 static bool all_are(const int_list *list, int64_t number)
@@ -148,10 +149,23 @@ static conv_method row_method(const tuned_conv_attrs *attrs)
     return outputs <= most ? CONV_NARROW_GROUPS : CONV_INDIRECT;
 }
 
+/* With outputs for one vector only, a product would wait on its sums. */
+static bool suits_patches(const graph *owner, const tuned_conv_attrs *attrs)
+{
+    enum { MAX_PATCH_FLOATS = 1024 };
+    const window_attrs *sliding = &attrs->conv.window;
+    return attrs->conv.groups == 1 && attrs->input_channels < PANEL_ALIGNMENT &&
+           attrs->output_channels > owner->target.vector_floats &&
+           along(&sliding->dilations, (int32_t)sliding->kernel.count, WIDTH) == 1 &&
+           kernel_taps(sliding) * attrs->input_channels <= MAX_PATCH_FLOATS;
+}
+
 static conv_method choose_method(builder *b, tuned_conv_attrs *attrs, value *weights, const tensor_type *output)
 {
     if (choose_winograd_form(b->graph, attrs, output))
         return CONV_WINOGRAD;
+    if (suits_patches(b->graph, attrs))
+        return CONV_PATCHES;
     conv_method method = row_method(attrs);
     /* Those methods skip the rows of padding, which an infinite weight would turn into NaN. */
     return method != CONV_INDIRECT && are_finite(b, weights) ? method : CONV_INDIRECT;
@@ -206,8 +220,6 @@ static value *lower_conv(builder *b, const match *m)
         return build_channels_first(b, bias ? BUILD(b, "Add", y, bias) : y);
     }
     attrs.method = choose_method(b, &attrs, weights, &match_root(m)->outputs[0]->type);
-    if (attrs.method == CONV_INDIRECT && attrs.conv.groups == 1)
-        x = build_joinable_taps(b, &attrs.conv.window, x, attrs.input_channels, NULL);
     value *packed = build_weights(b, &attrs, weights);
     value *plain = attrs.method == CONV_WINOGRAD ? weights : NULL;
     return build_channels_first(b, BUILD_WITH(b, "clika.Conv", &attrs, x, packed, bias, NULL, NULL, plain));
@@ -215,9 +227,35 @@ static value *lower_conv(builder *b, const match *m)
 
 /* ---- ConvTranspose ---- */
 
-/* One product gives every tap's share of the output, and then the shares are summed where they fall. */
+/* Each row of the input takes all the weights, so they must stay in cache. */
+static bool suits_spreading(const window_attrs *sliding, const value *weights)
+{
+    enum { MAX_WEIGHTS = 64 << 10 };
+    for (int32_t axis = 0; axis < sliding->kernel.count; axis++) {
+        if (listed_or(&sliding->strides, axis, 1) != sliding->kernel.at[axis])
+            return false;
+    }
+    return all_are(&sliding->pads, 0) && all_are(&sliding->output_padding, 0) && sliding->output_shape.count == 0 &&
+           type_count(&weights->type).constant <= MAX_WEIGHTS;
+}
+
+static value *build_spreading(builder *b, const conv_attrs *conv, value *x, value *weights, value *bias)
+{
+    tuned_conv_attrs attrs = {*conv, fixed_extent(weights, 0), fixed_extent(weights, 1), CONV_SPREAD};
+    int64_t row_taps = fixed_extent(weights, weights->type.rank - 1);
+    value *rows = BUILD(b, "Reshape", build_channels_last(b, weights),
+                        BUILD_INTS(b, attrs.input_channels, -1, row_taps * attrs.output_channels));
+    rows = BUILD_WITH(b, "Transpose", (&(transpose_attrs){{3, {1, 0, 2}}}), rows);
+    value *packed = BUILD_WITH(b, "clika.PackWeights", (&(pack_weights_attrs){WEIGHTS_F32}), rows);
+    value *repeated = bias ? BUILD(b, "Tile", bias, BUILD_INTS(b, row_taps)) : NULL;
+    return BUILD_WITH(b, "clika.Conv", &attrs, x, packed, repeated);
+}
+
+/* Where windows overlap, one product gives every tap's share of the output, and then the shares are summed where they
+ * fall. */
 static value *lower_conv_transpose(builder *b, const match *m)
 {
+    enum { MIN_SHARES = 8 };
     conv_attrs attrs;
     if (!channels_last_attrs(b, m, &attrs))
         return NULL;
@@ -228,8 +266,13 @@ static value *lower_conv_transpose(builder *b, const match *m)
         return decline(m, "the transposed convolution is dilated");
     if (fixed_extent(weights, 1) * kernel_taps(&attrs.window) < 2)
         return decline(m, "the transposed convolution has one tap and one output channel");
+    if (fixed_extent(weights, 1) * kernel_taps(&attrs.window) < MIN_SHARES && !channels_last_source(matched(m, "x")))
+        return decline(m, "too few products for each pixel to pay for a Transpose");
+    value *x = build_channels_last(b, matched(m, "x"));
+    if (suits_spreading(&attrs.window, weights))
+        return build_channels_first(b, build_spreading(b, &attrs, x, weights, matched(m, "bias")));
     weights = BUILD(b, "Reshape", build_channels_last(b, weights), BUILD_INTS(b, fixed_extent(weights, 0), -1));
-    value *shares = build_dense(b, build_channels_last(b, matched(m, "x")), weights, false);
+    value *shares = build_dense(b, x, weights, false);
     overlap_add_attrs adding = {attrs.window};
     return build_channels_first(b, BUILD_WITH(b, "clika.OverlapAdd", &adding, shares, NULL, matched(m, "bias")));
 }

@@ -7,20 +7,6 @@
 #include "spec/operators/reductions.h"
 #include "spec/operators/resize.h"
 
-/* The channels-last tensor that this one is transposed from, or NULL. */
-static value *channels_last_source(const value *candidate)
-{
-    const node *transpose = produced_by(candidate, "Transpose");
-    if (!transpose || candidate->type.rank < 3 || candidate->type.rank > 4)
-        return NULL;
-    for (int32_t axis = 0; axis < candidate->type.rank; axis++) {
-        if (transpose_source_axis(transpose->attrs, candidate->type.rank, axis) !=
-            moved_axis(axis, candidate->type.rank))
-            return NULL;
-    }
-    return transpose->inputs[0];
-}
-
 /* The root's first input as channels last, if it was that and the root's axes are known to be valid. */
 static value *sinking_input(const match *m)
 {

@@ -23,6 +23,7 @@ RULES(STAGE_LOWER, precision_rules)
 RULES(STAGE_LOWER, product_lowering_rules)
 RULES(STAGE_LOWER, recurrent_lowering_rules)
 RULES(STAGE_LOWER, convolution_lowering_rules)
+RULES(STAGE_LOWER, volume_rules)
 RULES(STAGE_LOWER, layout_rules)
 
 /* STAGE_EPILOGUE: fold what follows a kernel into it. */

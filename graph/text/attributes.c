@@ -201,7 +201,9 @@ static void put_dense(attribute_list *list, const void *attrs)
 static void put_tuned_conv(attribute_list *list, const void *attrs)
 {
     const tuned_conv_attrs *conv = attrs;
-    put_word(list, "method", WORD(conv->method, "indirect", "depthwise", "narrow groups", "few outputs", "winograd"));
+    put_word(
+        list, "method",
+        WORD(conv->method, "indirect", "depthwise", "narrow groups", "few outputs", "winograd", "patches", "spread"));
     if (conv->method == CONV_WINOGRAD) {
         put_int(list, "tile_height", conv->form.height.outputs, 0);
         put_int(list, "tile_width", conv->form.width.outputs, 0);

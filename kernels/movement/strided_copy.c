@@ -56,6 +56,7 @@ copy_tile_of(size_t size, char *restrict target, const char *restrict source, co
             for (int64_t i = 0; i < columns.count; i++)
                 memcpy(to + i * (int64_t)size, from + 2 * i * (int64_t)size, size);
         } else {
+#pragma GCC unroll 4
             for (int64_t i = 0; i < columns.count; i++)
                 memcpy(to + i * columns.target_stride, from + i * columns.source_stride, size);
         }

@@ -6,6 +6,33 @@
 /* The results of all steps fit in the L1 cache together. */
 enum { BLOCK = 512, LINE_FLOATS = 16 };
 
+static bool is_read_from(const formula_attrs *attrs, int64_t first_step, int64_t operand)
+{
+    for (int64_t i = first_step; i < attrs->step_count; i++) {
+        if (attrs->steps[i].operands[0] == operand || attrs->steps[i].operands[1] == operand)
+            return true;
+    }
+    return false;
+}
+
+/* If this step multiplies and the next only adds to that, lays out both as the inputs of scale_and_shift. */
+static bool joins_next_step(const formula_attrs *attrs, int64_t index, const tile_operand *operands,
+                            broadcast_tile *part)
+{
+    const formula_step *step = &attrs->steps[index];
+    if (step->binary != BINARY_MUL || index + 1 == attrs->step_count || step[1].binary != BINARY_ADD)
+        return false;
+    const int64_t product = MAX_FORMULA_INPUTS + index;
+    const bool comes_first = step[1].operands[0] == product;
+    if (comes_first == (step[1].operands[1] == product) || is_read_from(attrs, index + 2, product))
+        return false;
+    const bool swaps = operands[step->operands[0]].step == 0;
+    part->inputs[0] = operands[step->operands[swaps]];
+    part->inputs[1] = operands[step->operands[!swaps]];
+    part->inputs[2] = operands[step[1].operands[comes_first]];
+    return part->inputs[0].step == 1 && part->inputs[1].step == part->inputs[2].step;
+}
+
 static void run_block(const kernel_call *call, const broadcast_tile *tile, int64_t row, int64_t column, int64_t rows,
                       int64_t columns)
 {
@@ -28,10 +55,17 @@ static void run_block(const kernel_call *call, const broadcast_tile *tile, int64
     part.columns = columns;
     for (int64_t i = 0; i < attrs->step_count; i++) {
         const formula_step *step = &attrs->steps[i];
-        part.inputs[0] = operands[step->operands[0]];
-        part.inputs[1] = operands[step->operands[1]];
+        bool joins = joins_next_step(attrs, i, operands, &part);
+        if (joins) {
+            i++;
+        } else {
+            part.inputs[0] = operands[step->operands[0]];
+            part.inputs[1] = operands[step->operands[1]];
+        }
         part.output = i + 1 < attrs->step_count ? results[i] : output;
-        if (step->binary != BINARY_NONE)
+        if (joins)
+            routines->scale_and_shift(&part);
+        else if (step->binary != BINARY_NONE)
             routines->binary(step->binary, &part);
         else if (step->unary != UNARY_NONE)
             routines->unary(step->unary, part.inputs[0].data, part.output, rows * columns);

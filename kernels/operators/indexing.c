@@ -1,6 +1,7 @@
-/* Every index is checked first, so the loops that follow cannot fail. Scatters keep to one thread, since indices may
+/* Every index is checked before it is used. Scatters keep to one thread, since indices may
  * repeat and the order of updates decides the result. */
 #include <inttypes.h>
+#include <stdatomic.h>
 
 #include "kernels/movement/scatter_update.h"
 #include "kernels/movement/strided_copy.h"
@@ -89,7 +90,7 @@ typedef struct element_walk {
     int64_t row_count, row_length;
 } element_walk;
 
-static clika_status start_element_walk(kernel_call *call, int64_t indexed_axis, element_walk *walk)
+static void start_element_walk(const kernel_call *call, int64_t indexed_axis, element_walk *walk)
 {
     const tensor *data = call->inputs[0];
     const tensor *indices = call->inputs[1];
@@ -105,7 +106,6 @@ static clika_status start_element_walk(kernel_call *call, int64_t indexed_axis, 
         walk->strides[axis] *= (int64_t)dtype_size(data->dtype);
     walk->index_stride = walk->strides[indexed];
     walk->strides[indexed] = 0;
-    return check_indices(call, &walk->size, 1);
 }
 
 /* For the common case of 4-byte elements and i64 indices. Where in its row of the data each element lies, in bytes. */
@@ -114,36 +114,53 @@ static inline int64_t element_offset(const element_walk *walk, int64_t step, con
     return i * step + (indices[i] < 0 ? indices[i] + walk->size : indices[i]) * walk->index_stride;
 }
 
+/* The indices are larger than the output, so they are checked on the way. */
+typedef struct element_gather {
+    element_walk walk;
+    atomic_bool met_bad_index;
+} element_gather;
+
+static inline bool gather_row(const element_walk *walk, size_t size, tensor indices, int64_t row, const char *source)
+{
+    const int64_t count = walk->row_length;
+    const int64_t extent_size = walk->size;
+    const int64_t index_stride = walk->index_stride;
+    const int64_t step = walk->strides[indices.rank - 1];
+    char *target = (char *)walk->call->outputs[0]->data + (size_t)(row * count) * size;
+    for (int64_t i = row * count; i < (row + 1) * count; i++, source += step, target += size) {
+        int64_t index = wrapped_index(&indices, i, extent_size);
+        if ((uint64_t)index >= (uint64_t)extent_size)
+            return false;
+        copy_element(target, source + index * index_stride, size);
+    }
+    return true;
+}
+
 static void gather_element_rows(void *context, int64_t begin, int64_t end, int32_t worker)
 {
     (void)worker;
-    const element_walk walk = *(const element_walk *)context;
-    const tensor *data = walk.call->inputs[0];
-    const tensor indices = *walk.call->inputs[1];
+    element_gather *job = context;
+    const tensor *data = job->walk.call->inputs[0];
+    const tensor *indices = job->walk.call->inputs[1];
+    const tensor wide = {CLIKA_I64, indices->rank, .data = indices->data};
     size_t size = dtype_size(data->dtype);
-    int64_t step = walk.strides[data->rank - 1];
-    char *target = (char *)walk.call->outputs[0]->data + (size_t)(begin * walk.row_length) * size;
-    clika_coordinates position = coordinates_at(indices.rank - 1, indices.shape, begin);
-    for (int64_t row = begin; row < end; row++) {
-        const char *source = (const char *)data->data + coordinates_offset(&position, walk.strides);
-        const int64_t *wide =
-            indices.dtype == CLIKA_I64 && size == sizeof(float) ? element_at(&indices, row * walk.row_length) : NULL;
-        for (int64_t i = 0; wide && i < walk.row_length; i++, target += sizeof(float))
-            memcpy(target, source + element_offset(&walk, step, wide, i), sizeof(float));
-        for (int64_t i = 0; !wide && i < walk.row_length; i++, target += size) {
-            int64_t index = wrapped_index(&indices, row * walk.row_length + i, walk.size);
-            copy_element(target, source + i * step + index * walk.index_stride, size);
-        }
-        coordinates_next(&position, indices.shape);
+    bool is_common = indices->dtype == CLIKA_I64 && size == sizeof(float);
+    clika_coordinates position = coordinates_at(indices->rank - 1, indices->shape, begin);
+    for (int64_t row = begin; row < end; row++, coordinates_next(&position, indices->shape)) {
+        const char *source = (const char *)data->data + coordinates_offset(&position, job->walk.strides);
+        bool in_range = is_common ? gather_row(&job->walk, sizeof(float), wide, row, source)
+                                  : gather_row(&job->walk, size, *indices, row, source);
+        if (!in_range)
+            job->met_bad_index = true;
     }
 }
 
 static clika_status gather_elements_run(kernel_call *call)
 {
-    element_walk walk;
-    TRY(start_element_walk(call, ((const gather_attrs *)call->attrs)->axis, &walk));
-    parallel_for(call, walk.row_count, 3 * walk.row_length, gather_element_rows, &walk);
-    return CLIKA_OK;
+    element_gather job = {0};
+    start_element_walk(call, ((const gather_attrs *)call->attrs)->axis, &job.walk);
+    parallel_for(call, job.walk.row_count, 3 * job.walk.row_length, gather_element_rows, &job);
+    return job.met_bad_index ? check_indices(call, &job.walk.size, 1) : CLIKA_OK;
 }
 
 /* Starts the output as the first input, unless the runtime has placed it there. */
@@ -169,7 +186,8 @@ static clika_status scatter_elements_run(kernel_call *call)
     const tensor *indices = call->inputs[1];
     const tensor *result = call->outputs[0];
     element_walk walk;
-    TRY(start_element_walk(call, attrs->axis, &walk));
+    start_element_walk(call, attrs->axis, &walk);
+    TRY(check_indices(call, &walk.size, 1));
     copy_first_input(call);
 
     size_t size = dtype_size(result->dtype);

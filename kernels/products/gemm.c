@@ -101,7 +101,7 @@ static void multiply_by_dots(const gemm_kernels *kernels, const gemm_problem *p,
 static void supply_panel(const gemm_kernels *kernels, const gemm_problem *p, const float *b, float *scratch,
                          panel_product *panel)
 {
-    bool stays_cached = panel->rows <= FEW_ROWS || p->b.row_stride <= 2 * kernels->panel_width;
+    bool stays_cached = panel->rows <= FEW_ROWS || p->b.row_stride <= kernels->panel_width;
     if (p->b.column_stride == 1 && p->alpha == 1 && panel->columns % PANEL_ALIGNMENT == 0 && stays_cached) {
         panel->b = b;
         panel->b_stride = p->b.row_stride;

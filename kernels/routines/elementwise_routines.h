@@ -10,6 +10,8 @@ typedef struct elementwise_routines {
     void (*unary)(unary_kind kind, const float *x, float *y, int64_t count);
     /* At least one of the tile's two inputs has a step of 1. */
     void (*binary)(binary_kind kind, const broadcast_tile *tile);
+    /* x * scale + shift, rounded twice. x has a step of 1, and the other two have the same step. */
+    void (*scale_and_shift)(const broadcast_tile *tile);
     void (*from_f16)(const uint16_t *x, float *y, int64_t count);
     void (*to_f16)(const float *x, uint16_t *y, int64_t count);
 } elementwise_routines;

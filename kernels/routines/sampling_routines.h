@@ -32,6 +32,8 @@ typedef struct sampling_routines {
     void (*blend_pixels)(float *target, int64_t count, int64_t channels, const float *source, const tap *taps,
                          int64_t group);
     void (*resample_row)(float *target, const float *source, const row_taps *taps);
+    /* Makes a few rows side by side, each from the row at one tap's offset. Along them, single taps are copied. */
+    void (*pick_rows)(float *target, const float *source, const tap *rows, int64_t count, const row_taps *taps);
     void (*sample_picture)(const picture_samples *job);
     /* Makes planes begin to end - 1 of the output, counted through all its channels and items. */
     void (*pool_planes)(const struct planar_pool *job, int64_t begin, int64_t end, void *scratch);

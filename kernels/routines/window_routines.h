@@ -46,6 +46,12 @@ typedef struct pixel_grid {
     int64_t repeats, step, output_step; /* further grids of the same shape may follow */
 } pixel_grid;
 
+/* count runs of so many floats, each step floats after the last. */
+typedef struct float_runs {
+    const float *first;
+    int64_t count, length, step;
+} float_runs;
+
 enum { MIN_CACHED_ROWS = 4 };
 
 typedef struct window_routines {
@@ -60,6 +66,9 @@ typedef struct window_routines {
 
     /* Multiplies each of count pixels by the gate. */
     void (*gate_pixels)(const float *pixels, int64_t count, int64_t channels, const float *gate, float *results);
+
+    /* May write up to PANEL_ALIGNMENT - 1 floats past each run. */
+    void (*copy_runs)(const float_runs *runs, float *to, int64_t to_step);
 
     /* For a short panel of packed f32 weights, with no table and nothing to accumulate. It prefetches nothing. */
     void (*multiply_cached_panel)(const panel_product *product);

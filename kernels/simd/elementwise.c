@@ -143,6 +143,9 @@ static void unary(unary_kind kind, const float *x, float *y, int64_t count)
     case UNARY_NEG:
         unary_as(UNARY_NEG, x, y, count);
         break;
+    case UNARY_RECIPROCAL:
+        unary_as(UNARY_RECIPROCAL, x, y, count);
+        break;
     case UNARY_SQRT:
         unary_as(UNARY_SQRT, x, y, count);
         break;
@@ -257,6 +260,34 @@ static void binary(binary_kind kind, const broadcast_tile *tile)
     }
 }
 
+/* ---- Three operands ---- */
+
+SIMD_INLINE void scale_and_shift_rows(bool all_run, const broadcast_tile *tile)
+{
+    const int64_t columns = tile->columns;
+    for (int64_t row = 0; row < tile->rows; row++) {
+        const float *x = operand_row(tile, 0, row, sizeof(float));
+        const float *scales = operand_row(tile, 1, row, sizeof(float));
+        const float *shifts = operand_row(tile, 2, row, sizeof(float));
+        float *y = output_row(tile, row, sizeof(float));
+        vec scale = vec_splat(*scales);
+        vec shift = vec_splat(*shifts);
+        for (int64_t i = 0; i < columns; i += VEC_LANES) {
+            scale = all_run ? vec_load_lanes(scales + i, columns - i) : scale;
+            shift = all_run ? vec_load_lanes(shifts + i, columns - i) : shift;
+            vec_store_lanes(y + i, vec_load_lanes(x + i, columns - i) * scale + shift, columns - i);
+        }
+    }
+}
+
+static void scale_and_shift(const broadcast_tile *tile)
+{
+    if (tile->inputs[1].step)
+        scale_and_shift_rows(true, tile);
+    else
+        scale_and_shift_rows(false, tile);
+}
+
 /* ---- Halves ---- */
 
 static void from_f16(const uint16_t *x, float *y, int64_t count)
@@ -284,6 +315,7 @@ const elementwise_routines SIMD_NAME(elementwise) = {
     .activate_f64 = activate_f64,
     .unary = unary,
     .binary = binary,
+    .scale_and_shift = scale_and_shift,
     .from_f16 = from_f16,
     .to_f16 = to_f16,
 };

@@ -85,11 +85,15 @@ SIMD_INLINE vec expm1_in_range(vec x)
     return vec_fma(vec_fma(vec_polynomial(r, terms, COUNT_OF(terms)), r * r, r), power, power - 1.0F);
 }
 
+/* A ratio of polynomials in x^2, fitted up to 9. From there it rises past 1. */
 SIMD_INLINE vec vec_tanh(vec x)
 {
-    vec magnitude = vec_min(vec_splat(10.0F), vec_abs(x));
-    vec grown = expm1_in_range(magnitude + magnitude);
-    return vec_with_sign_of(grown / (grown + 2.0F), x);
+    static const float above[] = {1.34198279e-08F, 2.06612676e-05F, 0.00349899638F, 0.133839801F, 1.0F};
+    static const float below[] = {7.80473215e-07F, 0.000329103874F, 0.0258902069F, 0.46717301F, 1.0F};
+    x = vec_clamp(x, vec_splat(-10.0F), vec_splat(10.0F));
+    vec square = x * x;
+    vec ratio = x * vec_polynomial(square, above, COUNT_OF(above)) / vec_polynomial(square, below, COUNT_OF(below));
+    return vec_clamp(ratio, vec_splat(-1.0F), vec_splat(1.0F));
 }
 
 SIMD_INLINE vec vec_erf(vec x)

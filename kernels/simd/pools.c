@@ -62,6 +62,9 @@ SIMD_INLINE void fold_runs(bool largest, runs all, float share, float *output, i
     else if (all.counts[1] == 3)
         fold_runs_as(largest, (runs){all.first, {all.counts[0], 3}, {all.steps[0], all.steps[1]}}, share, output,
                      length);
+    else if (all.counts[1] == 5)
+        fold_runs_as(largest, (runs){all.first, {all.counts[0], 5}, {all.steps[0], all.steps[1]}}, share, output,
+                     length);
     else
         fold_runs_as(largest, all, share, output, length);
 }

@@ -111,6 +111,25 @@ static void resample_row(float *target, const float *source, const row_taps *tap
         resample_as(taps->group, false, target, source, taps);
 }
 
+/* A vector of positions at a time, so that what they pick is worked out once for all the rows. */
+static void pick_rows(float *target, const float *source, const tap *rows, int64_t count, const row_taps *taps)
+{
+    const int64_t width = taps->count;
+    for (int64_t i = 0; i < width; i += VEC_LANES) {
+        const int32_t first = taps->offsets[i];
+        const int64_t left = taps->length - first;
+        const bool within_one = taps->offsets[i + VEC_LANES - 1] - first < VEC_LANES;
+        vec_i32 offsets;
+        memcpy(&offsets, taps->offsets + i, sizeof offsets);
+        for (int64_t row = 0; row < count; row++) {
+            const float *line = source + rows[row].offset;
+            vec picked = within_one ? permute(vec_load_lanes(line + first, left), offsets - first)
+                                    : gather(line, taps->offsets + i);
+            vec_store_lanes(target + row * width + i, picked, width - i);
+        }
+    }
+}
+
 /* ---- GridSample ---- */
 
 enum { SIDES = 2, CORNERS = SIDES * SIDES };
@@ -186,4 +205,5 @@ static void sample_picture(const picture_samples *job)
     }
 }
 
-const sampling_routines SIMD_NAME(sampling) = {blend_pixels, resample_row, sample_picture, SIMD_NAME(pool_planes)};
+const sampling_routines SIMD_NAME(sampling) = {blend_pixels, resample_row, pick_rows, sample_picture,
+                                               SIMD_NAME(pool_planes)};

@@ -51,11 +51,6 @@ static packed_product group_product(const tuned_conv *conv, int64_t group, index
     };
 }
 
-static int64_t output_pixels(const tuned_conv *conv)
-{
-    return conv->batch * conv->in.height.positions * conv->in.width.positions;
-}
-
 /* Every group takes its turn on a band of pixels while that is in cache. */
 enum { GROUPED_BAND_PIXELS = 96 };
 
@@ -91,7 +86,8 @@ static void indirect_convolve(tuned_conv *conv)
 static int64_t zero_bytes(const tuned_conv_attrs *attrs)
 {
     const int_list *kernel = &attrs->conv.window.kernel;
-    int64_t pixels = attrs->method == CONV_INDIRECT ? kernel->at[kernel->count - 1] : 1;
+    int64_t pixels =
+        attrs->method == CONV_INDIRECT || attrs->method == CONV_PATCHES ? kernel->at[kernel->count - 1] : 1;
     return max_i64(pixels * attrs->input_channels, attrs->output_channels) * (int64_t)sizeof(float);
 }
 
@@ -101,6 +97,8 @@ scratch_need tuned_conv_scratch(const kernel_site *site)
     int64_t per_worker = row_pointer_bytes(attrs);
     if (attrs->method == CONV_INDIRECT)
         per_worker = PACKED_SCRATCH_BYTES;
+    else if (attrs->method == CONV_PATCHES)
+        per_worker = patch_scratch_bytes(attrs);
     else if (attrs->method == CONV_WINOGRAD)
         per_worker = winograd_scratch_bytes(site->kernels, attrs);
     return (scratch_need){extent_of(zero_bytes(attrs)), extent_of(per_worker)};
@@ -108,7 +106,8 @@ scratch_need tuned_conv_scratch(const kernel_site *site)
 
 static const char *method_name(const tuned_conv_attrs *attrs)
 {
-    static const char *const methods[] = {"indirect", "depthwise", "narrow groups", "few outputs"};
+    static const char *const methods[] = {
+        "indirect", "depthwise", "narrow groups", "few outputs", [CONV_PATCHES] = "patches", "spread"};
     if (attrs->method != CONV_WINOGRAD)
         return methods[attrs->method];
     if (attrs->form.height.outputs == 1 || attrs->form.width.outputs == 1)
@@ -131,11 +130,17 @@ clika_status tuned_conv_run(kernel_call *call)
                        .bias = kernel_floats(call, PRODUCT_BIAS),
                        .operand = kernel_floats(call, PRODUCT_OPERAND),
                        .output = call->outputs[0]->data};
-    int64_t terms = kernel_taps(&attrs->conv.window) * (attrs->input_channels / attrs->conv.groups);
+    int64_t terms = attrs->input_channels / attrs->conv.groups;
+    if (attrs->method != CONV_SPREAD)
+        terms *= kernel_taps(&attrs->conv.window);
     if (attrs->method == CONV_INDIRECT)
         indirect_convolve(&conv);
     else if (attrs->method == CONV_WINOGRAD)
         winograd_convolve(&conv);
+    else if (attrs->method == CONV_PATCHES)
+        convolve_patches(&conv);
+    else if (attrs->method == CONV_SPREAD)
+        spread_pixels(&conv);
     else
         convolve_by_rows(&conv);
     kernel_report(call, method_name(attrs), 2.0 * (double)tensor_count(call->outputs[0]) * (double)terms);

@@ -21,8 +21,20 @@ static inline int64_t output_offset(const tuned_conv *conv, int64_t item, int64_
     return ((item * conv->in.height.positions + y) * conv->in.width.positions + x) * conv->attrs->output_channels;
 }
 
+static inline int64_t output_pixels(const tuned_conv *conv)
+{
+    return conv->batch * conv->in.height.positions * conv->in.width.positions;
+}
+
 clika_status tuned_conv_run(kernel_call *call);
 scratch_need tuned_conv_scratch(const kernel_site *site);
+
+/* kernels/windows/patches.c */
+void convolve_patches(const tuned_conv *conv);
+int64_t patch_scratch_bytes(const tuned_conv_attrs *attrs);
+
+/* kernels/windows/spread.c */
+void spread_pixels(const tuned_conv *conv);
 
 /* kernels/windows/pixel_grids.c */
 clika_status channels_last_pool_run(kernel_call *call);

@@ -31,6 +31,9 @@ typedef enum conv_method {
                            group */
     CONV_FEW_OUTPUTS,   /* [outputs, taps, inputs] */
     CONV_WINOGRAD,      /* clika.PackWinograd, and at CONV_PLAIN_WEIGHTS the weights as Conv has them */
+    CONV_PATCHES,       /* as CONV_INDIRECT, for one group and a window that is not dilated along the width */
+    CONV_SPREAD, /* transposed, with windows edge to edge: clika.PackWeights of [rows of taps, inputs, taps * outputs].
+                    The bias is repeated for each tap of a row */
 } conv_method;
 
 /* How many groups with so many inputs and outputs each fit in PANEL_ALIGNMENT columns: a power of two. */

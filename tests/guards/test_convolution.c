@@ -48,7 +48,7 @@ static rule_example lowering(const char *rule, const char *op)
     rule_example example = example_of(rule, text(PICTURE "; y = %s(x, " WEIGHTS "); output y", op));
     assert_miss_untuned(example, "these kernels have no channels-last convolution");
     assert_miss(example, "the convolution is not of f32", "f32", "f64");
-    assert_miss(example, "the convolution is over neither one nor two axes", "5,5]", "5,5,5]", "2,2]", "2,2,2]");
+    assert_miss(example, "the convolution is over neither one nor two axes", "5,5]", "3,3,3,3]", "2,2]", "2,2,2,2]");
     assert_miss(example, "the convolution's weights are empty", "[1,4,", "[1,0,", "[4,4,", "[0,0,");
     assert_miss(example, "the convolution's window is too large", "5,5]", "1025]", "2,2]", "1025]", "[1,4,", "[1,1,",
                 "[4,4,", "[1,1,");
@@ -85,6 +85,23 @@ static void only_some_convolutions_run_channels_last(void **state)
     assert_miss(transposed, "the transposed convolution is dilated", "ConvTranspose",
                 "ConvTranspose<dilations=[2, 1]>");
     assert_miss(transposed, "the transposed convolution has one tap and one output channel", "[4,4,2,2]", "[4,1,1,1]");
+    assert_miss(transposed, "too few products for each pixel to pay for a Transpose", "[4,4,2,2]", "[4,1,2,2]");
+}
+
+static void only_shallow_windows_of_one_group_stack_their_planes(void **state)
+{
+    need_tuned_kernels();
+    rule_example example =
+        example_of("volume-as-planes", "input x: f32[1,2,17,3,3]; y = Conv(x, f32[4,2,3,2,2]{random}); output y");
+    const char *type = "there is no channels-last convolution of this type";
+    assert_miss_untuned(example, type);
+    assert_miss(example, type, "f32", "f64");
+    assert_miss(example, "the volume's convolution has groups", "Conv", "Conv<group=2>", "[4,2,", "[4,1,");
+    assert_miss(example, "the convolution chooses its own padding", "Conv", "Conv<auto_pad=\"SAME_LOWER\">");
+    assert_miss(example, "the window is empty or too deep", "[4,2,3,", "[4,2,17,");
+    assert_miss(example, "the window is empty or too deep", "[4,2,3,", "[0,2,3,");
+    assert_miss(example, "the stacked planes may be too large", "3,3];", "3,3], c: bool[1];", "(x,",
+                "(Compress<axis=0>(x, c),");
 }
 
 int main(void)
@@ -95,6 +112,7 @@ int main(void)
         cmocka_unit_test(only_one_gentle_rectifier_goes_before_winograd),
         cmocka_unit_test(only_subnormal_floats_are_flushed),
         cmocka_unit_test(only_some_convolutions_run_channels_last),
+        cmocka_unit_test(only_shallow_windows_of_one_group_stack_their_planes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -28,6 +28,19 @@ static void a_formula_has_room_for_only_so_much(void **state)
     assert_declines(text("input x: f32[9]; y = %s; output y", inputs), NULL, "formula", "the formula is full");
 }
 
+static void a_product_and_a_sum_agree_in_every_arrangement(void **state)
+{
+    static const char *const shapes[] = {"3,37", "37", "3,1", ""};
+    static const char *const forms[] = {"Add(Mul(x, s), b)", "Add(b, Mul(s, x))", "Relu(Add(Mul(Neg(x), s), b))"};
+    for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(shapes); i++) {
+        const char *scale = shapes[i / COUNT_OF(shapes)];
+        const char *shift = shapes[i % COUNT_OF(shapes)];
+        for (size_t form = 0; form < COUNT_OF(forms); form++)
+            example_of("formula",
+                       text("input x: f32[3,37], s: f32[%s], b: f32[%s]; y = %s; output y", scale, shift, forms[form]));
+    }
+}
+
 static void one_hot_rows_become_a_lookup(void **state)
 {
     const char *model = "input x: i32[5,1]; y = MatMul(Cast<to=f32>(Equal(x, i32[1,3]{0, 1, 2})), f32[3,2]{1, 2, 3, 4, "
@@ -53,6 +66,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_operand_joins_only_where_that_saves_a_pass),
         cmocka_unit_test(a_formula_has_room_for_only_so_much),
+        cmocka_unit_test(a_product_and_a_sum_agree_in_every_arrangement),
         cmocka_unit_test(one_hot_rows_become_a_lookup),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -138,6 +138,31 @@ static void few_outputs_from_many_inputs(void **state)
     check_convolution((convolution){1, 1, 24, 1, {2, {2, 25}, {1, 1}}}, 1e-5);
 }
 
+static void few_inputs_to_many_outputs(void **state)
+{
+    unsigned seed = 3;
+    for (int inputs = 1; inputs < 16; inputs += 2)
+        check_convolution((convolution){2, 1, inputs, 40 + inputs, random_window(1 + inputs % 3 / 2, false, &seed)},
+                          1e-5);
+    check_convolution((convolution){2, 1, 3, 64, {2, {23, 37}, {7, 7}, {2, 2}, .before = {3, 3}, .after = {3, 3}}},
+                      1e-5);
+    check_convolution((convolution){1, 1, 3, 96, {2, {16, 20}, {4, 4}, {4, 4}}}, 1e-5);
+}
+
+static void volumes_with_every_kind_of_step_in_depth(void **state)
+{
+    unsigned seed = 4;
+    for (int i = 0; i < 12; i++)
+        check_convolution((convolution){1 + i % 2, 1, 1 + i, 2 + 3 * i, random_window(3, false, &seed)}, 1e-4);
+}
+
+static void transposed_windows_that_lie_edge_to_edge(void **state)
+{
+    check_convolution((convolution){2, 1, 24, 24, {2, {3, 7}, {2, 2}, {2, 2}, .transposed = true}}, 1e-5);
+    check_convolution((convolution){1, 1, 5, 7, {2, {2, 201}, {3, 2}, {3, 2}, .transposed = true}}, 1e-5);
+    check_convolution((convolution){2, 1, 17, 3, {1, {9}, {4}, {4}, .transposed = true}}, 1e-5);
+}
+
 static void long_rows_of_a_transposed_convolution(void **state)
 {
     check_convolution((convolution){1, 1, 2, 33, {1, {260}, {8}, {4}, .before = {2}, .after = {2}, .transposed = true}},
@@ -230,6 +255,9 @@ int main(void)
         cmocka_unit_test(depthwise_with_whole_and_partial_vectors),
         cmocka_unit_test(narrow_groups_of_every_width),
         cmocka_unit_test(few_outputs_from_many_inputs),
+        cmocka_unit_test(few_inputs_to_many_outputs),
+        cmocka_unit_test(volumes_with_every_kind_of_step_in_depth),
+        cmocka_unit_test(transposed_windows_that_lie_edge_to_edge),
         cmocka_unit_test(long_rows_of_a_transposed_convolution),
         cmocka_unit_test(pointwise_is_a_product_unless_it_strides_or_pads),
         cmocka_unit_test(sizes_that_take_winograd_with_partial_tiles),

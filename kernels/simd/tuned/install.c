@@ -13,6 +13,7 @@ void SIMD_NAME(install_tuned)(kernel_set *set);
 void SIMD_NAME(install_tuned)(kernel_set *set)
 {
     set->traits.tuned = true;
+    set->traits.vector_floats = VEC_LANES;
     set->gemm = &SIMD_NAME(gemm);
     set->windows = &SIMD_NAME(windows);
     set->weights[WEIGHTS_F32] = &SIMD_NAME(f32_weights);

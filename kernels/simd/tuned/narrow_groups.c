@@ -61,7 +61,7 @@ SIMD_INLINE void convolve_block(const line_block *block, line_shape shape)
 {
     const row_convolution *job = block->job;
     int64_t together = job->joined_groups * VEC_LANES / PANEL_ALIGNMENT;
-    if (together > 1) {
+    if (together > 1 && job->groups > 1) {
         vec_i32 starts;
         memcpy(&starts, job->group_starts, sizeof starts);
         for (int64_t group = 0; group < job->groups; group += together) {

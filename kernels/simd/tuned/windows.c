@@ -100,6 +100,16 @@ static void gate_pixels(const float *pixels, int64_t count, int64_t channels, co
     }
 }
 
+static void copy_runs(const float_runs *runs, float *to, int64_t to_step)
+{
+    const float_runs all = *runs;
+    for (int64_t at = 0; at < all.length; at += VEC_LANES) {
+        int64_t lanes = min_i64(all.length - at, VEC_LANES);
+        for (int64_t i = 0; i < all.count; i++)
+            vec_store(to + i * to_step + at, vec_load_partial(all.first + i * all.step + at, lanes));
+    }
+}
+
 row_routine SIMD_NAME(depthwise_row), SIMD_NAME(narrow_groups_row), SIMD_NAME(few_outputs_row);
 void SIMD_NAME(multiply_cached_panel)(const panel_product *product);
 extern const struct winograd_routines SIMD_NAME(winograd);
@@ -112,6 +122,7 @@ const window_routines SIMD_NAME(windows) = {
     .sum_of_grid = sum_of_grid,
     .join_run = join_run,
     .gate_pixels = gate_pixels,
+    .copy_runs = copy_runs,
     .multiply_cached_panel = SIMD_NAME(multiply_cached_panel),
     .winograd = &SIMD_NAME(winograd),
 };
