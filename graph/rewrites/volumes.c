@@ -20,7 +20,7 @@ static bool has_stackable_planes(const builder *b, const match *m)
     if (attrs->groups > 1)
         return decline(m, "the volume's convolution has groups");
     if (attrs->window.padding == AUTO_PAD_SAME_UPPER || attrs->window.padding == AUTO_PAD_SAME_LOWER)
-        return decline(m, "the convolution chooses its own padding");
+        return decline(m, "the volume's convolution chooses its own padding");
     if (extent_is(type_count(&weights->type), 0) || fixed_extent(weights, 2) > MAX_PLANES)
         return decline(m, "the window is empty or too deep");
     if (!type_is_plannable(x) || extent_typical(type_bytes(x)) > MAX_STACKED_BYTES / fixed_extent(weights, 2))

@@ -97,7 +97,7 @@ static void only_shallow_windows_of_one_group_stack_their_planes(void **state)
     assert_miss_untuned(example, type);
     assert_miss(example, type, "f32", "f64");
     assert_miss(example, "the volume's convolution has groups", "Conv", "Conv<group=2>", "[4,2,", "[4,1,");
-    assert_miss(example, "the convolution chooses its own padding", "Conv", "Conv<auto_pad=\"SAME_LOWER\">");
+    assert_miss(example, "the volume's convolution chooses its own padding", "Conv", "Conv<auto_pad=\"SAME_LOWER\">");
     assert_miss(example, "the window is empty or too deep", "[4,2,3,", "[4,2,17,");
     assert_miss(example, "the window is empty or too deep", "[4,2,3,", "[0,2,3,");
     assert_miss(example, "the stacked planes may be too large", "3,3];", "3,3], c: bool[1];", "(x,",
