@@ -1,12 +1,11 @@
 #include <string.h>
 
 #include "kernels/kernel_set.h"
-#include "kernels/products/code_packing.h"
+#include "kernels/products/integer_job.h"
 #include "kernels/products/packed_table.h"
 #include "kernels/products/regions.h"
 #include "kernels/products/stacked.h"
-#include "kernels/routines/integer_kernels.h"
-#include "kernels/windows/picture.h"
+#include "kernels/winograd/integer_tiles.h"
 #include "spec/operators/convolution.h"
 
 enum { MAX_BLOCK_ROWS = 384, TABLE_ENTRIES = 8 << 10, BLOCK_BYTES = 256 << 10 };
@@ -16,15 +15,6 @@ typedef struct block_scratch {
     uint32_t row_sums[MAX_BLOCK_ROWS];
     _Alignas(BUFFER_ALIGNMENT) char survey[];
 } block_scratch;
-
-typedef struct integer_job {
-    const kernel_call *call;
-    const integer_product_attrs *attrs;
-    uint32_t input_zero;
-    const weight_kernels *kernels;
-    picture in;
-    int64_t taps, tap_columns; /* pointers for a window, and for one row of it */
-} integer_job;
 
 static void locate_block(const integer_job *job, index_range rows, const void **table)
 {
@@ -50,30 +40,6 @@ static void sum_rows(const integer_panel *panel, uint32_t *sums)
     }
 }
 
-static void fill_per_column(const tensor *source, panel_place place, float fallback, float *to)
-{
-    if (source && tensor_count(source) > 1) {
-        memcpy(to, (const float *)source->data + place.first, (size_t)place.columns * sizeof *to);
-        return;
-    }
-    float shared = source ? *(const float *)source->data : fallback;
-    for (int64_t j = 0; j < place.columns; j++)
-        to[j] = shared;
-}
-
-/* The sum of (x - a)(w - b) is that of x w, less a times that of w - b, less b times that of x. */
-static void fill_starts(const integer_job *job, panel_place place, integer_panel *panel)
-{
-    const tensor *zeros = kernel_input(job->call, INTEGER_WEIGHT_ZEROS);
-    int64_t step = zeros && tensor_count(zeros) > 1;
-    for (int64_t j = 0; zeros && j < place.columns; j++)
-        panel->weight_zeros[j] = (int32_t)((const int8_t *)zeros->data)[(place.first + j) * step];
-    uint32_t depth = (uint32_t)job->attrs->depth;
-    const uint32_t *sums = place.units + ceil_div(job->attrs->depth, QUAD) * place.width;
-    for (int64_t j = 0; j < place.columns; j++)
-        panel->starts[j] = job->input_zero * (depth * (uint32_t)panel->weight_zeros[j] - sums[j]);
-}
-
 /* What the panels of one group need to know of the rows. */
 static void survey_rows(const integer_job *job, block_scratch *scratch, integer_panel *panel)
 {
@@ -89,29 +55,17 @@ static void survey_rows(const integer_job *job, block_scratch *scratch, integer_
 
 static void multiply_block(const integer_job *job, index_range rows, index_range panels, block_scratch *scratch)
 {
-    const kernel_call *call = job->call;
     const integer_product_attrs *attrs = job->attrs;
     integer_panel panel = {.attrs = attrs, .rows = rows.end - rows.begin, .table = scratch->table, .taps = job->taps};
     panel.quads = attrs->depth / job->taps / QUAD;
     locate_block(job, rows, scratch->table);
-    const tensor *packed = call->inputs[PRODUCT_WEIGHTS];
     int64_t surveyed = -1;
     for (int64_t index = panels.begin; index < panels.end; index++) {
-        panel_place place = panel_at(call, packed, attrs->columns, attrs->groups, index);
+        panel_place place = aim_at_panel(job, index, rows.begin, &panel);
         panel.offset = attrs->depthwise ? place.first : place.group * panel.quads * QUAD;
         if (!attrs->depthwise && place.group != surveyed)
             survey_rows(job, scratch, &panel);
         surveyed = place.group;
-        fill_starts(job, place, &panel);
-        fill_per_column(kernel_input(call, PRODUCT_SCALE), place, 1, panel.scales);
-        fill_per_column(kernel_input(call, PRODUCT_BIAS), place, 0, panel.biases);
-        panel.columns = place.columns;
-        panel.weights = place.units;
-        /* After the last panel, the next node's weights usually follow. */
-        panel.upcoming = place.units + packed->shape[0] * place.width;
-        const tensor *operand = kernel_input(call, PRODUCT_OPERAND);
-        panel.operand = operand ? element_at(operand, rows.begin * attrs->columns + place.first) : NULL;
-        panel.output = element_at(call->outputs[0], rows.begin * attrs->columns + place.first);
         job->kernels->multiply_codes(&panel);
     }
 }
@@ -173,13 +127,17 @@ static clika_status integer_product_run(kernel_call *call)
             picture_joins_taps(&job.in) && attrs->groups == 1 && !attrs->depthwise ? 1 : job.in.width.taps;
         job.taps = job.in.height.taps * job.tap_columns;
     }
+    report_integer_product(call);
+    if (convolve_integer_tiles(&job)) {
+        call->method = "8-bit winograd";
+        return CLIKA_OK;
+    }
     int64_t columns = attrs->columns;
     /* Threads then share out whole panels, however narrow. */
     if (attrs->groups > 1)
         columns = panel_count(call, columns, attrs->groups) * call->kernels->gemm->panel_width;
     int64_t steps = attrs->depthwise ? 2 * attrs->depth : attrs->depth / QUAD;
     for_each_region(call, (product_work){output_rows(call), columns, steps, .prepares_rows = true}, integer_task, &job);
-    report_integer_product(call);
     return CLIKA_OK;
 }
 
@@ -226,8 +184,9 @@ static scratch_need integer_product_scratch(const kernel_site *site)
     const integer_product_attrs *attrs = site->attrs;
     bool surveys = site->kernels->weights[WEIGHTS_BYTES]->survey_codes && !attrs->depthwise;
     int64_t survey_bytes = surveys ? (int64_t)sizeof(code_survey) + SURVEY_ARRAYS * attrs->depth : 0;
-    return (scratch_need){extent_of(attrs->window.kernel.count ? padding_bytes(attrs) : 0),
-                          extent_of((int64_t)sizeof(block_scratch) + survey_bytes)};
+    int64_t per_worker =
+        max_i64((int64_t)sizeof(block_scratch) + survey_bytes, integer_tiles_scratch_bytes(site->kernels, attrs));
+    return (scratch_need){extent_of(attrs->window.kernel.count ? padding_bytes(attrs) : 0), extent_of(per_worker)};
 }
 
 const op_kernel integer_product_kernels[] = {

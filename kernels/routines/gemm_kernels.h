@@ -98,4 +98,6 @@ typedef struct weight_kernels {
     void (*multiply_codes)(const struct integer_panel *panel);
     /* If set, multiply_codes is faster on many rows once this has filled in integer_panel.survey. */
     void (*survey_codes)(const struct integer_panel *panel);
+    /* Set where products of 16-bit numbers are nearly as fast as those of bytes. */
+    const struct code_tile_routines *code_tiles;
 } weight_kernels;

@@ -39,3 +39,39 @@ static inline uint8_t *surveyed_codes(const integer_panel *panel, survey_array w
 {
     return panel->survey->arrays + which * panel->taps * panel->quads * QUAD;
 }
+
+/* ---- Winograd's method for 3x3 windows, in tiles of 4x4 outputs. A unit is two 16-bit numbers. ---- */
+
+enum {
+    CODE_TILE_SIDE = 4,
+    CODE_LINE_POINTS = CODE_TILE_SIDE + 2,
+    CODE_TILE_POINTS = CODE_LINE_POINTS * CODE_LINE_POINTS,
+    /* Sums come back in 26 bits, which hold 9 * 128 * 128 for each channel of this many quads. */
+    MAX_EXACT_QUADS = 56,
+    /* Codes are taken this much lower, so that they are as small as the weights. */
+    MIDDLE_CODE = 128,
+};
+
+/* The outputs of a tile that lie within the picture. */
+typedef struct code_tile_place {
+    int64_t first_row, height, width;
+} code_tile_place;
+
+typedef struct code_tiles {
+    int64_t count, picture_width;
+    const code_tile_place *places;
+    uint32_t *inputs;                     /* [point][tile][2 * quads] */
+    int64_t input_stride, product_stride; /* from point to point */
+
+    /* Room for one panel. */
+    uint32_t *filters;  /* [CODE_LINE_POINTS][2 * quads, up to MAX_EXACT_QUADS][panel_width] */
+    uint32_t *products; /* [point][tile][panel_width] */
+    void *carried;      /* [tile][CODE_TILE_SIDE][TILE_ROWS][panel_width], if there are more quads */
+} code_tiles;
+
+typedef struct code_tile_routines {
+    /* There is a pixel for each point. */
+    void (*transform_codes)(const void *const *pixels, int64_t quads, uint32_t *inputs, int64_t input_stride);
+    /* The panel has no table or rows, and its output is at row 0. */
+    void (*multiply_tiles)(const integer_panel *panel, const code_tiles *tiles);
+} code_tile_routines;

@@ -90,6 +90,32 @@ static void convolutions_pad_with_the_zero_point(void **state)
     }
 }
 
+static void tiles_of_3x3_windows_give_the_plain_sums(void **state)
+{
+    static const int sizes[][4] = {
+        {32, 64, 12, 12}, {37, 21, 13, 18}, {100, 90, 15, 9}, {232, 33, 14, 14}, {36, 7, 30, 41}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const char *x = text("u8[%zu,%d,%d,%d]", 1 + i % 2, sizes[i][0], sizes[i][2], sizes[i][3]);
+        assert_matches_unoptimized(
+            text("input x: %s; y = ConvInteger<pads=[1,%zu,1,2]>(x, i8[%d,%d,3,3]{random}, u8[]{%zu})\n"
+                 "output y",
+                 x, i % 3, sizes[i][1], sizes[i][0], 60 * i),
+            NULL, text("%s{random}", x), 0);
+    }
+}
+
+static void tiles_hold_the_largest_sums(void **state)
+{
+    static const int depths[] = {224, 228, 452};
+    for (size_t i = 0; i < COUNT_OF(depths); i++) {
+        const char *x = text("u8[1,%d,10,10]", depths[i]);
+        const char *model =
+            text("input x: %s; y = ConvInteger(x, i8[2,%d,3,3]{-128}, u8[]{1}); output y", x, depths[i]);
+        assert_computes(model, text("%s{0}", x), text("i32[1,2,8,8]{%d}", 9 * 128 * depths[i]));
+        assert_computes(model, text("%s{255}", x), text("i32[1,2,8,8]{%d}", -254 * 9 * 128 * depths[i]));
+    }
+}
+
 static void low_bit_weights_decode_as_specified(void **state)
 {
     /* 0x9a holds 10 and then 9; 0x76 holds the zero points 6 and 7. */
@@ -160,6 +186,8 @@ int main(void)
         cmocka_unit_test(integer_sums_are_exact),
         cmocka_unit_test(pairs_of_large_bytes_do_not_saturate),
         cmocka_unit_test(convolutions_pad_with_the_zero_point),
+        cmocka_unit_test(tiles_of_3x3_windows_give_the_plain_sums),
+        cmocka_unit_test(tiles_hold_the_largest_sums),
         cmocka_unit_test(low_bit_weights_decode_as_specified),
         cmocka_unit_test(nibble_kernels_match_decoded_weights),
         cmocka_unit_test(a_quantized_lstm_equals_one_of_its_decoded_weights),

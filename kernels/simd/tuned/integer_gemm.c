@@ -7,6 +7,7 @@
 
 #ifdef __x86_64__
 
+#include "kernels/simd/tuned/code_tiles.h"
 #include "kernels/simd/tuned/saturation.h"
 #include "kernels/simd/tuned/short_runs.h"
 
@@ -86,7 +87,10 @@ static void multiply_codes(const integer_panel *p)
     multiply_integer_panel(p, &checked.base);
 }
 
-const weight_kernels SIMD_NAME(byte_weights) = {.multiply_codes = multiply_codes, .survey_codes = survey_codes};
+static const code_tile_routines tile_routines = {transform_codes, multiply_code_tiles};
+
+const weight_kernels SIMD_NAME(byte_weights) = {
+    .multiply_codes = multiply_codes, .survey_codes = survey_codes, .code_tiles = &tile_routines};
 
 #else
 

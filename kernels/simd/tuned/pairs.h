@@ -69,6 +69,13 @@ SIMD_INLINE bool any_saturated(vec_u32 magnitudes)
 #endif
 }
 
+/* Adds the two products of the i16 in each lane. Given a plain addition, gcc runs out of registers. */
+SIMD_INLINE vec_u32 add_pairs_of_shorts(vec_u32 sums, vec a, vec b)
+{
+    __asm__("vpaddd %1, %0, %0" : "+v"(sums) : "v"(INTRINSIC(madd_epi16)((vec_bits)a, (vec_bits)b)));
+    return sums;
+}
+
 /* Given a plain addition, gcc would try to keep the sums in registers. */
 SIMD_INLINE void add_in_memory(vec_u32 *sums, vec_u32 terms)
 {
