@@ -1,6 +1,6 @@
 """Times each case of cases.txt in clika and ONNX Runtime. Fails if one is too slow, or if the answers differ.
 
-A time is that of the quickest run, less that of a model which does next to nothing.
+A time is that of a quick run, less that of a model which does next to nothing.
 """
 
 import argparse
@@ -19,11 +19,14 @@ from cases import Array, Case, read_cases
 from runners import Clika, Peer
 
 IDLE = Case("idle", "x: f32[1]", "y = Neg(x)")
-TURNS = 4
+TURNS = 12
 
 
-def quickest_microseconds(run: Callable[[], None], seconds: float, threads: int) -> float:
-    """One thread is timed by its own clock, which stands still while another process has the core."""
+def quick_microseconds(run: Callable[[], None], seconds: float, threads: int) -> float:
+    """One thread is timed by its own clock, which stands still while another process has the core.
+
+    That clock sometimes loses a whole run, so the quickest is not to be trusted.
+    """
     clock = time.thread_time if threads == 1 else time.perf_counter
     times: list[float] = []
     end = time.perf_counter() + seconds
@@ -31,7 +34,7 @@ def quickest_microseconds(run: Callable[[], None], seconds: float, threads: int)
         start = clock()
         run()
         times.append(clock() - start)
-    return min(times) * 1e6
+    return sorted(times)[1 + len(times) // 10] * 1e6
 
 
 def agree(ours: Array, theirs: Array) -> bool:
@@ -43,15 +46,16 @@ def agree(ours: Array, theirs: Array) -> bool:
 
 
 def measure(case: Case, arguments: argparse.Namespace) -> tuple[float, float, bool]:
-    """The engines take turns, so that both meet the same noise."""
+    """The engines take turns, so that both meet the same noise. The turn with the median ratio counts."""
     model, feeds = case.build()
     peer = Peer(model, feeds, arguments.threads)
     with closing(Clika(arguments.library, model, feeds, arguments.threads, arguments.kernels)) as own:
         same = agree(own.answer(), peer.answer())
         seconds = arguments.seconds / TURNS / 2
         runs = (own.run, peer.run)
-        turns = [[quickest_microseconds(run, seconds, arguments.threads) for run in runs] for _ in range(TURNS)]
-    return min(turn[0] for turn in turns), min(turn[1] for turn in turns), same
+        turns = [[quick_microseconds(run, seconds, arguments.threads) for run in runs] for _ in range(TURNS)]
+    own_time, peer_time = sorted(turns, key=lambda turn: turn[1] / turn[0])[TURNS // 2]
+    return own_time, peer_time, same
 
 
 def parse_arguments() -> argparse.Namespace:
