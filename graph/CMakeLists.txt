@@ -14,6 +14,7 @@ target_sources(clika_graph PRIVATE ${generated}/clika_onnx.pb-c.c)
 set_source_files_properties(${generated}/clika_onnx.pb-c.c PROPERTIES COMPILE_OPTIONS -w)
 target_include_directories(clika_graph SYSTEM PUBLIC ${generated})
 
-clika_spare_layer(graph)
+# No run passes through this layer.
+clika_spare_layer(graph -Os)
 # These two do walk weights.
 set_source_files_properties(demand/margins.c rewrites/precision.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

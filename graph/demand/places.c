@@ -56,11 +56,6 @@ static bool find_use(const node *op, row_axes place, row_axes followed, input_ro
     return !by_item || op->schema->flags & OP_ELEMENTWISE;
 }
 
-static bool holds_numbers(const value *candidate)
-{
-    return dtype_in(candidate->type.dtype, TYPES_NUMBER | TYPE(BOOL));
-}
-
 bool node_keeps_rows_apart(graph *owner, row_grid grid, const node *op, row_axes place, input_rows *inputs)
 {
     if (op->deferred || !holds_numbers(op->outputs[0]))

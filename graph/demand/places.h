@@ -25,6 +25,11 @@ static inline bool same_place(row_axes a, row_axes b)
     return a.batch == b.batch && a.token == b.token;
 }
 
+static inline bool holds_numbers(const value *candidate)
+{
+    return dtype_in(candidate->type.dtype, TYPES_NUMBER | TYPE(BOOL));
+}
+
 typedef enum row_use {
     USED_WHOLE,
     USED_BY_ROW,   /* each row of the output needs the same row of this input */

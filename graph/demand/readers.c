@@ -32,16 +32,11 @@ static bool find_mask_place(row_grid grid, const tensor_type *mask, row_axes *pl
     return place->token != NO_AXIS && (place->batch != NO_AXIS || extent_is(grid.items, 1));
 }
 
-static bool is_number(const value *candidate)
-{
-    return dtype_in(candidate->type.dtype, TYPES_NUMBER | TYPE(BOOL));
-}
-
 /* A Cast keeps zeros, but may not keep the others from becoming zero. */
 static value *before_expansion(value *mask, bool only_zeros_matter)
 {
     while (produced_by(mask, "Expand") ||
-           (only_zeros_matter && produced_by(mask, "Cast") && is_number(mask->producer->inputs[0])))
+           (only_zeros_matter && produced_by(mask, "Cast") && holds_numbers(mask->producer->inputs[0])))
         mask = mask->producer->inputs[0];
     return mask;
 }
@@ -50,7 +45,7 @@ static value *before_expansion(value *mask, bool only_zeros_matter)
 static bool use_mask(row_grid grid, value *mask, int32_t shift, row_reader *found)
 {
     row_axes place;
-    if (!is_number(mask) || !find_mask_place(grid, &mask->type, &place))
+    if (!holds_numbers(mask) || !find_mask_place(grid, &mask->type, &place))
         return false;
     found->mask = mask;
     found->tokens_first = place.token < place.batch;

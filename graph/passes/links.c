@@ -11,13 +11,6 @@
 
 /* ---- Resolving links ---- */
 
-static clika_status refuse_name(const nearest_name *search, const char *role, clika_error *error)
-{
-    error_set(error, CLIKA_INVALID_SPECS, "a link names the %s \"%s\", which the model does not have", role,
-              search->wanted);
-    return nearest_name_suggest(search, CLIKA_INVALID_SPECS, error);
-}
-
 static clika_status resolve_link(const graph *target, const admission *rules, const state_link *named,
                                  linked_state *link, clika_error *error)
 {
@@ -26,7 +19,7 @@ static clika_status resolve_link(const graph *target, const admission *rules, co
     for (size_t i = 0; i < rules->input_count; i++)
         nearest_name_offer(&input, rules->inputs[i].port.name);
     if (link->input < 0)
-        return refuse_name(&input, "input", error);
+        return nearest_name_refuse_port(&input, "link", "input", error);
 
     const model_graph *declared = &target->model->graph;
     nearest_name output = {named->output};
@@ -35,7 +28,7 @@ static clika_status resolve_link(const graph *target, const admission *rules, co
         if (link->output < 0 && strcmp(declared->outputs[i].name, named->output) == 0)
             link->output = (int32_t)i;
     }
-    return link->output < 0 ? refuse_name(&output, "output", error) : CLIKA_OK;
+    return link->output < 0 ? nearest_name_refuse_port(&output, "link", "output", error) : CLIKA_OK;
 }
 
 static const char *link_fault(const tensor_type *input, const tensor_type *output)

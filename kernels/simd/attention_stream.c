@@ -14,19 +14,6 @@ SIMD_INLINE int64_t totals_length(const attention_block *block)
     return partial_floats(block->values.size) - PARTIAL_EXTRA_FLOATS;
 }
 
-/* The sums of VEC_LANES vectors, one in each lane. */
-SIMD_INLINE vec sum_each(vec *vectors)
-{
-    vec_transpose(vectors);
-    UNROLLED
-    for (int width = VEC_LANES / 2; width > 0; width /= 2) {
-        UNROLLED
-        for (int i = 0; i < width; i++)
-            vectors[i] += vectors[i + width];
-    }
-    return vectors[0];
-}
-
 /* Keys past the count repeat the last. */
 SIMD_INLINE vec score_keys(const float *query, float_tokens keys, int64_t count, int64_t size, bool whole_vectors)
 {
@@ -44,7 +31,7 @@ SIMD_INLINE vec score_keys(const float *query, float_tokens keys, int64_t count,
             key += i + 1 < count ? keys.stride : 0;
         }
     }
-    return sum_each(sums);
+    return vec_reduce_each(sums, VEC_LANES, false);
 }
 
 SIMD_INLINE void score_group(const float *query, float_tokens keys, int64_t count, int64_t size, float *scores)

@@ -28,6 +28,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -127,6 +128,23 @@ SIMD_INLINE vec vec_scale(vec v, vec n)
 {
     vec half = vec_floor(n * 0.5F);
     return v * vec_power_of_two(half) * vec_power_of_two(n - half);
+}
+
+/* Lane i of the result stands for all the lanes of vector i, or is 0 from count on. */
+SIMD_INLINE vec vec_reduce_each(const vec *vectors, int64_t count, bool takes_max)
+{
+    vec lanes[VEC_LANES];
+    UNROLLED
+    for (int i = 0; i < VEC_LANES; i++)
+        lanes[i] = i < count ? vectors[i] : vec_zero();
+    vec_transpose(lanes);
+    UNROLLED
+    for (int half = VEC_LANES / 2; half > 0; half /= 2) {
+        UNROLLED
+        for (int i = 0; i < half; i++)
+            lanes[i] = takes_max ? vec_max(lanes[i], lanes[i + half]) : vec_add(lanes[i], lanes[i + half]);
+    }
+    return lanes[0];
 }
 
 /* No instruction is moved across this. gcc would gather an unrolled loop's prefetches into one burst, which stalls. */

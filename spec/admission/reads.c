@@ -4,13 +4,6 @@
 
 #include "spec/text/spelling.h"
 
-static clika_status refuse_name(const nearest_name *search, const char *role, clika_error *error)
-{
-    error_set(error, CLIKA_INVALID_SPECS, "a read names the %s \"%s\", which the model does not have", role,
-              search->wanted);
-    return nearest_name_suggest(search, CLIKA_INVALID_SPECS, error);
-}
-
 static clika_status add_position(const stated_read *stated, output_read *read, clika_error *error)
 {
     if (read->selects && (read->axis != stated->axis || read->index != stated->index))
@@ -28,7 +21,7 @@ static clika_status add_mask(const stated_read *stated, const admission *rules, 
         nearest_name_offer(&search, rules->inputs[i].port.name);
     int32_t mask = admission_find_input(rules, stated->mask);
     if (mask < 0)
-        return refuse_name(&search, "input", error);
+        return nearest_name_refuse_port(&search, "read", "input", error);
     if (read->mask >= 0 && read->mask != mask)
         return error_set(error, CLIKA_INVALID_SPECS, "output \"%s\" is read through two masks", stated->output);
     read->mask = mask;
@@ -51,7 +44,7 @@ static clika_status add_read(const stated_read *stated, const admission *rules, 
         if (stated->mask)
             TRY(add_mask(stated, rules, &reads[i], error));
     }
-    return found ? CLIKA_OK : refuse_name(&search, "output", error);
+    return found ? CLIKA_OK : nearest_name_refuse_port(&search, "read", "output", error);
 }
 
 clika_status admit_reads(arena *memory, const clika_specs *specs, const admission *rules, const clika_port *outputs,

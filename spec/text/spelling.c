@@ -40,3 +40,11 @@ clika_status nearest_name_suggest(const nearest_name *search, clika_status statu
         error_append(error, "; the nearest is \"%s\"", search->found);
     return status;
 }
+
+clika_status nearest_name_refuse_port(const nearest_name *search, const char *entry, const char *role,
+                                      clika_error *error)
+{
+    error_set(error, CLIKA_INVALID_SPECS, "a %s names the %s \"%s\", which the model does not have", entry, role,
+              search->wanted);
+    return nearest_name_suggest(search, CLIKA_INVALID_SPECS, error);
+}

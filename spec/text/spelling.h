@@ -14,3 +14,6 @@ typedef struct nearest_name {
 void nearest_name_offer(nearest_name *search, const char *candidate);
 /* Adds the name that was found, if any, to an error that is already set, and returns status. */
 clika_status nearest_name_suggest(const nearest_name *search, clika_status status, clika_error *error);
+/* For specs whose `entry`, such as "read", names an input or an output (the `role`) that the model lacks. */
+clika_status nearest_name_refuse_port(const nearest_name *search, const char *entry, const char *role,
+                                      clika_error *error);

@@ -44,31 +44,14 @@ SIMD_INLINE void mix_four(vec *x, int stride)
 
 /* ---- Rows: up to VEC_LANES blocks go together, so that what is worked out for each has a lane ---- */
 
-/* Lane i of the result stands for all the lanes of vector i, or is 0 from count on. */
-SIMD_INLINE vec reduce_each(const vec *vectors, int64_t count, bool takes_max)
-{
-    vec lanes[VEC_LANES];
-    UNROLLED
-    for (int i = 0; i < VEC_LANES; i++)
-        lanes[i] = i < count ? vectors[i] : vec_zero();
-    vec_transpose(lanes);
-    UNROLLED
-    for (int half = VEC_LANES / 2; half > 0; half /= 2) {
-        UNROLLED
-        for (int i = 0; i < half; i++)
-            lanes[i] = takes_max ? vec_max(lanes[i], lanes[i + half]) : vec_add(lanes[i], lanes[i + half]);
-    }
-    return lanes[0];
-}
-
 static vec max_of_each(const vec *vectors, int64_t count)
 {
-    return reduce_each(vectors, count, true);
+    return vec_reduce_each(vectors, count, true);
 }
 
 static vec sum_of_each(const vec *vectors, int64_t count)
 {
-    return reduce_each(vectors, count, false);
+    return vec_reduce_each(vectors, count, false);
 }
 
 /* Garbage where x is NaN. */
