@@ -9,7 +9,7 @@
 
 /* A conversion that has no vector loop passes through a block of i64 or of f64, which hold any source exactly. A u64
  * keeps its bits. */
-enum { BLOCK = 128, VECTOR_BLOCK = 512 };
+enum { BLOCK = 128, VECTOR_BLOCK = 4096 };
 
 #define TYPES_REAL (TYPES_FLOAT | TYPES_MINIFLOAT)
 
@@ -214,7 +214,8 @@ static void convert_block(clika_dtype from, const void *source, int64_t first, c
         store_integers(how->to, integers, target, count);
 }
 
-/* Returns how many elements the vector loops could take. They read a block of floats twice, so it stays in cache. */
+/* Returns how many elements the vector loops could take. They stop before a block that has a float too large for them.
+ */
 static int64_t convert_vectors(const kernel_set *kernels, clika_dtype from, const void *source, int64_t first,
                                clika_dtype to, void *target, int64_t count)
 {

@@ -256,6 +256,8 @@ void copy_strided(const kernel_call *call, const strided_copy *copy)
 
 /* ---- Common forms ---- */
 
+static const uint64_t zero_number = 0;
+
 strided_copy copy_into_tensor(const tensor *target, const void *source, const int64_t *source_strides)
 {
     strided_copy copy = {target->data, source, dtype_size(target->dtype)};
@@ -277,15 +279,16 @@ void copy_bytes(const kernel_call *call, void *target, const void *source, size_
 void fill_elements(const kernel_call *call, void *target, const void *element, size_t element_size, int64_t count)
 {
     copy_axis columns = {count, (int64_t)element_size, 0};
-    if (count * (int64_t)element_size <= TILE_BYTES)
-        copy_tile_by_element((int64_t)element_size, target, element, (copy_axis){1, 0, 0}, columns);
-    else
+    if (count * (int64_t)element_size > TILE_BYTES)
         copy_strided(call, &(strided_copy){target, element, element_size, 1, {{count, 1, 0}}});
+    else if (element == &zero_number && count > 0)
+        memset(target, 0, (size_t)count * element_size);
+    else
+        copy_tile_by_element((int64_t)element_size, target, element, (copy_axis){1, 0, 0}, columns);
 }
 
 const void *zero_element(clika_dtype dtype)
 {
     static const clika_string empty = {"", 0};
-    static const uint64_t zero = 0;
-    return dtype == CLIKA_STRING ? (const void *)&empty : &zero;
+    return dtype == CLIKA_STRING ? (const void *)&empty : &zero_number;
 }

@@ -77,6 +77,12 @@ static void run_block(const kernel_call *call, const broadcast_tile *tile, int64
 
 static void formula_loop(const kernel_call *call, const broadcast_tile *tile)
 {
+    const formula_attrs *attrs = call->attrs;
+    broadcast_tile whole = *tile;
+    if (attrs->step_count == 2 && joins_next_step(attrs, 0, tile->inputs, &whole)) {
+        call->kernels->elementwise->scale_and_shift(&whole);
+        return;
+    }
     int64_t rows = max_i64(BLOCK / tile->columns, 1);
     for (int64_t row = 0; row < tile->rows; row += rows) {
         for (int64_t column = 0; column < tile->columns; column += BLOCK)

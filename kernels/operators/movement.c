@@ -98,6 +98,19 @@ static clika_status split_run(kernel_call *call)
 
 /* ---- Expand and Tile ---- */
 
+/* Fills the result from its first `period` bytes. Long copies are the fastest, so a short period is doubled first. */
+static void repeat_period(const kernel_call *call, char *result, int64_t period, int64_t bytes)
+{
+    enum { LONG_BYTES = 8192 };
+    for (; period < LONG_BYTES && period < bytes; period *= 2)
+        memcpy(result + period, result, (size_t)min_i64(period, bytes - period));
+    if (period >= bytes)
+        return;
+    copy_strided(call,
+                 &(strided_copy){result + period, result, 1, 2, {{bytes / period - 1, period, 0}, {period, 1, 1}}});
+    copy_bytes(call, result + bytes / period * period, result, (size_t)(bytes % period));
+}
+
 /* Serves both: each axis of the output is the input's, repeated. */
 static clika_status repeat_run(kernel_call *call)
 {
@@ -109,14 +122,22 @@ static clika_status repeat_run(kernel_call *call)
     shape_strides(result->rank, result->shape, target_strides);
 
     strided_copy copy = {result->data, data->data, dtype_size(data->dtype)};
+    int64_t periods = 1;
+    bool leads = true;
     for (int32_t axis = 0; axis < result->rank; axis++) {
         int32_t source_axis = axis - (result->rank - data->rank);
         int64_t size = source_axis < 0 ? 1 : data->shape[source_axis];
-        add_copy_axis(&copy, result->shape[axis] / size, size * target_strides[axis], 0);
+        if (leads)
+            periods *= result->shape[axis] / size;
+        else
+            add_copy_axis(&copy, result->shape[axis] / size, size * target_strides[axis], 0);
+        leads &= size == 1;
         if (source_axis >= 0)
             add_copy_axis(&copy, size, target_strides[axis], source_strides[source_axis]);
     }
     copy_strided(call, &copy);
+    int64_t bytes = tensor_count(result) * (int64_t)copy.element_size;
+    repeat_period(call, result->data, bytes / periods, bytes);
     return CLIKA_OK;
 }
 

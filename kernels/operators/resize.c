@@ -8,7 +8,7 @@
 #include "spec/types/coordinates.h"
 
 /* The most that a worker blends at once. Longer rows are made pixel by pixel. */
-enum { MAX_BLENDED_BYTES = 1 << 20, MAX_LISTED_ROWS = 64, PICKED_ROWS = 8 };
+enum { MAX_BLENDED_BYTES = 1 << 20, MAX_LISTED_ROWS = 64 };
 
 /* A row is the last axis, or the last two when the last is left as it is: then its elements move together as a pixel.
  */
@@ -171,9 +171,7 @@ static void pick_planes_task(void *context, int64_t begin, int64_t end, int32_t 
         const float *source = job->x->data;
         for (int32_t axis = 0; axis < down; axis++)
             source += taps_at(job, axis, plane.at[axis])->offset;
-        for (int64_t row = 0; row < height; row += PICKED_ROWS)
-            job->call->kernels->sampling->pick_rows(target + row * job->along_row.count, source, rows + row,
-                                                    min_i64(height - row, PICKED_ROWS), &job->along_row);
+        job->call->kernels->sampling->pick_rows(target, source, rows, height, &job->along_row);
         target += height * job->along_row.count;
     }
 }

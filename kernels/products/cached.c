@@ -11,6 +11,16 @@ enum {
     UNCUT_DEPTH = 256,
 };
 
+void multiply_panel_in_cache(const kernel_set *kernels, const panel_product *panel)
+{
+    bool is_dense = panel->a_step == 1 && panel->b_stride == round_up(panel->columns, PANEL_ALIGNMENT);
+    bool is_short = panel->depth * panel->b_stride <= SHORT_PANEL_FLOATS;
+    if (is_dense && is_short && panel->rows >= MIN_CACHED_ROWS && !panel->accumulate)
+        kernels->windows->multiply_cached_panel(panel);
+    else
+        kernels->gemm->multiply_panel(panel);
+}
+
 void packed_in_cache(const kernel_set *kernels, const packed_product *product, void *scratch)
 {
     if (product->format != WEIGHTS_F32 || product->depth > UNCUT_DEPTH || product->rows < MIN_CACHED_ROWS) {
@@ -29,10 +39,7 @@ void packed_in_cache(const kernel_set *kernels, const packed_product *product, v
         panel.b_stride = round_up(panel.columns, PANEL_ALIGNMENT);
         panel.c = product->c + column;
         panel.epilogue = epilogue_at(&product->epilogue, 0, column);
-        if (panel.depth * panel.b_stride <= SHORT_PANEL_FLOATS)
-            kernels->windows->multiply_cached_panel(&panel);
-        else
-            kernels->gemm->multiply_panel(&panel);
+        multiply_panel_in_cache(kernels, &panel);
     }
 }
 

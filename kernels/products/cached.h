@@ -3,6 +3,9 @@
 
 #include "kernels/products/packed.h"
 
+/* gemm_kernels.multiply_panel by the kernel that suits the panel. It has f32 weights and no table. */
+void multiply_panel_in_cache(const kernel_set *kernels, const panel_product *panel);
+
 /* Gives the bits of packed_serial, and takes the same scratch. The product has no locator. */
 void packed_in_cache(const kernel_set *kernels, const packed_product *product, void *scratch);
 

@@ -3,6 +3,7 @@
 #include "kernels/elements/reals.h"
 #include "kernels/kernel_set.h"
 #include "kernels/products/blas.h"
+#include "kernels/products/cached.h"
 #include "kernels/products/openblas.h"
 #include "kernels/routines/gemm_kernels.h"
 
@@ -117,7 +118,7 @@ static void supply_panel(const gemm_kernels *kernels, const gemm_problem *p, con
         scale_floats(scratch, panel->depth * panel->b_stride, (float)p->alpha);
 }
 
-static void multiply_row_block(const gemm_kernels *kernels, const gemm_problem *p, int64_t row, float *scratch)
+static void multiply_row_block(const kernel_set *kernels, const gemm_problem *p, int64_t row, float *scratch)
 {
     panel_product panel = {
         .rows = min_i64(BLOCK_ROWS, p->rows - row),
@@ -129,17 +130,17 @@ static void multiply_row_block(const gemm_kernels *kernels, const gemm_problem *
         panel.depth = min_i64(BLOCK_DEPTH, p->depth - k);
         panel.a = (const float *)p->a.data + row * p->a.row_stride + k * p->a.column_stride;
         panel.accumulate = k > 0 || p->beta != 0;
-        for (int64_t column = 0; column < p->columns; column += kernels->panel_width) {
-            panel.columns = min_i64(kernels->panel_width, p->columns - column);
+        for (int64_t column = 0; column < p->columns; column += kernels->gemm->panel_width) {
+            panel.columns = min_i64(kernels->gemm->panel_width, p->columns - column);
             panel.c = (float *)p->c + row * p->c_stride + column;
             const float *b = (const float *)p->b.data + k * p->b.row_stride + column * p->b.column_stride;
-            supply_panel(kernels, p, b, scratch, &panel);
-            kernels->multiply_panel(&panel);
+            supply_panel(kernels->gemm, p, b, scratch, &panel);
+            multiply_panel_in_cache(kernels, &panel);
         }
     }
 }
 
-static void tuned_gemm(const gemm_kernels *kernels, const gemm_problem *p, float *scratch)
+static void tuned_gemm(const kernel_set *kernels, const gemm_problem *p, float *scratch)
 {
     if (p->beta != 0 && p->beta != 1) {
         for (int64_t row = 0; row < p->rows; row++)
@@ -147,9 +148,9 @@ static void tuned_gemm(const gemm_kernels *kernels, const gemm_problem *p, float
     }
     bool contiguous_sums = p->a.column_stride == 1 && p->b.row_stride == 1;
     if (contiguous_sums && p->rows == 1) {
-        multiply_by_dots(kernels, p, p->a.data, transposed(p->b), p->columns, 1);
+        multiply_by_dots(kernels->gemm, p, p->a.data, transposed(p->b), p->columns, 1);
     } else if (contiguous_sums && p->columns == 1) {
-        multiply_by_dots(kernels, p, p->b.data, p->a, p->rows, p->c_stride);
+        multiply_by_dots(kernels->gemm, p, p->b.data, p->a, p->rows, p->c_stride);
     } else {
         for (int64_t row = 0; row < p->rows; row += BLOCK_ROWS)
             multiply_row_block(kernels, p, row, scratch);
@@ -172,7 +173,7 @@ void gemm_serial(const kernel_set *kernels, const gemm_problem *problem, void *s
     if (problem->rows == 0 || problem->columns == 0)
         return;
     if (is_tuned(kernels, problem)) {
-        tuned_gemm(kernels->gemm, problem, scratch);
+        tuned_gemm(kernels, problem, scratch);
     } else if (problem->dtype == CLIKA_I64) {
         for (int64_t row = 0; row < problem->rows; row++)
             plain_integer_row(problem, row);

@@ -108,12 +108,13 @@ SIMD_INLINE void unary_as(unary_kind kind, const float *x, float *y, int64_t cou
         vec_store_partial(y + i, apply_unary(kind, vec_load_partial(x + i, count - i)), count - i);
 }
 
-/* Where no result is subnormal or infinite, a shorter form gives the same bits. */
+/* Where no result is subnormal or infinite, a shorter form gives the same bits. AVX-512 has no need of it, since it
+ * scales in one instruction. */
 static void exponentials(const float *x, float *y, int64_t count)
 {
     enum { BLOCK = 8 * VEC_LANES };
     int64_t i = 0;
-    for (; i + BLOCK <= count; i += BLOCK) {
+    for (; VEC_LANES < 16 && i + BLOCK <= count; i += BLOCK) {
         vec largest = vec_zero();
         for (int64_t at = i; at < i + BLOCK; at += VEC_LANES)
             largest = vec_select(vec_less(largest, vec_abs(vec_load(x + at))), vec_abs(vec_load(x + at)), largest);

@@ -14,6 +14,8 @@ SIMD_INLINE vec load_padded(const float *x, int64_t count, float fill)
 
 /* ---- Softmax ---- */
 
+enum { GROUPED_ROWS = 8, GROUPED_FLOATS = 2048 };
+
 /* A NaN that this misses still spoils the sum of exponentials. */
 static float largest_of(const float *x, int64_t count)
 {
@@ -97,16 +99,23 @@ static float log_of_sum(const float *powers, int64_t count, double sum)
     return (float)log1p(rest);
 }
 
-static void softmax_row(const float *x, float *y, int64_t count, bool logarithm)
+/* Each stage of a row waits for the one before, so a few rows go through the stages together. */
+static void softmax_group(const float *x, float *y, int64_t rows, int64_t length, bool logarithm)
 {
-    float largest = largest_of(x, count);
-    double sum = 0;
-    for (int64_t i = 0; i < count; i += BLOCK)
-        sum += exponentiate(x + i, y + i, min_i64(count - i, BLOCK), largest);
-    if (logarithm)
-        standardize(x, y, count, (standardization){largest, 1, -log_of_sum(y, count, sum)});
-    else
-        standardize(y, y, count, (standardization){0, (float)(1 / sum), 0});
+    float largest[GROUPED_ROWS];
+    double sums[GROUPED_ROWS] = {0};
+    for (int64_t row = 0; row < rows; row++)
+        largest[row] = largest_of(x + row * length, length);
+    for (int64_t row = 0; row < rows; row++) {
+        for (int64_t i = row * length, end = i + length; i < end; i += BLOCK)
+            sums[row] += exponentiate(x + i, y + i, min_i64(end - i, BLOCK), largest[row]);
+    }
+    for (int64_t row = 0; row < rows; row++, x += length, y += length) {
+        if (logarithm)
+            standardize(x, y, length, (standardization){largest[row], 1, -log_of_sum(y, length, sums[row])});
+        else
+            standardize(y, y, length, (standardization){0, (float)(1 / sums[row]), 0});
+    }
 }
 
 /* Rows much shorter than a vector share one pass of exponentials. */
@@ -136,8 +145,9 @@ static void softmax_rows(const float *x, float *y, int64_t rows, int64_t length,
         softmax_short_rows(x, y, rows, length);
         return;
     }
-    for (int64_t row = 0; row < rows; row++)
-        softmax_row(x + row * length, y + row * length, length, logarithm);
+    const int64_t group = clamp_i64(GROUPED_FLOATS / length, 1, GROUPED_ROWS);
+    for (int64_t row = 0; row < rows; row += group)
+        softmax_group(x + row * length, y + row * length, min_i64(group, rows - row), length, logarithm);
 }
 
 SIMD_INLINE void softmax_strip(const float *x, float *y, int64_t rows, int64_t stride, int64_t lanes, bool logarithm)

@@ -20,10 +20,6 @@ SIMD_INLINE int64_t load_whole(clika_dtype dtype, const void *source, int64_t i)
         return ((const int16_t *)source)[i];
     case CLIKA_I32:
         return ((const int32_t *)source)[i];
-    case CLIKA_F32:
-        return (int32_t)((const float *)source)[i];
-    case CLIKA_F64:
-        return (int32_t)((const double *)source)[i];
     default:
         return ((const int64_t *)source)[i];
     }
@@ -39,18 +35,25 @@ SIMD_INLINE bool is_real(clika_dtype dtype)
     return dtype == CLIKA_F32 || dtype == CLIKA_F64;
 }
 
+SIMD_INLINE void store_whole(clika_dtype dtype, void *target, int64_t i, uint64_t number)
+{
+    if (dtype == CLIKA_U8)
+        ((uint8_t *)target)[i] = (uint8_t)number;
+    else if (dtype == CLIKA_I32)
+        ((uint32_t *)target)[i] = (uint32_t)number;
+    else
+        ((uint64_t *)target)[i] = number;
+}
+
+/* For everything but truncation. */
 SIMD_INLINE void convert_one(clika_dtype from, const void *source, clika_dtype to, void *target, int64_t i)
 {
     /* Few instruction sets convert vectors of i64, so nothing narrower goes that way. */
     bool narrow = from != CLIKA_I64;
     if (to == CLIKA_BOOL)
         ((uint8_t *)target)[i] = is_real(from) ? load_real(from, source, i) != 0 : load_whole(from, source, i) != 0;
-    else if (to == CLIKA_U8)
-        ((uint8_t *)target)[i] = (uint8_t)load_whole(from, source, i);
-    else if (to == CLIKA_I32)
-        ((uint32_t *)target)[i] = (uint32_t)load_whole(from, source, i);
-    else if (to == CLIKA_I64)
-        ((int64_t *)target)[i] = load_whole(from, source, i);
+    else if (!is_real(to))
+        store_whole(to, target, i, (uint64_t)load_whole(from, source, i));
     else if (to == CLIKA_F32 && is_real(from))
         ((float *)target)[i] = (float)load_real(from, source, i);
     else if (to == CLIKA_F32)
@@ -62,25 +65,60 @@ SIMD_INLINE void convert_one(clika_dtype from, const void *source, clika_dtype t
         ((double *)target)[i] = narrow ? (int32_t)load_whole(from, source, i) : (double)load_whole(from, source, i);
 }
 
+/* The mask is 0 for a number that does not fit, which C forbids converting, and otherwise all ones. */
+SIMD_INLINE int32_t truncate_masked(clika_dtype dtype, const void *source, int64_t i, int32_t mask)
+{
+    if (dtype == CLIKA_F32) {
+        union {
+            float real;
+            int32_t bits;
+        } number = {((const float *)source)[i]};
+        number.bits &= mask;
+        return (int32_t)number.real;
+    }
+    union {
+        double real;
+        int64_t bits;
+    } number = {((const double *)source)[i]};
+    number.bits &= mask;
+    return (int32_t)number.real;
+}
+
+/* False if a number does not fit i32. */
+SIMD_INLINE bool truncate_run(clika_dtype from, const void *source, clika_dtype to, void *restrict target,
+                              int64_t count)
+{
+    int32_t all_fit = -1;
+    for (int64_t i = 0; i < count; i++) {
+        const int32_t fits = -(int32_t)(fabsf((float)load_real(from, source, i)) < 0x1p31F);
+        store_whole(to, target, i, (uint64_t)truncate_masked(from, source, i, fits));
+        all_fit &= fits;
+    }
+    return all_fit != 0;
+}
+
 SIMD_INLINE bool convert_run(clika_dtype from, const void *source, clika_dtype to, void *restrict target, int64_t count)
 {
+    if (is_real(from) && !is_real(to) && to != CLIKA_BOOL)
+        return truncate_run(from, source, to, target, count);
     for (int64_t i = 0; from != to && i < count; i++)
         convert_one(from, source, to, target, i);
     return from != to;
 }
 
-SIMD_INLINE bool fit_in_i32(clika_dtype dtype, const void *source, int64_t count)
+/* For instruction sets that convert no vectors of i64. False if a number does not fit i32. */
+static bool floats_from_small_i64(const int64_t *source, float *restrict target, int64_t count)
 {
-    int32_t all = -1;
-    for (int64_t i = 0; i < count; i++)
-        all &= -(int32_t)(fabsf((float)load_real(dtype, source, i)) < 0x1p31F);
-    return all != 0;
+    uint64_t spread = 0;
+    for (int64_t i = 0; i < count; i++) {
+        spread |= (uint64_t)source[i] - (uint64_t)INT32_MIN;
+        target[i] = (float)(int32_t)source[i];
+    }
+    return spread <= UINT32_MAX;
 }
 
 SIMD_INLINE bool convert_from(clika_dtype from, const void *source, clika_dtype to, void *target, int64_t count)
 {
-    if (is_real(from) && !is_real(to) && to != CLIKA_BOOL && !fit_in_i32(from, source, count))
-        return false;
     switch (to) {
     case CLIKA_BOOL:
         return convert_run(from, source, CLIKA_BOOL, target, count);
@@ -92,6 +130,8 @@ SIMD_INLINE bool convert_from(clika_dtype from, const void *source, clika_dtype 
     case CLIKA_I64:
         return convert_run(from, source, CLIKA_I64, target, count);
     case CLIKA_F32:
+        if (from == CLIKA_I64 && VEC_LANES < 16 && floats_from_small_i64(source, target, count))
+            return true;
         return convert_run(from, source, CLIKA_F32, target, count);
     case CLIKA_F64:
         return convert_run(from, source, CLIKA_F64, target, count);
@@ -179,14 +219,6 @@ SIMD_INLINE uint64_t apply_integer(binary_kind kind, clika_dtype dtype, int64_t 
     }
 }
 
-SIMD_INLINE void store_integer(clika_dtype dtype, void *y, int64_t i, uint64_t bits)
-{
-    if (dtype == CLIKA_I32)
-        ((uint32_t *)y)[i] = (uint32_t)bits;
-    else
-        ((uint64_t *)y)[i] = bits;
-}
-
 SIMD_INLINE void binary_run(binary_kind kind, clika_dtype dtype, const void *a, bool a_runs, const void *b, bool b_runs,
                             void *y, int64_t count)
 {
@@ -194,9 +226,8 @@ SIMD_INLINE void binary_run(binary_kind kind, clika_dtype dtype, const void *a, 
         if (dtype == CLIKA_F64)
             ((double *)y)[i] = apply_f64(kind, load_real(dtype, a, i * a_runs), load_real(dtype, b, i * b_runs));
         else
-            store_integer(
-                dtype, y, i,
-                apply_integer(kind, dtype, load_whole(dtype, a, i * a_runs), load_whole(dtype, b, i * b_runs)));
+            store_whole(dtype, y, i,
+                        apply_integer(kind, dtype, load_whole(dtype, a, i * a_runs), load_whole(dtype, b, i * b_runs)));
     }
 }
 
@@ -248,7 +279,7 @@ SIMD_INLINE void unary_as(unary_kind kind, clika_dtype dtype, const void *x, voi
     for (int64_t i = 0; i < count; i++) {
         int64_t number = load_whole(dtype, x, i);
         uint64_t flips = always | -(uint64_t)(number < 0);
-        store_integer(dtype, y, i, ((uint64_t)number ^ flips) - flips);
+        store_whole(dtype, y, i, ((uint64_t)number ^ flips) - flips);
     }
 }
 

@@ -27,51 +27,79 @@ typedef struct runs {
     int64_t counts[2], steps[2];
 } runs;
 
-/* A maximum leaves NaN out. */
+/* Leaves a NaN in x out. */
+SIMD_INLINE vec raise_to(vec total, vec x)
+{
+#ifdef __AVX2__
+    return vec_max(x, total);
+#else
+    return vec_select(vec_less(total, x), x, total);
+#endif
+}
+
 SIMD_INLINE vec fold_lanes(bool largest, runs all, int64_t at, int64_t lanes)
 {
     vec total = vec_splat(largest ? -INFINITY : 0);
     for (int64_t outer = 0; outer < all.counts[0]; outer++) {
         for (int64_t inner = 0; inner < all.counts[1]; inner++) {
             vec x = vec_load_lanes(all.first + outer * all.steps[0] + inner * all.steps[1] + at, lanes);
-            total = largest ? vec_select(vec_less(total, x), x, total) : vec_add(total, x);
+            total = largest ? raise_to(total, x) : vec_add(total, x);
         }
     }
     return total;
 }
 
-/* The last vector overlaps its neighbour. */
-SIMD_INLINE void fold_runs_as(bool largest, runs all, float share, float *output, int64_t length)
+/* Rows of sums, each of the same runs but further on. */
+typedef struct folded_rows {
+    float *first;
+    int64_t count, length;
+    int64_t stride, source_stride;
+    float share;
+} folded_rows;
+
+/* The last vector of a row overlaps its neighbour. */
+SIMD_INLINE void fold_runs_as(bool largest, runs all, int64_t inner_count, folded_rows to)
 {
-    if (length < VEC_LANES) {
-        vec_store_partial(output, fold_lanes(largest, all, 0, length) * share, length);
-        return;
-    }
-    for (int64_t next = 0; next < length; next += VEC_LANES) {
-        int64_t at = min_i64(next, length - VEC_LANES);
-        vec_store(output + at, fold_lanes(largest, all, at, VEC_LANES) * share);
+    all.counts[1] = inner_count;
+    for (int64_t row = 0; row < to.count; row++) {
+        float *output = to.first + row * to.stride;
+        int64_t start = row * to.source_stride;
+        if (to.length < VEC_LANES) {
+            vec_store_partial(output, fold_lanes(largest, all, start, to.length) * to.share, to.length);
+            continue;
+        }
+        for (int64_t next = 0; next < to.length; next += VEC_LANES) {
+            int64_t at = min_i64(next, to.length - VEC_LANES);
+            vec_store(output + at, fold_lanes(largest, all, start + at, VEC_LANES) * to.share);
+        }
     }
 }
 
 /* The common counts are constants, so that their loops unroll. */
-SIMD_INLINE void fold_runs(bool largest, runs all, float share, float *output, int64_t length)
+SIMD_INLINE void fold_runs(bool largest, runs all, folded_rows to)
 {
-    if (all.counts[1] == 2)
-        fold_runs_as(largest, (runs){all.first, {all.counts[0], 2}, {all.steps[0], all.steps[1]}}, share, output,
-                     length);
-    else if (all.counts[1] == 3)
-        fold_runs_as(largest, (runs){all.first, {all.counts[0], 3}, {all.steps[0], all.steps[1]}}, share, output,
-                     length);
-    else if (all.counts[1] == 5)
-        fold_runs_as(largest, (runs){all.first, {all.counts[0], 5}, {all.steps[0], all.steps[1]}}, share, output,
-                     length);
+    const runs flat = {all.first, {1}, {0, all.steps[1]}};
+    if (all.counts[0] == 1 && all.counts[1] == 2)
+        fold_runs_as(largest, flat, 2, to);
+    else if (all.counts[0] == 1 && all.counts[1] == 3)
+        fold_runs_as(largest, flat, 3, to);
+    else if (all.counts[0] == 1 && all.counts[1] == 5)
+        fold_runs_as(largest, flat, 5, to);
+    else if (all.counts[1] == 2)
+        fold_runs_as(largest, all, 2, to);
     else
-        fold_runs_as(largest, all, share, output, length);
+        fold_runs_as(largest, all, all.counts[1], to);
 }
 
 static float share_at(const planar_pool *job, const window_axis *axis, int64_t position)
 {
     return job->largest ? 1 : 1.0F / (float)max_i64(averaged_taps(axis, position, job->averaged), 1);
+}
+
+/* From a position whose window lies on elements, up to the end. */
+static int64_t count_whole_windows(const window_axis *axis, int64_t first, int64_t end)
+{
+    return steps_within(element_under(axis, first, axis->taps - 1), axis->stride, end - first, 0, axis->elements).end;
 }
 
 SIMD_INLINE void fold_rows(bool largest, const planar_pool *job, const strip *columns, int64_t plane, index_range band,
@@ -83,8 +111,9 @@ SIMD_INLINE void fold_rows(bool largest, const planar_pool *job, const strip *co
     const float *channel = job->x + plane / job->depth.positions * job->depth.elements * area;
     const float share = share_at(job, &job->depth, z);
     const index_range planes = taps_inside(&job->depth, z);
-    padded += columns->inside.begin - columns->start;
-    for (int64_t y = band.begin; y < band.end; y++, padded += columns->span) {
+    folded_rows to = {padded + columns->inside.begin - columns->start,
+                      .length = columns->inside.end - columns->inside.begin, .stride = columns->span};
+    for (int64_t y = band.begin; y < band.end; y += to.count) {
         index_range rows = taps_inside(&job->height, y);
         runs all = {channel + columns->inside.begin, {planes.end - planes.begin, rows.end - rows.begin}};
         if (all.counts[0] > 0 && all.counts[1] > 0) {
@@ -93,8 +122,12 @@ SIMD_INLINE void fold_rows(bool largest, const planar_pool *job, const strip *co
             all.steps[0] = all.counts[0] > 1 ? job->depth.dilation * area : 0;
             all.steps[1] = all.counts[1] > 1 ? job->height.dilation * width : 0;
         }
-        fold_runs(largest, all, largest ? 1 : share * share_at(job, &job->height, y), padded,
-                  columns->inside.end - columns->inside.begin);
+        /* Rows whose windows meet no padding differ only in where they start. */
+        to.count = all.counts[1] == job->height.taps ? count_whole_windows(&job->height, y, band.end) : 1;
+        to.source_stride = to.count > 1 ? job->height.stride * width : 0;
+        to.share = largest ? 1 : share * share_at(job, &job->height, y);
+        fold_runs(largest, all, to);
+        to.first += to.count * to.stride;
     }
 }
 
@@ -129,8 +162,8 @@ SIMD_INLINE void finish_band(bool largest, const window_axis *width, const strip
     bool picks = width->stride <= VEC_LANES / 2;
     int64_t reach = (width->taps - 1) * width->dilation;
     if (picks)
-        fold_runs(largest, (runs){scratch->padded, {1, width->taps}, {0, width->dilation}}, 1, scratch->folded,
-                  rows * columns->span - reach);
+        fold_runs(largest, (runs){scratch->padded, {1, width->taps}, {0, width->dilation}},
+                  (folded_rows){scratch->folded, 1, rows * columns->span - reach, .share = 1});
     for (int64_t row = 0; row < rows; row++, output += width->positions) {
         const float *folded = scratch->folded + row * columns->span;
         if (!picks) {

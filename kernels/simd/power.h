@@ -8,6 +8,27 @@
 /* These span two registers. Comparing them, or passing them to a function, would not compile well. */
 typedef double vec_f64 __attribute__((vector_size(2 * sizeof(vec))));
 
+/* Replaces x with a polynomial of it, highest power first. The compiler vectorizes the loop over lanes. */
+SIMD_INLINE void apply_polynomial(vec_f64 *x, const double *terms, size_t count)
+{
+    double lanes[VEC_LANES];
+    memcpy(lanes, x, sizeof lanes);
+#pragma GCC unroll 1
+    for (int lane = 0; lane < VEC_LANES; lane++) {
+        double sum = terms[0];
+        UNROLLED
+        for (size_t i = 1; i < count; i++) {
+#ifdef FP_FAST_FMA
+            sum = fma(sum, lanes[lane], terms[i]);
+#else
+            sum = sum * lanes[lane] + terms[i];
+#endif
+        }
+        lanes[lane] = sum;
+    }
+    memcpy(x, lanes, sizeof lanes);
+}
+
 /* For a normal, positive x and a finite y. */
 SIMD_INLINE vec ordinary_power(vec x, vec y)
 {
@@ -21,20 +42,14 @@ SIMD_INLINE vec ordinary_power(vec x, vec y)
     vec_i32 n = (vec_i32)((vec_u32)x - root_half_bits) >> 23;
     vec_f64 m = __builtin_convertvector((vec)((vec_u32)x - ((vec_u32)n << 23)), vec_f64);
     vec_f64 s = (m - 1) / (m + 1);
-    vec_f64 square = s * s;
-    vec_f64 sum = square * log_terms[0] + log_terms[1];
-    UNROLLED
-    for (size_t i = 2; i < COUNT_OF(log_terms); i++)
-        sum = sum * square + log_terms[i];
+    vec_f64 sum = s * s;
+    apply_polynomial(&sum, log_terms, COUNT_OF(log_terms));
     vec_f64 log2_x = __builtin_convertvector(vec_from_integers(n), vec_f64) + sum * s * M_LOG2E;
 
     vec_f64 exponent = log2_x * __builtin_convertvector(y, vec_f64);
     vec whole = vec_round(vec_clamp(__builtin_convertvector(exponent, vec), -limit, limit));
-    vec_f64 r = (exponent - __builtin_convertvector(whole, vec_f64)) * M_LN2;
-    sum = r * exp_terms[0] + exp_terms[1];
-    UNROLLED
-    for (size_t i = 2; i < COUNT_OF(exp_terms); i++)
-        sum = sum * r + exp_terms[i];
+    sum = (exponent - __builtin_convertvector(whole, vec_f64)) * M_LN2;
+    apply_polynomial(&sum, exp_terms, COUNT_OF(exp_terms));
     return vec_scale(vec_select(vec_less(vec_abs(whole), limit), __builtin_convertvector(sum, vec), vec_splat(1.0F)),
                      whole);
 }

@@ -1,5 +1,6 @@
 #include "kernels/routines/sampling_routines.h"
 #include "kernels/simd/pools.h"
+#include "kernels/windows/taps.h"
 #include "spec/base/integers.h"
 
 /* Lane by lane: the gather instructions are slower on many CPUs. */
@@ -111,23 +112,72 @@ static void resample_row(float *target, const float *source, const row_taps *tap
         resample_as(taps->group, false, target, source, taps);
 }
 
-/* A vector of positions at a time, so that what they pick is worked out once for all the rows. */
-static void pick_rows(float *target, const float *source, const tap *rows, int64_t count, const row_taps *taps)
+/* Whether each vector of positions can pick from one vector that lies wholly inside the row. */
+static bool picks_nearby(const row_taps *taps)
 {
-    const int64_t width = taps->count;
-    for (int64_t i = 0; i < width; i += VEC_LANES) {
-        const int32_t first = taps->offsets[i];
-        const int64_t left = taps->length - first;
-        const bool within_one = taps->offsets[i + VEC_LANES - 1] - first < VEC_LANES;
-        vec_i32 offsets;
-        memcpy(&offsets, taps->offsets + i, sizeof offsets);
-        for (int64_t row = 0; row < count; row++) {
-            const float *line = source + rows[row].offset;
-            vec picked = within_one ? permute(vec_load_lanes(line + first, left), offsets - first)
-                                    : gather(line, taps->offsets + i);
-            vec_store_lanes(target + row * width + i, picked, width - i);
+    for (int64_t i = 0; i < taps->count; i += VEC_LANES) {
+        if (taps->offsets[i + VEC_LANES - 1] - taps->offsets[i] >= VEC_LANES)
+            return false;
+    }
+    return taps->length >= VEC_LANES;
+}
+
+SIMD_INLINE void pick_nearby(float *target, int copies, const float *line, const row_taps *taps, int64_t i,
+                             int64_t lanes)
+{
+    const int32_t first = (int32_t)min_i64(taps->offsets[i], taps->length - VEC_LANES);
+    vec_i32 offsets;
+    memcpy(&offsets, taps->offsets + i, sizeof offsets);
+    const vec picked = permute(vec_load(line + first), offsets - first);
+    UNROLLED
+    for (int copy = 0; copy < copies; copy++)
+        vec_store_lanes(target + copy * taps->count + i, picked, lanes);
+}
+
+SIMD_INLINE void pick_equal_rows(float *target, int copies, const float *line, const row_taps *taps)
+{
+    int64_t i = 0;
+    for (; i + VEC_LANES <= taps->count; i += VEC_LANES)
+        pick_nearby(target, copies, line, taps, i, VEC_LANES);
+    if (i < taps->count)
+        pick_nearby(target, copies, line, taps, i, taps->count - i);
+}
+
+/* At most two rows are written side by side, since memory takes one stream fastest. */
+static void pick_rows(float *target, const float *source, const tap *rows, int64_t count, const row_taps *given)
+{
+    const row_taps taps = *given;
+    const bool nearby = picks_nearby(&taps);
+    for (int64_t row = 0; row < count; row++) {
+        float *to = target + row * taps.count;
+        const float *line = source + rows[row].offset;
+        if (!nearby) {
+            resample_row(to, line, &taps);
+        } else if (row + 1 < count && rows[row + 1].offset == rows[row].offset) {
+            pick_equal_rows(to, 2, line, &taps);
+            row++;
+        } else {
+            pick_equal_rows(to, 1, line, &taps);
         }
     }
+}
+
+static void add_spaced(float *sums, int64_t stride, const float *terms, int64_t count)
+{
+    int64_t i = 0;
+    for (; stride == 1 && i + VEC_LANES <= count; i += VEC_LANES)
+        vec_store(sums + i, vec_load(sums + i) + vec_load(terms + i));
+    vec_i32 lanes;
+    for (int lane = 0; lane < VEC_LANES; lane++)
+        lanes[lane] = lane;
+    const vec_mask is_even = vec_equal(vec_from_integers(lanes & 1), vec_zero());
+    for (; stride == 2 && i + VEC_LANES / 2 < count; i += VEC_LANES / 2) {
+        vec before = vec_load(sums + 2 * i);
+        vec doubled = permute(vec_load_lanes(terms + i, count - i), lanes >> 1);
+        vec_store(sums + 2 * i, vec_select(is_even, before + doubled, before));
+    }
+    for (; i < count; i++)
+        sums[i * stride] += terms[i];
 }
 
 /* ---- GridSample ---- */
@@ -205,5 +255,5 @@ static void sample_picture(const picture_samples *job)
     }
 }
 
-const sampling_routines SIMD_NAME(sampling) = {blend_pixels, resample_row, pick_rows, sample_picture,
-                                               SIMD_NAME(pool_planes)};
+const sampling_routines SIMD_NAME(sampling) = {blend_pixels, resample_row,   pick_rows,
+                                               add_spaced,   sample_picture, SIMD_NAME(pool_planes)};

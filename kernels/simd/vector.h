@@ -126,8 +126,12 @@ SIMD_INLINE vec vec_power_of_two(vec n)
 /* v * 2^n, for a whole n from -252 to 254. */
 SIMD_INLINE vec vec_scale(vec v, vec n)
 {
+#if VEC_LANES == 16
+    return _mm512_scalef_ps(v, n);
+#else
     vec half = vec_floor(n * 0.5F);
     return v * vec_power_of_two(half) * vec_power_of_two(n - half);
+#endif
 }
 
 /* Lane i of the result stands for all the lanes of vector i, or is 0 from count on. */

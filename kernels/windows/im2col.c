@@ -1,7 +1,9 @@
 #include "kernels/windows/im2col.h"
 
+#include "kernels/kernel_set.h"
 #include "kernels/movement/strided_copy.h"
 #include "kernels/products/gemm.h"
+#include "kernels/routines/sampling_routines.h"
 #include "spec/operators/convolution.h"
 #include "spec/types/coordinates.h"
 
@@ -78,8 +80,8 @@ static void exchange_run(const conv_job *job, const tap_rows *shared, int64_t el
     for (int64_t channel = 0; channel < shared->count; channel++) {
         void *sums = elements + channel * job->geometry.element_count * job->size;
         const void *terms = row + channel * shared->row_stride * job->size;
-        for (int64_t i = 0; job->dtype == CLIKA_F32 && i < length; i++)
-            ((float *)sums)[i * stride] += ((const float *)terms)[i];
+        if (job->dtype == CLIKA_F32)
+            job->call->kernels->sampling->add_spaced(sums, stride, terms, length);
         for (int64_t i = 0; job->dtype == CLIKA_F64 && i < length; i++)
             ((double *)sums)[i * stride] += ((const double *)terms)[i];
     }

@@ -3,6 +3,7 @@
 
 #include "kernels/kernel.h"
 #include "kernels/routines/sampling_routines.h"
+#include "kernels/windows/taps.h"
 
 typedef struct resize_table {
     const tap *taps;  /* offsets include the axis's stride; all of a position's are TAP_OUTSIDE when it extrapolates */

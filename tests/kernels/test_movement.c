@@ -76,6 +76,19 @@ static void tile_repeats_whole_axes(void **state)
     assert_refuses(of_matrix("Tile(x, [-1, 1])"), "i32[0,3]{}", CLIKA_INVALID_MODEL, "repeated -1 times");
 }
 
+static void tile_repeats_short_and_long_periods(void **state)
+{
+    const int64_t lengths[] = {3, 700, 5000};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        const char *x = text("f32[1,%d]{random}", (int)lengths[i]);
+        const float *row = tensor_from_text(x)->data;
+        const clika_tensor *y = tensor_from_text(text("f32[301,%d]{0}", 3 * (int)lengths[i]));
+        for (int64_t at = 0; at < y->shape[0] * y->shape[1]; at++)
+            ((float *)y->data)[at] = row[at % lengths[i]];
+        assert_computes_tensors("input x: f32[1, ?]; y = Tile(x, [301, 3]); output y", x, y, 0);
+    }
+}
+
 static void depth_to_space_needs_whole_blocks(void **state)
 {
     const char *model = "input x: f32[?, ?, ?, ?]; y = %s<blocksize=2>(x); output y";
@@ -108,6 +121,7 @@ int main(void)
         cmocka_unit_test(split_checks_sizes_that_come_from_data),
         cmocka_unit_test(expand_broadcasts_both_ways),
         cmocka_unit_test(tile_repeats_whole_axes),
+        cmocka_unit_test(tile_repeats_short_and_long_periods),
         cmocka_unit_test(depth_to_space_needs_whole_blocks),
         cmocka_unit_test(reverse_sequence_checks_its_lengths),
         cmocka_unit_test(trilu_takes_any_diagonal),

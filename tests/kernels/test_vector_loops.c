@@ -137,6 +137,15 @@ static void a_float_out_of_range_late_in_a_tensor_still_saturates(void **state)
                     "f32[5000]{-2.5}; f32[2]{3e9, nan}", "i32[4]{-2, -2, 2147483647, 0}");
 }
 
+static void an_i64_just_outside_i32_keeps_its_value_as_a_float(void **state)
+{
+    const char *const numbers[] = {"2147483648", "-2147483649", "4294967296", "-2147483648"};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        assert_computes(
+            "input x: i64[1], z: i64[99]; y = Gather(Cast<to=f32>(Concat<axis=0>(x, z)), [0, 99]); output y",
+            text("i64[1]{%s}; i64[99]{-7}", numbers[i]), text("f32[2]{%s, -7}", numbers[i]));
+}
+
 static void assert_powers(const float *x, const float *y, int64_t count)
 {
     float got[COUNT];
@@ -205,6 +214,7 @@ int main(void)
         cmocka_unit_test(where_takes_each_operand_running_or_broadcast),
         cmocka_unit_test(the_common_types_convert_to_each_other),
         cmocka_unit_test(a_float_out_of_range_late_in_a_tensor_still_saturates),
+        cmocka_unit_test(an_i64_just_outside_i32_keeps_its_value_as_a_float),
         cmocka_unit_test(powers_are_rounded_to_the_nearest_float),
         cmocka_unit_test(floats_are_classified),
         cmocka_unit_test(a_formula_gives_the_bits_of_its_steps),

@@ -40,6 +40,7 @@ static void pools_work_in_strips_and_bands(void **state)
         {"kernel_shape=[3], strides=[2], pads=[2, 1]", "1,2,4500"},
         {"kernel_shape=[40], strides=[37], dilations=[2]", "1,1,2500"},
         {"kernel_shape=[2, 5], strides=[1, 3], pads=[1, 2, 0, 2]", "1,1,70,41"},
+        {"kernel_shape=[5, 5], strides=[2, 1], dilations=[2, 1], pads=[4, 2, 3, 2], ceil_mode=1", "1,2,150,20"},
         {"kernel_shape=[2, 3, 2], strides=[2, 1, 1], pads=[1, 1, 1, 0, 1, 1], ceil_mode=1", "1,2,4,3,35"},
     };
     for (size_t i = 0; i < COUNT_OF(pools) * COUNT_OF(cases); i++) {
@@ -47,6 +48,13 @@ static void pools_work_in_strips_and_bands(void **state)
         assert_matches_f64(text("%s%s>(%%s)", pools[i % COUNT_OF(pools)], given[0]), text("f32[%s]{random}", given[1]),
                            "f32[]{0}");
     }
+}
+
+static void transposed_windows_add_up_along_long_rows(void **state)
+{
+    for (int stride = 1; stride <= 3; stride++)
+        assert_matches_f64(text("ConvTranspose<strides=[2, %d], pads=[0, 1, 1, 0]>(%%s, %%s)", stride),
+                           "f32[2,3,4,41]{random}", "f32[3,2,2,3]{random}");
 }
 
 static void boxes_are_averaged_in_every_channel(void **state)
@@ -83,6 +91,7 @@ int main(void)
         cmocka_unit_test(rows_and_pixels_resize_by_any_factor),
         cmocka_unit_test(pictures_are_sampled_inside_and_out),
         cmocka_unit_test(pools_work_in_strips_and_bands),
+        cmocka_unit_test(transposed_windows_add_up_along_long_rows),
         cmocka_unit_test(boxes_are_averaged_in_every_channel),
         cmocka_unit_test(short_rows_and_running_sums_fold),
         cmocka_unit_test(exponentials_take_one_form_or_the_other),
