@@ -58,7 +58,7 @@ static bool plan_runs(const integer_panel *p, run_plan *plan)
 {
     /* Planning takes as long as three rows. */
     enum { FEWEST_ROWS = 6 * TILE_ROWS };
-    static const int8_t next_shorter[LONGEST_RUN + 1] = {[16] = 12, [12] = 8, [8] = 6, [6] = 4, [4] = 3};
+    static const uint8_t next_shorter[LONGEST_RUN + 1] = {[16] = 12, [12] = 8, [8] = 6, [6] = 4, [4] = 3};
     if (p->rows < FEWEST_ROWS || p->columns != PANEL_WIDTH || p->quads < SHORTEST_RUN)
         return false;
     code_survey *survey = p->survey;
