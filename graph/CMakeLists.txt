@@ -14,7 +14,10 @@ target_sources(clika_graph PRIVATE ${generated}/clika_onnx.pb-c.c)
 set_source_files_properties(${generated}/clika_onnx.pb-c.c PROPERTIES COMPILE_OPTIONS -w)
 target_include_directories(clika_graph SYSTEM PUBLIC ${generated})
 
-# No run passes through this layer.
-clika_spare_layer(graph -Os)
-# These two do walk weights.
-set_source_files_properties(demand/margins.c rewrites/precision.c PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+clika_spare_layer(graph)
+# These do walk weights.
+set_source_files_properties(demand/margins.c rewrites/precision.c rewrites/products.c
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+# These only handle nodes, and no run passes through them.
+file(GLOB compact_sources builder/*.c expansions/*.c passes/*.c rewriter/*.c text/*.c)
+set_source_files_properties(${compact_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

@@ -31,7 +31,7 @@ function(clika_add_simd name isa flags)
 endfunction()
 
 clika_add_simd(portable portable "" simd)
-clika_spare_layer(simd_portable -O2)
+clika_spare_layer(simd_portable)
 
 set(word "([a-z0-9_]+)")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS instruction_sets.inc)

@@ -5,5 +5,5 @@ target_compile_definitions(clika_executor PRIVATE CLIKA_VERSION="${PROJECT_VERSI
 
 clika_add_layer(runtime bound cache compile trace)
 target_link_libraries(clika_runtime PUBLIC clika_executor clika_graph)
-clika_spare_layer(runtime -O2)
-clika_spare_layer(executor -O2)
+clika_spare_layer(runtime)
+clika_spare_layer(executor)

@@ -28,29 +28,45 @@ weight_format choose_weight_format(const graph *owner, int64_t depth)
     return may_round(owner, depth) && owner->target.fast_bf16 ? WEIGHTS_BF16 : WEIGHTS_F32;
 }
 
-/* The narrowest format that loses nothing: many f32 models were trained or published in 16 bits. Other weights are
- * found out within the first chunk. */
-static weight_format exact_format(const char *data, int64_t count)
+/* The bits of an f32 that each narrow type lacks. */
+enum { BEYOND_BF16 = 0xffff, BEYOND_F16 = 0x1fff };
+
+/* The bits that any weight has. It stops once neither narrow type can do, which is soon for most weights. */
+static uint32_t used_bits(const char *data, int64_t count)
 {
     enum { CHUNK = 1024 };
-    uint32_t beyond_bf16 = 0;
-    uint32_t beyond_f16 = 0;
-    for (int64_t first = 0; first < count && !(beyond_bf16 && beyond_f16); first += CHUNK) {
-        for (int64_t i = first; i < min_i64(first + CHUNK, count); i++) {
+    uint32_t used = 0;
+    for (int64_t first = 0; first < count && !(used & BEYOND_F16); first += CHUNK) {
+        for (int64_t i = first, end = min_i64(first + CHUNK, count); i < end; i++) {
             uint32_t bits;
-            float weight;
             memcpy(&bits, data + i * (int64_t)sizeof bits, sizeof bits);
-            memcpy(&weight, &bits, sizeof weight);
-            float magnitude = fabsf(weight);
-            /* Next to 0.5, floats are spaced as the smallest halves are. */
-            float shifted = magnitude + 0.5F;
-            beyond_bf16 |= bits & 0xffff;
-            beyond_f16 |= (bits & 0x1fff) | (magnitude > 65504.0F) | (shifted - 0.5F != magnitude);
+            used |= bits;
         }
     }
-    if (!beyond_bf16)
+    return used;
+}
+
+static bool within_f16_range(const char *data, int64_t count)
+{
+    uint32_t outside = 0;
+    for (int64_t i = 0; i < count; i++) {
+        float weight;
+        memcpy(&weight, data + i * (int64_t)sizeof weight, sizeof weight);
+        float magnitude = fabsf(weight);
+        /* Next to 0.5, floats are spaced as the smallest halves are. */
+        float shifted = magnitude + 0.5F;
+        outside |= (uint32_t)(magnitude > 65504.0F) | (uint32_t)(shifted - 0.5F != magnitude);
+    }
+    return !outside;
+}
+
+/* The narrowest format that loses nothing: many f32 models were trained or published in 16 bits. */
+static weight_format exact_format(const char *data, int64_t count)
+{
+    const uint32_t used = used_bits(data, count);
+    if (!(used & BEYOND_BF16))
         return WEIGHTS_STORED_BF16;
-    return beyond_f16 ? WEIGHTS_F32 : WEIGHTS_STORED_F16;
+    return !(used & BEYOND_F16) && within_f16_range(data, count) ? WEIGHTS_STORED_F16 : WEIGHTS_F32;
 }
 
 static weight_format choose_dense_format(const graph *owner, const value *weights, int64_t depth)

@@ -39,6 +39,6 @@ function(clika_publish_only target)
 endfunction()
 
 # For a layer that -O3 would only make larger: it has no loops over tensors, or spells out their vectors itself.
-function(clika_spare_layer name level)
-    target_compile_options(clika_${name} PRIVATE $<$<CONFIG:Release>:${level}>)
+function(clika_spare_layer name)
+    target_compile_options(clika_${name} PRIVATE $<$<CONFIG:Release>:-O2>)
 endfunction()
