@@ -214,8 +214,7 @@ static void convert_block(clika_dtype from, const void *source, int64_t first, c
         store_integers(how->to, integers, target, count);
 }
 
-/* Returns how many elements the vector loops could take. They stop before a block that has a float too large for them.
- */
+/* Returns how many elements the vector loops could take. They stop at a block with too large a float. */
 static int64_t convert_vectors(const kernel_set *kernels, clika_dtype from, const void *source, int64_t first,
                                clika_dtype to, void *target, int64_t count)
 {

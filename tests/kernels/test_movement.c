@@ -78,14 +78,15 @@ static void tile_repeats_whole_axes(void **state)
 
 static void tile_repeats_short_and_long_periods(void **state)
 {
-    const int64_t lengths[] = {3, 700, 5000};
+    const int lengths[] = {3, 500, 5000};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-        const char *x = text("f32[1,%d]{random}", (int)lengths[i]);
+        const int rows = 5000 / lengths[i] + 3;
+        const char *x = text("f32[1,%d]{random}", lengths[i]);
         const float *row = tensor_from_text(x)->data;
-        const clika_tensor *y = tensor_from_text(text("f32[301,%d]{0}", 3 * (int)lengths[i]));
+        const clika_tensor *y = tensor_from_text(text("f32[%d,%d]{0}", rows, 3 * lengths[i]));
         for (int64_t at = 0; at < y->shape[0] * y->shape[1]; at++)
             ((float *)y->data)[at] = row[at % lengths[i]];
-        assert_computes_tensors("input x: f32[1, ?]; y = Tile(x, [301, 3]); output y", x, y, 0);
+        assert_computes_tensors(text("input x: f32[1, ?]; y = Tile(x, [%d, 3]); output y", rows), x, y, 0);
     }
 }
 

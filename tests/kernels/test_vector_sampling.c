@@ -48,6 +48,7 @@ static void pools_work_in_strips_and_bands(void **state)
         assert_matches_f64(text("%s%s>(%%s)", pools[i % COUNT_OF(pools)], given[0]), text("f32[%s]{random}", given[1]),
                            "f32[]{0}");
     }
+    assert_matches_f64("MaxPool<kernel_shape=[3, 3]>(Sqrt(%s))", "f32[1,2,9,40]{random -0.2 2}", "f32[]{0}");
 }
 
 static void transposed_windows_add_up_along_long_rows(void **state)
