@@ -117,7 +117,7 @@ static void exponentials(const float *x, float *y, int64_t count)
     for (; VEC_LANES < 16 && i + BLOCK <= count; i += BLOCK) {
         vec largest = vec_zero();
         for (int64_t at = i; at < i + BLOCK; at += VEC_LANES)
-            largest = vec_select(vec_less(largest, vec_abs(vec_load(x + at))), vec_abs(vec_load(x + at)), largest);
+            largest = vec_raise_to(largest, vec_abs(vec_load(x + at)));
         if (vec_reduce_max(largest) > 86)
             break;
         for (int64_t at = i; at < i + BLOCK; at += VEC_LANES)

@@ -27,23 +27,14 @@ typedef struct runs {
     int64_t counts[2], steps[2];
 } runs;
 
-/* Leaves a NaN in x out. */
-SIMD_INLINE vec raise_to(vec total, vec x)
-{
-#ifdef __AVX2__
-    return vec_max(x, total);
-#else
-    return vec_select(vec_less(total, x), x, total);
-#endif
-}
-
+/* A maximum leaves NaN out. */
 SIMD_INLINE vec fold_lanes(bool largest, runs all, int64_t at, int64_t lanes)
 {
     vec total = vec_splat(largest ? -INFINITY : 0);
     for (int64_t outer = 0; outer < all.counts[0]; outer++) {
         for (int64_t inner = 0; inner < all.counts[1]; inner++) {
             vec x = vec_load_lanes(all.first + outer * all.steps[0] + inner * all.steps[1] + at, lanes);
-            total = largest ? raise_to(total, x) : vec_add(total, x);
+            total = largest ? vec_raise_to(total, x) : vec_add(total, x);
         }
     }
     return total;

@@ -30,7 +30,7 @@ static void dequantize(const uint8_t *codes, int64_t count, byte_coding coding, 
 SIMD_INLINE void widen_range(vec x, vec *low, vec *high)
 {
     *low = vec_select(vec_less(x, *low), x, *low);
-    *high = vec_select(vec_less(*high, x), x, *high);
+    *high = vec_raise_to(*high, x);
 }
 
 static float_range range(const float *x, int64_t count)

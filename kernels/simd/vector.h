@@ -111,6 +111,16 @@ SIMD_INLINE vec vec_with_sign_of(vec magnitude, vec sign)
     return (vec)((vec_u32)magnitude | ((vec_u32)sign & 0x80000000U));
 }
 
+/* The larger, leaving a NaN in x out. x86's maximum does just that, and sooner than a comparison and a choice. */
+SIMD_INLINE vec vec_raise_to(vec largest, vec x)
+{
+#ifdef __AVX2__
+    return vec_max(x, largest);
+#else
+    return vec_select(vec_less(largest, x), x, largest);
+#endif
+}
+
 /* Keeps a NaN in v. */
 SIMD_INLINE vec vec_clamp(vec v, vec low, vec high)
 {

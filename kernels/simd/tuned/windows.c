@@ -27,7 +27,7 @@ SIMD_INLINE void fold_vectors(const grid_fold *fold, int64_t first, int count, i
             for (int i = 0; i < count; i++) {
                 vec pixel = vec_load_lanes(grid->first + at + i * grid->step, lanes);
                 if (fold->largest)
-                    results[i] = vec_select(vec_less(results[i], pixel), pixel, results[i]);
+                    results[i] = vec_raise_to(results[i], pixel);
                 else
                     results[i] += pixel;
             }
